@@ -1,0 +1,150 @@
+/** The few things that `topo` needs from glibc, on x86-64 and arm64. */
+import { type Bytes, fromCString, scratch, toCString } from "./memory.ts";
+
+const FILE_SYMBOLS = {
+  // int open(const char *path, int flags)
+  open: { parameters: ["buffer", "i32"], result: "i32" },
+  // ssize_t pread(int fd, void *buffer, size_t count, off_t offset). Our sizes fit 32 bits.
+  pread: { parameters: ["i32", "buffer", "usize", "usize"], result: "i32" },
+  // ssize_t readlink(const char *path, char *buffer, size_t size)
+  readlink: { parameters: ["buffer", "buffer", "usize"], result: "i32" },
+  // int close(int fd)
+  close: { parameters: ["i32"], result: "i32" },
+  // long syscall(SYS_getdents64, int fd, void *buffer, size_t size); glibc wraps it from 2.30
+  getdents: { name: "syscall", parameters: ["isize", "isize", "buffer", "usize"], result: "i32" },
+  // long syscall(SYS_newfstatat, int dir, const char *path, struct stat *, int flags); from 2.33
+  fstatat: {
+    name: "syscall",
+    parameters: ["isize", "isize", "buffer", "buffer", "isize"],
+    result: "i32",
+  },
+  // int *__errno_location(void)
+  errno: { name: "__errno_location", parameters: [], result: "pointer" },
+} as const satisfies Deno.ForeignLibraryInterface;
+
+/** Sources: the kernel's syscall tables, asm/stat.h and asm/fcntl.h. */
+export const ABI = Deno.build.arch === "aarch64"
+  ? { getdents: 61, fstatat: 79, setMempolicy: 237, modeOffset: 16, O_DIRECTORY: 0o40000 }
+  : { getdents: 217, fstatat: 262, setMempolicy: 238, modeOffset: 24, O_DIRECTORY: 0o200000 };
+
+export const DIRENT = { recordLength: 16, name: 19 } as const;
+
+/** O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC. Opening a FIFO this way does not wait. */
+export const READ_FLAGS = 0o4000 | 0o400 | 0o2000000;
+
+const AT_FDCWD = -100;
+const AT_SYMLINK_NOFOLLOW = 0x100;
+const FILE_TYPES: Readonly<Record<number, FileType>> = { 0o04: "folder", 0o10: "file", 0o12: "link" };
+
+const ERRNO_NAMES: Readonly<Record<number, string>> = {
+  1: "EPERM",
+  2: "ENOENT",
+  5: "EIO",
+  8: "ENOEXEC",
+  13: "EACCES",
+  19: "ENODEV",
+  20: "ENOTDIR",
+  21: "EISDIR",
+  22: "EINVAL",
+  29: "ESPIPE",
+  36: "ENAMETOOLONG",
+  38: "ENOSYS",
+  40: "ELOOP",
+};
+
+export type FileType = "file" | "folder" | "link" | "other";
+
+export interface Failure {
+  readonly error: string;
+}
+
+/** Names the present `errno`, given the result of `__errno_location`. */
+export function errnoReader(location: Deno.PointerValue): () => Failure {
+  const view = location && new Deno.UnsafePointerView(location);
+  return () => {
+    const errno = view?.getInt32() ?? 0;
+    return { error: ERRNO_NAMES[errno] ?? `errno ${errno}` };
+  };
+}
+
+/**
+ * Reads files with bare system calls. They cost less than Deno's, above all for a file that is
+ * missing, and they can read a piece of a file without waiting on a FIFO.
+ */
+export class Files {
+  readonly #libc = Deno.dlopen("libc.so.6", FILE_SYMBOLS).symbols;
+  readonly #failure = errnoReader(this.#libc.errno());
+  readonly #buffer = scratch(32 * 1024);
+  readonly #path = new Uint8Array(4096);
+  readonly #decoder = new TextDecoder();
+
+  /** Opens `path` for as long as `use` runs. */
+  withFile<T>(path: string, use: (fd: number) => T, flags = READ_FLAGS): T | Failure {
+    const fd = this.#libc.open(this.#encode(path), flags);
+    if (fd < 0) return this.#failure();
+    try {
+      return use(fd);
+    } finally {
+      this.#libc.close(fd);
+    }
+  }
+
+  /** The result is valid until the next call. */
+  read(fd: number, offset: number, length: number): Bytes | Failure {
+    const { bytes } = this.#buffer;
+    const count = this.#libc.pread(fd, bytes, BigInt(Math.min(length, bytes.length)), BigInt(offset));
+    return count < 0 ? this.#failure() : bytes.subarray(0, count);
+  }
+
+  readText(path: string, limit: number): string | Failure {
+    return this.withFile(path, (fd) => {
+      const bytes = this.read(fd, 0, limit);
+      return "error" in bytes ? bytes : this.#decoder.decode(bytes);
+    });
+  }
+
+  readLink(path: string): string | Failure {
+    const { bytes } = this.#buffer;
+    const count = this.#libc.readlink(this.#encode(path), bytes, BigInt(4096));
+    return count < 0 ? this.#failure() : this.#decoder.decode(bytes.subarray(0, count));
+  }
+
+  /** Stops once it has more than `limit` names. */
+  list(path: string, limit: number): string[] | Failure {
+    const { bytes, view } = this.#buffer;
+    return this.withFile(path, (fd) => {
+      const names: string[] = [];
+      while (names.length <= limit) {
+        const end = this.#libc.getdents(BigInt(ABI.getdents), BigInt(fd), bytes, BigInt(bytes.length));
+        if (end < 0) return this.#failure();
+        if (end === 0) break;
+        for (let at = 0; at < end; at += view.getUint16(at + DIRENT.recordLength, true)) {
+          const name = fromCString(bytes, at + DIRENT.name, 256);
+          if (name !== "." && name !== "..") names.push(name);
+        }
+      }
+      return names;
+    }, READ_FLAGS | ABI.O_DIRECTORY);
+  }
+
+  /** Does not follow a link in the last part of the path. */
+  typeOf(path: string): FileType | Failure {
+    const { bytes, view } = this.#buffer;
+    const [call, from, flags] = [BigInt(ABI.fstatat), BigInt(AT_FDCWD), BigInt(AT_SYMLINK_NOFOLLOW)];
+    if (this.#libc.fstatat(call, from, this.#encode(path), bytes, flags) < 0) return this.#failure();
+    return FILE_TYPES[view.getUint32(ABI.modeOffset, true) >> 12] ?? "other";
+  }
+
+  /** Nearly every path is ASCII, and copying that by hand saves a call into the runtime. */
+  #encode(path: string): Bytes {
+    const bytes = this.#path;
+    if (path.length >= bytes.length) return toCString(path);
+    for (let at = 0; at < path.length; at++) {
+      const code = path.charCodeAt(at);
+      if (code > 0x7f) return toCString(path);
+      bytes[at] = code;
+    }
+    bytes[path.length] = 0;
+    return bytes;
+  }
+}

@@ -1,0 +1,144 @@
+/** NVML behind plain numbers: a GPU is its index, and every output is copied out of its struct. */
+import { type Answer, type Bytes, fromCString, type Library, scratch } from "./memory.ts";
+import { NVML_STRUCTS, NVML_SYMBOLS, type NvmlFunction } from "./nvml_symbols.ts";
+
+const FUNCTION_NOT_FOUND = 13;
+const TEXT_LENGTH = 96;
+const MASK_BYTES = 1024;
+
+type Out = Answer["out"];
+type OfDevice = ((device: Deno.PointerValue, out: Bytes) => number) | null;
+
+/** Throws when the library cannot be loaded. */
+export function openNvml(path: string): Library<NvmlFunction> {
+  const nvml = Deno.dlopen(path, NVML_SYMBOLS).symbols;
+  const handles: Deno.PointerValue[] = [];
+  const { bytes, view } = scratch(4096);
+  const u32 = (offset = 0) => view.getUint32(offset, true);
+  const u64 = (offset = 0) => Number(view.getBigUint64(offset, true));
+  const device = (gpu: number) => handles[gpu] ?? null;
+
+  const answer = (status: number | undefined, read: () => Out = () => [u32()]): Answer => (
+    { status: status ?? FUNCTION_NOT_FOUND, out: status === 0 ? read() : [] }
+  );
+  const get = (call: OfDevice, read?: () => Out) => (gpu: number) =>
+    answer(call?.(device(gpu), bytes), read);
+  const getTwo = (call: typeof nvml.nvmlDeviceGetMigMode) => (gpu: number) =>
+    answer(call?.(device(gpu), bytes, bytes.subarray(4)), () => [u32(0), u32(4)]);
+  const getText = (call: typeof nvml.nvmlDeviceGetName) => (gpu: number) =>
+    answer(call?.(device(gpu), bytes, TEXT_LENGTH), text);
+  const getOfLink =
+    (call: typeof nvml.nvmlDeviceGetNvLinkState, read?: () => Out) => (gpu: number, link: number) =>
+      answer(call?.(device(gpu), link, bytes), read);
+
+  const text = () => [fromCString(bytes, 0, TEXT_LENGTH)];
+  const mask = () => {
+    const words = [...new Uint32Array(bytes.buffer, 0, MASK_BYTES / 4)];
+    return words.slice(0, words.findLastIndex((word) => word !== 0) + 1);
+  };
+  const pci = () => {
+    const at = NVML_STRUCTS.nvmlPciInfo_t;
+    return [fromCString(bytes, at.busId, 32), u32(at.pciDeviceId)];
+  };
+
+  /** One field for scopes 0 to `count` - 1. The outputs are each one's status and value. */
+  const fieldValues = (gpu: number, field: number, count: number) => {
+    const at = NVML_STRUCTS.nvmlFieldValue_t;
+    const starts = Array.from({ length: count }, (_, scope) => scope * at.size);
+    starts.forEach((start, scope) => {
+      view.setUint32(start + at.fieldId, field, true);
+      view.setUint32(start + at.scopeId, scope, true);
+    });
+    return answer(
+      nvml.nvmlDeviceGetFieldValues?.(device(gpu), count, bytes),
+      () =>
+        starts.flatMap((start) => {
+          const status = u32(start + at.nvmlReturn);
+          const type = u32(start + at.valueType);
+          return [status, status === 0 ? readUnion(view, start + at.value, type) : 0];
+        }),
+    );
+  };
+
+  const calls: Record<NvmlFunction, (a: number, b: number, c: number) => Answer> = {
+    nvmlInit_v2: () => answer(nvml.nvmlInit_v2?.(), () => []),
+    nvmlShutdown: () => answer(nvml.nvmlShutdown?.(), () => []),
+    nvmlSystemGetDriverVersion: () => answer(nvml.nvmlSystemGetDriverVersion?.(bytes, 80), text),
+    nvmlSystemGetNVMLVersion: () => answer(nvml.nvmlSystemGetNVMLVersion?.(bytes, 80), text),
+    nvmlSystemGetCudaDriverVersion_v2: () => answer(nvml.nvmlSystemGetCudaDriverVersion_v2?.(bytes)),
+    nvmlDeviceGetCount_v2: () => answer(nvml.nvmlDeviceGetCount_v2?.(bytes)),
+    nvmlDeviceGetHandleByIndex_v2: (gpu) =>
+      answer(nvml.nvmlDeviceGetHandleByIndex_v2?.(gpu, bytes), () => {
+        handles[gpu] = Deno.UnsafePointer.create(view.getBigUint64(0, true));
+        return [];
+      }),
+    nvmlDeviceGetName: getText(nvml.nvmlDeviceGetName),
+    nvmlDeviceGetUUID: getText(nvml.nvmlDeviceGetUUID),
+    nvmlDeviceGetVbiosVersion: getText(nvml.nvmlDeviceGetVbiosVersion),
+    nvmlDeviceGetPciInfo_v3: get(nvml.nvmlDeviceGetPciInfo_v3, pci),
+    nvmlDeviceGetMemoryInfo: get(
+      nvml.nvmlDeviceGetMemoryInfo,
+      () => [u64(NVML_STRUCTS.nvmlMemory_t.total)],
+    ),
+    nvmlDeviceGetBAR1MemoryInfo: get(
+      nvml.nvmlDeviceGetBAR1MemoryInfo,
+      () => [u64(NVML_STRUCTS.nvmlBAR1Memory_t.bar1Total)],
+    ),
+    nvmlDeviceGetGpuFabricInfoV: (gpu) => {
+      const at = NVML_STRUCTS.nvmlGpuFabricInfo_v2_t;
+      view.setUint32(at.version, at.size | (2 << 24), true);
+      const read = () => [view.getUint8(at.state), u32(at.status), u32(at.healthMask)];
+      return get(nvml.nvmlDeviceGetGpuFabricInfoV, read)(gpu);
+    },
+    nvmlDeviceGetGpuFabricInfo: get(nvml.nvmlDeviceGetGpuFabricInfo, () => {
+      const at = NVML_STRUCTS.nvmlGpuFabricInfo_t;
+      return [view.getUint8(at.state), u32(at.status)];
+    }),
+    nvmlDeviceGetMinorNumber: get(nvml.nvmlDeviceGetMinorNumber),
+    nvmlDeviceGetPerformanceState: get(nvml.nvmlDeviceGetPerformanceState),
+    nvmlDeviceGetCurrPcieLinkGeneration: get(nvml.nvmlDeviceGetCurrPcieLinkGeneration),
+    nvmlDeviceGetCurrPcieLinkWidth: get(nvml.nvmlDeviceGetCurrPcieLinkWidth),
+    nvmlDeviceGetMaxPcieLinkGeneration: get(nvml.nvmlDeviceGetMaxPcieLinkGeneration),
+    nvmlDeviceGetMaxPcieLinkWidth: get(nvml.nvmlDeviceGetMaxPcieLinkWidth),
+    nvmlDeviceGetPcieReplayCounter: get(nvml.nvmlDeviceGetPcieReplayCounter),
+    nvmlDeviceGetNumaNodeId: get(nvml.nvmlDeviceGetNumaNodeId),
+    nvmlDeviceGetC2cModeInfoV: get(nvml.nvmlDeviceGetC2cModeInfoV),
+    nvmlDeviceGetCudaComputeCapability: getTwo(nvml.nvmlDeviceGetCudaComputeCapability),
+    nvmlDeviceGetMigMode: getTwo(nvml.nvmlDeviceGetMigMode),
+    nvmlDeviceGetCpuAffinity: (gpu) =>
+      answer(nvml.nvmlDeviceGetCpuAffinity?.(device(gpu), MASK_BYTES / 8, bytes), mask),
+    nvmlDeviceGetMemoryAffinity: (gpu, scope) =>
+      answer(nvml.nvmlDeviceGetMemoryAffinity?.(device(gpu), 16, bytes, scope), mask),
+    nvmlDeviceGetNvLinkState: getOfLink(nvml.nvmlDeviceGetNvLinkState),
+    nvmlDeviceGetNvLinkRemoteDeviceType: getOfLink(nvml.nvmlDeviceGetNvLinkRemoteDeviceType),
+    nvmlDeviceGetNvLinkRemotePciInfo_v2: getOfLink(nvml.nvmlDeviceGetNvLinkRemotePciInfo_v2, pci),
+    nvmlDeviceGetNvLinkErrorCounter: (gpu, link, kind) =>
+      answer(nvml.nvmlDeviceGetNvLinkErrorCounter?.(device(gpu), link, kind, bytes), () => [u64()]),
+    nvmlDeviceGetFieldValues: fieldValues,
+  };
+
+  return (name, a = 0, b = 0, c = 0) => {
+    bytes.fill(0);
+    return calls[name](a, b, c);
+  };
+}
+
+/** An `nvmlValue_t`, by its `nvmlValueType_t`. */
+function readUnion(view: DataView, offset: number, type: number): number {
+  switch (type) {
+    case 0: {
+      const value = view.getFloat64(offset, true);
+      return Number.isFinite(value) ? value : 0;
+    }
+    case 1:
+      return view.getUint32(offset, true);
+    case 4:
+      return Number(view.getBigInt64(offset, true));
+    case 5:
+      return view.getInt32(offset, true);
+    case 6:
+      return view.getUint16(offset, true);
+    default:
+      return Number(view.getBigUint64(offset, true));
+  }
+}

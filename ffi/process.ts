@@ -1,0 +1,120 @@
+/** What glibc can do to this process that Deno cannot: affinity, memory policy, exec. */
+import { ABI, errnoReader, type Failure } from "./libc.ts";
+import { scratch, toCString } from "./memory.ts";
+
+const SYMBOLS = {
+  // int dup(int fd)
+  dup: { parameters: ["i32"], result: "i32" },
+  // int dup2(int fd, int to)
+  dup2: { parameters: ["i32", "i32"], result: "i32" },
+  // ssize_t write(int fd, const void *buffer, size_t count)
+  write: { parameters: ["i32", "buffer", "usize"], result: "i32" },
+  // void _exit(int status)
+  _exit: { parameters: ["i32"], result: "void" },
+  // int prctl(int option, unsigned long value)
+  prctl: { parameters: ["i32", "usize"], result: "i32" },
+  // int sched_getaffinity(pid_t pid, size_t size, cpu_set_t *mask)
+  sched_getaffinity: { parameters: ["i32", "usize", "buffer"], result: "i32" },
+  // int sched_setaffinity(pid_t pid, size_t size, const cpu_set_t *mask)
+  sched_setaffinity: { parameters: ["i32", "usize", "buffer"], result: "i32" },
+  // long syscall(SYS_set_mempolicy, int mode, const unsigned long *mask, unsigned long bits)
+  set_mempolicy: {
+    name: "syscall",
+    parameters: ["isize", "isize", "buffer", "usize"],
+    result: "i32",
+  },
+  // sighandler_t signal(int signal, sighandler_t handler)
+  signal: { parameters: ["i32", "pointer"], result: "pointer" },
+  // int setenv(const char *name, const char *value, int overwrite)
+  setenv: { parameters: ["buffer", "buffer", "i32"], result: "i32" },
+  // int execvp(const char *file, char *const argv[])
+  execvp: { parameters: ["buffer", "buffer"], result: "i32" },
+  // int *__errno_location(void)
+  errno: { name: "__errno_location", parameters: [], result: "pointer" },
+} as const satisfies Deno.ForeignLibraryInterface;
+
+const SIGKILL = 9;
+const SIGPIPE = 13;
+const PR_SET_PDEATHSIG = 1;
+const MEMORY_POLICIES = { default: 0n, preferred: 1n, bind: 2n } as const;
+
+/** Masks are 32-bit words, low word first. This many cover 16,384 CPUs. */
+const MASK_WORDS = 512;
+
+export class ThisProcess {
+  readonly #libc = Deno.dlopen("libc.so.6", SYMBOLS).symbols;
+  readonly #failure = errnoReader(this.#libc.errno());
+
+  /**
+   * Takes stdout for the caller alone: whatever a library prints from now on goes to stderr.
+   * The process ends when nobody reads any more.
+   */
+  takeStdout(): (text: string) => void {
+    const fd = this.#libc.dup(1);
+    this.#libc.dup2(2, 1);
+    const encoder = new TextEncoder();
+    return (text) => {
+      for (let rest = encoder.encode(text); rest.length > 0;) {
+        const written = this.#libc.write(fd, rest, BigInt(rest.length));
+        if (written < 0) this.exit(1);
+        rest = rest.subarray(written);
+      }
+    };
+  }
+
+  dieWithParent(): void {
+    this.#libc.prctl(PR_SET_PDEATHSIG, BigInt(SIGKILL));
+  }
+
+  /** Runs no exit handlers, which in a vendor library can hang as well. */
+  exit(status: number): void {
+    this.#libc._exit(status);
+  }
+
+  affinity(): number[] | Failure {
+    const { bytes } = scratch(MASK_WORDS * 4);
+    if (this.#libc.sched_getaffinity(0, BigInt(bytes.length), bytes) < 0) return this.#failure();
+    return [...new Uint32Array(bytes.buffer)];
+  }
+
+  setAffinity(words: readonly number[]): Failure | null {
+    const mask = toMask(words);
+    return this.#check(this.#libc.sched_setaffinity(0, BigInt(mask.byteLength), mask));
+  }
+
+  setMemoryPolicy(policy: keyof typeof MEMORY_POLICIES, nodes: readonly number[]): Failure | null {
+    const [call, mode] = [BigInt(ABI.setMempolicy), MEMORY_POLICIES[policy]];
+    return this.#check(this.#libc.set_mempolicy(call, mode, toMask(nodes), 1025n));
+  }
+
+  /** Becomes the command. Returns only when that fails. */
+  exec(argv: readonly string[], environment: Readonly<Record<string, string>>): Failure {
+    for (const [name, value] of Object.entries(environment)) {
+      this.#libc.setenv(toCString(name), toCString(value), 1);
+    }
+    // Deno ignores SIGPIPE, and an ignored signal stays ignored across exec.
+    this.#libc.signal(SIGPIPE, null);
+    // The pointers and the strings share one buffer, so that neither is collected without the other.
+    const strings = argv.map(toCString);
+    let offset = (strings.length + 1) * 8;
+    const { bytes, view } = scratch(strings.reduce((size, { length }) => size + length, offset));
+    const base = BigInt(Deno.UnsafePointer.value(Deno.UnsafePointer.of(bytes)));
+    strings.forEach((string, index) => {
+      view.setBigUint64(index * 8, base + BigInt(offset), true);
+      bytes.set(string, offset);
+      offset += string.length;
+    });
+    this.#libc.execvp(toCString(argv[0] ?? ""), bytes);
+    return this.#failure();
+  }
+
+  #check(result: number): Failure | null {
+    return result < 0 ? this.#failure() : null;
+  }
+}
+
+function toMask(words: readonly number[]): Uint32Array<ArrayBuffer> {
+  const mask = new Uint32Array(MASK_WORDS);
+  mask.set(words.slice(0, MASK_WORDS));
+  return mask;
+}

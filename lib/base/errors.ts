@@ -1,0 +1,33 @@
+/** Bad arguments or unusable input. The message names the cause and the next step. Exit 2. */
+export class InputError extends Error {
+  override name = "InputError";
+}
+
+/** The question was fine, but this machine has no answer to it. Exit 1. */
+export class NoAnswer extends Error {
+  override name = "NoAnswer";
+}
+
+/** An error for input that stops in the middle; `line` counts from 1. */
+export function cutShort(line: number, what: string): InputError {
+  return new InputError(`line ${line}: the input is cut short: ${what}; save it again, whole`);
+}
+
+/** Runs `work`, and puts `place` in front of any complaint about the input. */
+export function within<T>(place: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof InputError) throw new InputError(`${place}: ${error.message}`);
+    throw error;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Quotes a value for a message, shortened so that a hostile file cannot flood the screen. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > 60 ? `${text.slice(0, 57)}...` : text);
+}

@@ -1,0 +1,74 @@
+/** Small list operations that the language lacks. */
+
+export function present<T>(items: readonly (T | null | undefined | false)[]): T[] {
+  return items.filter((item): item is T => item !== null && item !== undefined && item !== false);
+}
+
+export function unique<T>(items: Iterable<T>): T[] {
+  return [...new Set(items)];
+}
+
+export function range(count: number, first = 0): number[] {
+  return Array.from({ length: count }, (_, index) => first + index);
+}
+
+export function sum(numbers: readonly number[]): number {
+  return numbers.reduce((total, number) => total + number, 0);
+}
+
+/** Each unordered pair once, in the order of the list. */
+export function pairs<T>(items: readonly T[]): [T, T][] {
+  return items.flatMap((a, index) => items.slice(index + 1).map((b): [T, T] => [a, b]));
+}
+
+/** Compares lists of numbers as a dictionary compares words. */
+export function compareKeys(a: readonly number[], b: readonly number[]): number {
+  for (let index = 0; index < a.length; index++) {
+    const [left = 0, right = 0] = [a[index], b[index]];
+    if (left !== right) return left < right ? -1 : 1;
+  }
+  return 0;
+}
+
+/** A stable sort by a key of numbers, the most significant first. */
+export function sortBy<T>(items: Iterable<T>, key: (item: T) => readonly number[]): T[] {
+  return Array.from(items, (item) => ({ item, key: key(item) }))
+    .sort((a, b) => compareKeys(a.key, b.key))
+    .map(({ item }) => item);
+}
+
+/** The first item with the least key. */
+export function minBy<T>(items: Iterable<T>, key: (item: T) => readonly number[]): T | undefined {
+  let best: { item: T; key: readonly number[] } | undefined;
+  for (const item of items) {
+    const candidate = { item, key: key(item) };
+    if (!best || compareKeys(candidate.key, best.key) < 0) best = candidate;
+  }
+  return best?.item;
+}
+
+/** The least of the numbers that are known, or `null` when none is. */
+export function leastKnown(numbers: readonly (number | null | undefined)[]): number | null {
+  return minBy(present(numbers), (number) => [number]) ?? null;
+}
+
+/** The number that occurs most often; the highest of those that tie. */
+export function commonest(numbers: readonly number[]): number | null {
+  const groups = Map.groupBy(numbers, (number) => number);
+  return minBy(groups, ([number, group]) => [-group.length, -number])?.[0] ?? null;
+}
+
+export function median(numbers: readonly number[]): number {
+  const sorted = numbers.toSorted((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
+}
+
+/** Caches a function of one argument for as long as the returned function lives. */
+export function memoize<K, V>(compute: (key: K) => V): (key: K) => V {
+  const cache = new Map<K, V>();
+  return (key) => {
+    if (!cache.has(key)) cache.set(key, compute(key));
+    return cache.get(key) as V;
+  };
+}

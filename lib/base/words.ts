@@ -1,0 +1,44 @@
+import { runsOf } from "./cpu_set.ts";
+
+/** `1 GPU`, `8 GPUs`, `4 NVSwitches`. */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : noun.endsWith("ch") ? "es" : "s"}`;
+}
+
+/** `a`, `a and b`, `a, b and c`. */
+export function listed(words: readonly (string | number)[], conjunction = "and"): string {
+  if (words.length < 2) return words.join("");
+  return `${words.slice(0, -1).join(", ")} ${conjunction} ${words.at(-1)}`;
+}
+
+/** Orders `n2` before `n10`, the same in every locale. */
+export function compareNames(a: string, b: string): number {
+  const key = (name: string) => name.replace(/\d+/g, (digits) => digits.padStart(12, "0"));
+  const [left, right] = key(a) === key(b) ? [a, b] : [key(a), key(b)];
+  return left < right ? -1 : left > right ? 1 : 0;
+}
+
+/** Folds numbered names as Slurm and clush do: `n[1-6,8-299]`, `gpu[01-04].example`. */
+export function foldNames(names: readonly string[]): string {
+  const parts = [...new Set(names)].sort(compareNames).map((name) => {
+    const [, prefix = name, digits = "", suffix = ""] = /^(.*\D|)(\d{1,9})(\D*)$/s.exec(name) ?? [];
+    return { prefix, digits, suffix };
+  });
+  const families = Map.groupBy(parts, (part) => `${part.prefix}\0${part.suffix}\0${!part.digits}`);
+  return [...families.values()].map((family) => {
+    const { prefix = "", digits = "", suffix = "" } = family[0] ?? {};
+    if (family.length === 1) return prefix + digits + suffix;
+    return `${prefix}[${foldNumbers(family.map((part) => part.digits))}]${suffix}`;
+  }).join(",");
+}
+
+/** Leading zeros are part of a name, so each width of padding is folded by itself. */
+function foldNumbers(numbers: readonly string[]): string {
+  const padded = new Set(numbers.filter((text) => /^0\d/.test(text)).map((text) => text.length));
+  const byWidth = Map.groupBy(numbers, (text) => padded.has(text.length) ? text.length : 0);
+  return [...byWidth].flatMap(([width, texts]) => {
+    const spell = (number: number) => String(number).padStart(width, "0");
+    return runsOf(texts.map(Number))
+      .map(([first, last]) => first === last ? spell(first) : `${spell(first)}-${spell(last)}`);
+  }).join(",");
+}

@@ -1,0 +1,40 @@
+import { VENDOR } from "../base/pci_ids.ts";
+
+interface BridgeIds {
+  readonly vendorId?: number | null;
+  readonly deviceId?: number | null;
+  readonly subVendorId?: number | null;
+  readonly subDeviceId?: number | null;
+}
+
+/** QEMU's and VMware's ports, the XIO3130 switch that QEMU imitates, and Nitro's bridge. */
+export function isEmulatedBridge({ vendorId, deviceId }: BridgeIds): boolean {
+  return vendorId === 0x1b36 || vendorId === 0x15ad ||
+    (vendorId === 0x104c && (deviceId === 0x8232 || deviceId === 0x8233)) ||
+    (vendorId === VENDOR.amazon && deviceId === 0x0200);
+}
+
+/** Vega 10, MI200 and MI300 carry their ports under the id of AMD's CPU division. */
+const AMD_CARD_PORTS = [0x1470, 0x1471, 0x14c7, 0x14c8, 0x1500, 0x1501];
+
+/** Whether this can be one of the ports that an AMD GPU has on its own card. */
+export function isAmdCardBridge({ vendorId, deviceId }: BridgeIds): boolean {
+  return vendorId === VENDOR.amd ||
+    (vendorId === VENDOR.amdCpu && AMD_CARD_PORTS.includes(deviceId ?? 0));
+}
+
+/** Device id, then the top hex digit of the subsystem id on each level. Source: NCCL's topo.cc. */
+const NESTED_CHIPS = [
+  { deviceId: 0xc010, outer: 0xa, inner: 0xa },
+  { deviceId: 0xc030, outer: 0x0, inner: 0x1 },
+];
+
+/** One Broadcom chip shows itself as a switch of switches. No wire joins those levels. */
+export function areOneChip(outer: BridgeIds, inner: BridgeIds): boolean {
+  const is = (bridge: BridgeIds, deviceId: number, level: number) =>
+    bridge.vendorId === VENDOR.broadcom && bridge.subVendorId === VENDOR.broadcom &&
+    bridge.deviceId === deviceId && (bridge.subDeviceId ?? -1) >> 12 === level;
+  return NESTED_CHIPS.some((chip) =>
+    is(outer, chip.deviceId, chip.outer) && is(inner, chip.deviceId, chip.inner)
+  );
+}

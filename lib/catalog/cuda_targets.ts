@@ -1,0 +1,75 @@
+import { InputError, quote } from "../base/errors.ts";
+
+/** `a`: exactly this GPU, with all its features. `f`: its family. None: its major version. */
+export type Suffix = "" | "a" | "f";
+
+export interface CudaTarget {
+  /** Major × 10 + minor. */
+  readonly capability: number;
+  readonly suffix: Suffix;
+}
+
+/** Toolkit versions are major × 100 + minor. */
+export interface TargetSupport {
+  readonly since: number;
+  readonly removed?: number;
+  readonly a?: number;
+  readonly f?: number;
+}
+
+/** Sources: the PTX ISA release notes and CMake's CMakeCUDAArchitecturesAll.cmake. */
+export const TARGETS: ReadonlyMap<number, TargetSupport> = new Map([
+  [35, { since: 500, removed: 1200 }],
+  [37, { since: 605, removed: 1200 }],
+  [50, { since: 600, removed: 1300 }],
+  [52, { since: 605, removed: 1300 }],
+  [53, { since: 700, removed: 1300 }],
+  [60, { since: 800, removed: 1300 }],
+  [61, { since: 800, removed: 1300 }],
+  [62, { since: 800, removed: 1300 }],
+  [70, { since: 900, removed: 1300 }],
+  [72, { since: 901, removed: 1300 }],
+  [75, { since: 1000 }],
+  [80, { since: 1100 }],
+  [86, { since: 1101 }],
+  [87, { since: 1104 }],
+  [88, { since: 1300 }],
+  [89, { since: 1108 }],
+  [90, { since: 1108, a: 1200 }],
+  [100, { since: 1208, a: 1208, f: 1209 }],
+  [101, { since: 1208, removed: 1300, a: 1208, f: 1209 }],
+  [103, { since: 1209, a: 1209, f: 1209 }],
+  [110, { since: 1300, a: 1300, f: 1300 }],
+  [120, { since: 1208, a: 1208, f: 1209 }],
+  [121, { since: 1209, a: 1209, f: 1209 }],
+]);
+
+/** The newest toolkit whose targets the table is known to list in full. */
+export const NEWEST_TOOLKIT = 1302;
+
+/** Blackwell and later still gain members (Rubin is 10.7), so an unlisted one may be real. */
+export const FIRST_OPEN_CAPABILITY = 104;
+
+export function defaultSuffix(capability: number): Suffix {
+  return capability >= 120 ? "f" : capability >= 90 ? "a" : "";
+}
+
+/** Parses `9.0`. Never through a float: 10.10 is not 10.1. */
+export function parseCapability(text: string): number | null {
+  const match = /^(\d{1,2})\.(\d)$/.exec(text);
+  return match ? Number(match[1]) * 10 + Number(match[2]) : null;
+}
+
+export function formatCapability(capability: number): string {
+  return `${Math.floor(capability / 10)}.${capability % 10}`;
+}
+
+export function parseToolkit(text: string): number {
+  const match = /^(\d{1,2})(?:\.(\d{1,2})(?:\.\d+)?)?$/.exec(text);
+  if (!match) throw new InputError(`${quote(text)} is not a CUDA version; write it as 12.4`);
+  return Number(match[1]) * 100 + Number(match[2] ?? 0);
+}
+
+export function formatToolkit(toolkit: number): string {
+  return `${Math.floor(toolkit / 100)}.${toolkit % 100}`;
+}

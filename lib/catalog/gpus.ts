@@ -1,0 +1,138 @@
+import { VENDOR } from "../base/pci_ids.ts";
+
+export interface GpuProduct {
+  readonly name: string;
+  readonly vendorId: number;
+  readonly ids: readonly number[];
+  /** Recognises the product in NVML's and pci.ids' names, for sources that have no ids. */
+  readonly pattern: RegExp;
+  /** Major × 10 + minor. */
+  readonly capability?: number;
+  /** The memory of a data-centre GPU whose BAR1 is meant to cover all of it. */
+  readonly bar1Gib?: number;
+  readonly nvlink?: NvlinkWiring;
+  /** The GPU shares a package or a coherent link with the CPU. Its PCIe link is a placeholder. */
+  readonly c2c?: true;
+  /** The driver offers no peer-to-peer over PCIe. */
+  readonly noPeerAccess?: true;
+  /** AMD's compiler target. */
+  readonly gfx?: string;
+  /** One xGMI link, one way. */
+  readonly xgmiGbytesPerSec?: number;
+}
+
+export interface NvlinkWiring {
+  /** `board`: the links are always wired. `bridge`: only when bridges are fitted. */
+  readonly by: "board" | "bridge";
+  /** The links of a healthy GPU, or `null` where that is unconfirmed and must fail no check. */
+  readonly links: number | null;
+  /** The links that one bridge carries. */
+  readonly perBridge?: number;
+}
+
+const board = (links: number | null) => ({ nvlink: { by: "board", links } } as const);
+const bridged = (links: number | null, perBridge?: number) =>
+  ({ nvlink: { by: "bridge", links, perBridge } }) as const;
+
+type Extras = Omit<GpuProduct, "name" | "vendorId" | "ids" | "pattern">;
+type Row = readonly [name: string, ids: readonly number[], pattern: RegExp, Extras];
+
+// Ids: NVIDIA's open-gpu-kernel-modules README, and pci.ids before Turing. Capabilities: NVIDIA's
+// "CUDA GPU Compute Capability" pages. The first pattern that matches wins.
+// deno-fmt-ignore
+const NVIDIA: readonly Row[] = [
+  ["Tesla K80", [0x102d], /\bK80\b/, { capability: 37 }],
+  ["Tesla M40", [0x17fd], /\bM40\b/, { capability: 52 }],
+  ["Tesla M60", [0x13f2], /\bM60\b/, { capability: 52 }],
+  ["Tesla P100-SXM2", [0x15f9], /\bP100.SXM/, { capability: 60, ...board(4) }],
+  ["Tesla P100-PCIE", [0x15f7, 0x15f8], /\bP100.PCI/i, { capability: 60 }],
+  ["Tesla P40", [0x1b38], /\bP40\b/, { capability: 61 }],
+  ["Tesla P4", [0x1bb3], /\bP4\b/, { capability: 61 }],
+  ["NVIDIA GeForce GTX 1080 Ti", [0x1b06], /GTX 1080 Ti/, { capability: 61 }],
+  ["Tesla V100-SXM2-32GB", [0x1db5], /\bV100.SXM2.32/, { capability: 70, ...board(6) }],
+  ["Tesla V100-SXM2-16GB", [0x1db1], /\bV100.SXM2/, { capability: 70, ...board(6) }],
+  ["Tesla V100-SXM3-32GB", [0x1db8], /\bV100.SXM3/, { capability: 70, ...board(6) }],
+  ["Tesla V100S-PCIE-32GB", [0x1df6], /\bV100S\b/, { capability: 70 }],
+  ["Tesla V100-PCIE-32GB", [0x1db6], /\bV100.PCIE.32/i, { capability: 70 }],
+  ["Tesla V100-PCIE-16GB", [0x1db4], /\bV100.PCIE/i, { capability: 70 }],
+  ["Tesla T4", [0x1eb8], /\bT4\b/, { capability: 75 }],
+  ["Quadro RTX 6000/8000", [0x1e30, 0x1e78], /Quadro RTX [68]000/, { capability: 75, ...bridged(null) }],
+  ["NVIDIA GeForce RTX 2080 Ti", [0x1e04, 0x1e07], /RTX 2080 Ti/, { capability: 75, ...bridged(null) }],
+  ["NVIDIA A100-SXM4-80GB", [0x20b2], /\bA100.SXM4?.80/, { capability: 80, bar1Gib: 80, ...board(12) }],
+  ["NVIDIA A100-SXM4-40GB", [0x20b0], /\bA100.SXM/, { capability: 80, bar1Gib: 40, ...board(12) }],
+  ["NVIDIA A100 80GB PCIe", [0x20b5], /\bA100 (80GB PCIe|PCIe 80)/, { capability: 80, bar1Gib: 80, ...bridged(12, 4) }],
+  ["NVIDIA A100-PCIE-40GB", [0x20f1], /\bA100.PCIE/i, { capability: 80, bar1Gib: 40, ...bridged(12, 4) }],
+  ["NVIDIA A800-SXM4", [0x20bd, 0x20f3], /\bA800.SXM/, { capability: 80, bar1Gib: 40, ...board(null) }],
+  ["NVIDIA A800 PCIe", [0x20f5, 0x20f6], /\bA800\b/, { capability: 80, ...bridged(null) }],
+  ["NVIDIA A30", [0x20b7], /\bA30\b/, { capability: 80, bar1Gib: 24, ...bridged(null) }],
+  ["NVIDIA A40", [0x2235], /\bA40\b/, { capability: 86, bar1Gib: 48, ...bridged(4, 4) }],
+  ["NVIDIA A10", [0x2236], /\bA10\b/, { capability: 86, bar1Gib: 24 }],
+  ["NVIDIA A10G", [0x2237], /\bA10G\b/, { capability: 86 }],
+  ["NVIDIA A2 / A16", [0x25b6], /\bA(2|16)\b/, { capability: 86 }],
+  ["NVIDIA RTX A6000", [0x2230], /RTX A6000/, { capability: 86, ...bridged(4, 4) }],
+  ["NVIDIA RTX A5000", [0x2231], /RTX A5000\]?$/, { capability: 86, ...bridged(null) }],
+  ["NVIDIA RTX A4000", [0x24b0], /RTX A4000/, { capability: 86 }],
+  ["NVIDIA GeForce RTX 3090 Ti", [0x2203], /RTX 3090 Ti/, { capability: 86, ...bridged(4, 4) }],
+  ["NVIDIA GeForce RTX 3090", [0x2204], /RTX 3090/, { capability: 86, ...bridged(4, 4) }],
+  ["NVIDIA L4", [0x27b8], /\bL4\b/, { capability: 89, bar1Gib: 24 }],
+  ["NVIDIA L2", [0x27b6], /\bL2\b/, { capability: 89 }],
+  ["NVIDIA L40", [0x26b5], /\bL40\b/, { capability: 89, bar1Gib: 48 }],
+  ["NVIDIA L40S", [0x26b9], /\bL40S\b/, { capability: 89, bar1Gib: 48 }],
+  ["NVIDIA L20", [0x26ba], /\bL20\b/, { capability: 89 }],
+  ["NVIDIA RTX 6000 Ada Generation", [0x26b1], /RTX 6000 Ada/, { capability: 89 }],
+  ["NVIDIA GeForce RTX 4090", [0x2684], /RTX 4090/, { capability: 89, noPeerAccess: true }],
+  ["NVIDIA H100 PCIe", [0x2331], /\bH100 PCIe/, { capability: 90, bar1Gib: 80, ...bridged(null) }],
+  ["NVIDIA H100 NVL", [0x2321], /\bH100( NVL|L\b)/, { capability: 90, bar1Gib: 94, ...bridged(null) }],
+  ["NVIDIA H100 80GB HBM3", [0x2330], /\bH100 (SXM5 )?80GB/, { capability: 90, bar1Gib: 80, ...board(18) }],
+  ["NVIDIA H100", [0x2339], /\bH100\b/, { capability: 90, bar1Gib: 80, ...board(18) }],
+  ["NVIDIA H200 NVL", [0x233b], /\bH200 NVL/, { capability: 90, bar1Gib: 141, ...bridged(null) }],
+  ["NVIDIA H200", [0x2335], /\bH200\b/, { capability: 90, bar1Gib: 141, ...board(18) }],
+  ["NVIDIA H800 PCIe", [0x2322], /\bH800 PCIe/, { capability: 90, bar1Gib: 80, ...bridged(null) }],
+  ["NVIDIA H800 NVL", [0x233a], /\bH800( NVL|L\b)/, { capability: 90, bar1Gib: 94, ...bridged(null) }],
+  ["NVIDIA H800", [0x2324], /\bH800\b/, { capability: 90, bar1Gib: 80, ...board(8) }],
+  ["NVIDIA H20", [0x2329, 0x232c, 0x230e], /\bH20\b/, { capability: 90, bar1Gib: 96, ...board(18) }],
+  ["NVIDIA GH200", [0x2342, 0x2348], /\bGH200\b/, { capability: 90, c2c: true, ...bridged(null) }],
+  ["NVIDIA B200", [0x2901], /\bB200\b/, { capability: 100, bar1Gib: 180, ...board(18) }],
+  ["NVIDIA GB200", [0x2941], /\bGB200\b/, { capability: 100, c2c: true, ...board(18) }],
+  ["NVIDIA B300", [0x3182], /\bB300\b/, { capability: 103, bar1Gib: 180, ...board(null) }],
+  ["NVIDIA GB300", [0x31c2], /\bGB300\b/, { capability: 103, c2c: true, ...board(null) }],
+  ["NVIDIA RTX PRO 6000 Blackwell Server Edition", [0x2bb5], /RTX PRO 6000.*Server/, { capability: 120 }],
+  ["NVIDIA RTX PRO 6000 Blackwell Max-Q", [0x2bb4], /RTX PRO 6000.*Max-Q/, { capability: 120 }],
+  ["NVIDIA RTX PRO 6000 Blackwell Workstation Edition", [0x2bb1], /RTX PRO 6000/, { capability: 120 }],
+  ["NVIDIA GeForce RTX 5090", [0x2b85], /RTX 5090/, { capability: 120, noPeerAccess: true }],
+  ["NVIDIA GB10", [0x2e12], /\bGB10\b/, { capability: 121, c2c: true }],
+];
+
+// Ids: pci.ids and KFD dumps. Link rates: the amdgpu driver and AMD's data sheets.
+// deno-fmt-ignore
+const AMD: readonly Row[] = [
+  ["AMD Instinct MI50", [0x66a1], /\bMI50\b/, { gfx: "gfx906" }],
+  ["AMD Instinct MI100", [0x738c, 0x738e], /\bMI100\b/, { gfx: "gfx908" }],
+  ["AMD Instinct MI210", [0x740f], /\bMI210\b/, { gfx: "gfx90a", xgmiGbytesPerSec: 50 }],
+  ["AMD Instinct MI250X/MI250", [0x740c], /\bMI250\b/, { gfx: "gfx90a", xgmiGbytesPerSec: 50 }],
+  ["AMD Instinct MI250X", [0x7408], /\bMI250X\b/, { gfx: "gfx90a", xgmiGbytesPerSec: 50 }],
+  ["AMD Instinct MI300A", [0x74a0], /\bMI300A\b/, { gfx: "gfx942", c2c: true }],
+  ["AMD Instinct MI300X", [0x74a1], /\bMI300X\b/, { gfx: "gfx942", xgmiGbytesPerSec: 64 }],
+  ["AMD Instinct MI308X", [0x74a2], /\bMI308X\b/, { gfx: "gfx942" }],
+  ["AMD Instinct MI325X", [0x74a5], /\bMI325X\b/, { gfx: "gfx942", xgmiGbytesPerSec: 64 }],
+];
+
+const products = (vendorId: number, rows: readonly Row[]): GpuProduct[] =>
+  rows.map(([name, ids, pattern, extras]) => ({ name, vendorId, ids, pattern, ...extras }));
+
+export const GPU_PRODUCTS = [...products(VENDOR.nvidia, NVIDIA), ...products(VENDOR.amd, AMD)];
+
+/** Ids decide where there are any: an id that the table lacks is a product that it lacks. */
+export function findGpuProduct(
+  { vendorId, deviceId, model }: {
+    vendorId?: number | null;
+    deviceId?: number | null;
+    model?: string | null;
+  },
+): GpuProduct | null {
+  const name = model?.slice(0, 200) ?? "";
+  return GPU_PRODUCTS.find((product) =>
+    (vendorId ?? product.vendorId) === product.vendorId &&
+    (typeof deviceId === "number" ? product.ids.includes(deviceId) : product.pattern.test(name))
+  ) ?? null;
+}

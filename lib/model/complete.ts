@@ -1,0 +1,196 @@
+/** Turns the merged facts about one function into a part of the Machine, helped by the catalog. */
+import type { BusId } from "../base/bus_id.ts";
+import { intersect } from "../base/cpu_set.ts";
+import { enforce } from "../base/limits.ts";
+import { present, sortBy, sum } from "../base/lists.ts";
+import { VENDOR } from "../base/pci_ids.ts";
+import { compareNames } from "../base/words.ts";
+import { findGpuProduct, type GpuProduct } from "../catalog/gpus.ts";
+import { canDoRdma, findNicProduct } from "../catalog/nics.ts";
+import { nameByIds } from "../catalog/vendors.ts";
+import { type FunctionFacts, nvlinkWith, type Ref } from "./facts.ts";
+import type { Bridge, Device, Gpu, Nic, NumaNode, Nvlink, PciFunction } from "./machine.ts";
+import type { Listed } from "./naming.ts";
+
+export interface Surroundings {
+  readonly bridges: BridgeBuilder;
+  readonly nameOf: (ref: Ref) => string | null;
+  readonly cpuNodes: readonly NumaNode[];
+  readonly allNumaNodes: boolean;
+  readonly hasNvswitch: boolean;
+}
+
+/** Builds each bridge once, on the way up from the devices, so that unused ones never appear. */
+export class BridgeBuilder {
+  readonly #built = new Map<BusId, Bridge>();
+  readonly #depths = new Map<Bridge | null, number>();
+  readonly #factsOf: (id: BusId) => FunctionFacts | undefined;
+
+  constructor(factsOf: (id: BusId) => FunctionFacts | undefined) {
+    this.#factsOf = factsOf;
+  }
+
+  get all(): Bridge[] {
+    return sortBy(this.#built.values(), (bridge) => [bridge.busId]);
+  }
+
+  above({ parent: busId }: FunctionFacts, climbed = 1): Bridge | null {
+    if (typeof busId !== "number") return null;
+    const known = this.#built.get(busId);
+    if (known) return known;
+    enforce("levels of nesting", climbed);
+    const facts = this.#factsOf(busId) ?? { busId };
+    const parent = this.above(facts, climbed + 1);
+    // Without configuration space, the place in the chain tells the ports apart.
+    const byPlace = !parent ? "root" : parent.port === "upstream" ? "downstream" : "upstream";
+    const bridge: Bridge = {
+      ...pciFunction(facts, parent),
+      busId,
+      port: facts.port ?? byPlace,
+      acsRedirects: facts.acsRedirects ?? null,
+    };
+    const depth = (this.#depths.get(parent) ?? 0) + 1;
+    enforce("levels of nesting", depth);
+    this.#depths.set(bridge, depth);
+    this.#built.set(busId, bridge);
+    return bridge;
+  }
+}
+
+function pciFunction(facts: FunctionFacts, parent: Bridge | null): PciFunction {
+  const { link = {} } = facts;
+  return {
+    busId: facts.busId ?? null,
+    classCode: facts.classCode ?? null,
+    vendorId: facts.vendorId ?? null,
+    deviceId: facts.deviceId ?? null,
+    subVendorId: facts.subVendorId ?? null,
+    subDeviceId: facts.subDeviceId ?? null,
+    root: facts.root ?? null,
+    parent,
+    link: {
+      generation: link.generation ?? null,
+      width: link.width ?? null,
+      maxGeneration: link.maxGeneration ?? null,
+      maxWidth: link.maxWidth ?? null,
+      gbytesPerSec: link.gbytesPerSec ?? null,
+    },
+    slot: facts.slot ?? null,
+    suspended: facts.suspended ?? false,
+    aer: facts.aer ?? null,
+  };
+}
+
+export function completeDevice(listed: Listed, around: Surroundings): Device {
+  const { name, kind, facts, virtualFunctions } = listed;
+  const named = { ...facts, model: facts.model ?? facts.description };
+  const product = kind === "gpu" ? findGpuProduct(named) : null;
+  const catalogName = (kind === "nic" ? findNicProduct(named) : product)?.name ??
+    (kind === "nvswitch" ? "NVIDIA NVSwitch" : null);
+  const vendorId = facts.vendorId ?? product?.vendorId ?? null;
+  const isNvidia = kind === "gpu" && (vendorId ?? VENDOR.nvidia) === VENDOR.nvidia;
+  return {
+    ...pciFunction(facts, around.bridges.above(facts)),
+    ...locality(facts, around),
+    vendorId,
+    name,
+    kind,
+    model: facts.model ?? catalogName ?? facts.description ?? nameByIds(vendorId, facts.deviceId),
+    driver: facts.driver ?? null,
+    unbound: !facts.driver && facts.unbound === true,
+    sysfsPath: facts.sysfsPath ?? null,
+    iommu: facts.iommu ?? null,
+    virtualFunctions,
+    gpu: kind === "gpu" || kind === "accelerator"
+      ? completeGpu(facts.gpu ?? {}, product, isNvidia, around)
+      : null,
+    nic: kind === "nic" ? completeNic(named) : null,
+  };
+}
+
+function locality(
+  facts: FunctionFacts,
+  { cpuNodes, allNumaNodes }: Surroundings,
+): Pick<Device, "numaNode" | "numaSource" | "cpus"> {
+  const cpus = facts.cpus?.length ? facts.cpus : null;
+  if (typeof facts.numaNode === "number") {
+    const ofNode = cpuNodes.find((node) => node.id === facts.numaNode)?.cpus ?? null;
+    const numaSource = facts.numaSource ?? "input";
+    return { numaNode: facts.numaNode, numaSource, cpus: cpus ?? ofNode };
+  }
+  const [node, another] = !allNumaNodes
+    ? []
+    : cpuNodes.filter((node) => !cpus || intersect(cpus, node.cpus ?? []).length > 0);
+  if (!node || another) return { numaNode: null, numaSource: null, cpus };
+  const numaSource = cpuNodes.length === 1 ? "only-node" : "input";
+  return { numaNode: node.id, numaSource, cpus: cpus ?? node.cpus };
+}
+
+function completeGpu(
+  gpu: NonNullable<FunctionFacts["gpu"]>,
+  product: GpuProduct | null,
+  isNvidia: boolean,
+  around: Surroundings,
+): Gpu {
+  const hasNoNvlink = !isNvidia || (product !== null && !product.nvlink);
+  return {
+    product,
+    state: gpu.state ?? null,
+    index: gpu.index ?? null,
+    minor: gpu.minor ?? null,
+    cudaOrdinal: gpu.cudaOrdinal ?? null,
+    uuid: gpu.uuid ?? null,
+    capability: gpu.capability ?? product?.capability ?? null,
+    gfx: gpu.gfx ?? product?.gfx ?? null,
+    vbios: gpu.vbios ?? null,
+    memoryBytes: gpu.memoryBytes ?? null,
+    bar1Bytes: gpu.bar1Bytes ?? null,
+    memoryNode: gpu.memoryNode ?? null,
+    performanceState: gpu.performanceState ?? null,
+    awake: gpu.awake ?? null,
+    mig: gpu.mig ?? null,
+    c2c: gpu.c2c === true || product?.c2c === true,
+    pcieReplays: gpu.pcieReplays ?? null,
+    fabric: gpu.fabric ?? null,
+    nvlink: gpu.nvlink
+      ? completeNvlink(gpu.nvlink, around)
+      : hasNoNvlink
+      ? nvlinkWith({ total: 0 })
+      : null,
+    xgmi: gpu.xgmi ? withPeerNames(gpu.xgmi, around) : null,
+    peerAccess: gpu.peerAccess ? present(gpu.peerAccess.map(around.nameOf)) : null,
+  };
+}
+
+function completeNvlink(nvlink: Nvlink<Ref>, around: Surroundings): Nvlink {
+  const total = (peers: Nvlink<Ref>["direct"]) => sum(peers.map(({ links }) => links));
+  const direct = withPeerNames(nvlink.direct, around);
+  const toOther = nvlink.toOther + total(nvlink.direct) - total(direct);
+  // On a board with NVSwitches, every link of a GPU ends at one.
+  const unplaced = Math.max(0, nvlink.active - total(direct) - nvlink.toSwitch - toOther);
+  const toSwitch = nvlink.toSwitch + (around.hasNvswitch ? unplaced : 0);
+  return { ...nvlink, direct, toSwitch, toOther };
+}
+
+/** Leaves out the links whose peer is not a listed device. */
+function withPeerNames<T extends { readonly peer: Ref }>(
+  links: readonly T[],
+  { nameOf }: Surroundings,
+): (T & { readonly peer: string })[] {
+  return links.flatMap((link) => {
+    const peer = nameOf(link.peer);
+    return peer === null ? [] : [{ ...link, peer }];
+  }).sort((a, b) => compareNames(a.peer, b.peer));
+}
+
+function completeNic(facts: FunctionFacts): Nic {
+  const { nic = {} } = facts;
+  const ports = nic.ports ?? [];
+  return {
+    rdma: ports.length > 0 || (nic.rdma ?? canDoRdma(facts)),
+    managesSwitch: nic.managesSwitch ?? false,
+    firmware: nic.firmware ?? null,
+    ports,
+    interfaces: nic.interfaces ?? [],
+  };
+}

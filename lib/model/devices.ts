@@ -1,0 +1,73 @@
+/** Ways to select and refer to the devices of a machine. */
+import { cardOf, formatBusId } from "../base/bus_id.ts";
+import { minBy } from "../base/lists.ts";
+import { VENDOR } from "../base/pci_ids.ts";
+import type {
+  Bridge,
+  Device,
+  GpuDevice,
+  Machine,
+  NicDevice,
+  NumaNode,
+  PciFunction,
+  Source,
+} from "./machine.ts";
+
+export const isGpu = (device: Device): device is GpuDevice => device.gpu !== null;
+export const isNic = (device: Device): device is NicDevice => device.nic !== null;
+
+/** GPUs and accelerators. */
+export const gpusOf = (machine: Machine): GpuDevice[] => machine.devices.filter(isGpu);
+export const nicsOf = (machine: Machine): NicDevice[] => machine.devices.filter(isNic);
+
+/**
+ * The GPUs that jobs run on: those of one vendor. The display engine in a workstation's CPU is a
+ * GPU too, but belongs in no collective and no health verdict.
+ */
+export function computeGpus(machine: Machine): GpuDevice[] {
+  const all = gpusOf(machine).filter((device) => !isIntegratedDisplay(device));
+  const vendors = Map.groupBy(all, (device) => device.vendorId ?? VENDOR.nvidia);
+  return minBy(vendors, ([id, gpus]) => [-gpus.length, id === VENDOR.nvidia ? 0 : 1])?.[1] ?? [];
+}
+
+function isIntegratedDisplay({ vendorId, busId }: Device): boolean {
+  return vendorId === VENDOR.intel && busId !== null && formatBusId(busId) === "0000:00:02.0";
+}
+
+/** Some sources leave the vendor out; theirs are taken for NVIDIA's unless they show AMD's. */
+export function mayBeNvidia({ kind, vendorId }: Device): boolean {
+  return kind === "gpu" && (vendorId ?? VENDOR.nvidia) === VENDOR.nvidia;
+}
+
+export function isLost({ gpu }: Device): boolean {
+  return gpu?.state === "lost" || gpu?.state === "needs-reset";
+}
+
+/** Equal for devices of the same product. */
+export function productKey({ vendorId, deviceId, model }: Device): string {
+  return deviceId === null ? model ?? "" : `${vendorId}:${deviceId}`;
+}
+
+/** Equal for the functions of one card. */
+export function cardKey({ busId, name }: Device): number | string {
+  return busId === null ? name : cardOf(busId);
+}
+
+/** The bridges above a function, from the root down. */
+export function bridgesAbove(node: PciFunction): Bridge[] {
+  const bridges: Bridge[] = [];
+  for (let bridge = node.parent; bridge; bridge = bridge.parent) bridges.unshift(bridge);
+  return bridges;
+}
+
+export function pairKey(a: string, b: string): string {
+  return a < b ? `${a}\n${b}` : `${b}\n${a}`;
+}
+
+export function cpuNodes(nodes: readonly NumaNode[]): NumaNode[] {
+  return nodes.filter((node) => node.cpus?.length !== 0);
+}
+
+export function sourceNamed(machine: Machine, name: string): Source | undefined {
+  return machine.sources.find((source) => source.name === name);
+}

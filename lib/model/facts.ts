@@ -1,0 +1,78 @@
+/** What one source says. Anything may be missing; `merge` puts the sources together. */
+import type { BusId } from "../base/bus_id.ts";
+import { type DeviceKind, kindOf } from "../base/pci_ids.ts";
+import type {
+  Bridge,
+  Device,
+  Gap,
+  Gpu,
+  Host,
+  LinkEnd,
+  Nic,
+  NumaNode,
+  Nvlink,
+  PcieClass,
+  Socket,
+  Source,
+} from "./machine.ts";
+
+export type Some<T> = { -readonly [K in keyof T]?: T[K] | null };
+
+/** A function within one source: its bus id or, where it has none, the name that it has there. */
+export type Ref = BusId | string;
+
+export interface FunctionFacts
+  extends Some<Omit<Device & Bridge, "parent" | "link" | "gpu" | "nic">> {
+  parent?: BusId | null;
+  /** A name from pci.ids. It yields to the driver's `model` and to the catalog. */
+  description?: string | null;
+  link?: Some<LinkEnd>;
+  /** Set on a virtual function. */
+  physicalFunction?: BusId | null;
+  gpu?: Some<Omit<Gpu<Ref>, "product">>;
+  nic?: Some<Nic>;
+}
+
+export type GapFacts = Omit<Gap, "subject"> & { readonly subject: Ref };
+
+export interface StatedClass {
+  readonly a: Ref;
+  readonly b: Ref;
+  readonly pcieClass: PcieClass;
+}
+
+export interface Facts {
+  readonly sources: readonly Source[];
+  readonly host?: Some<Host>;
+  readonly numaNodes?: readonly NumaNode[];
+  /** Whether `numaNodes` is the whole list, and not just those that devices mention. */
+  readonly allNumaNodes?: boolean;
+  readonly sockets?: readonly Socket[];
+  readonly functions: readonly FunctionFacts[];
+  readonly classes?: readonly StatedClass[];
+  readonly gaps?: readonly GapFacts[];
+}
+
+export function refOf(facts: FunctionFacts): Ref {
+  return facts.busId ?? facts.name ?? "";
+}
+
+export function kindFrom(facts: FunctionFacts): DeviceKind | null {
+  const id = (which: string) => (which === "vendor" ? facts.vendorId : facts.deviceId) ?? null;
+  return facts.kind ?? kindOf(facts.classCode ?? null, id);
+}
+
+/** An `Nvlink` from the few things that a source knows of it. */
+export function nvlinkWith<Peer = Ref>(known: Partial<Nvlink<Peer>>): Nvlink<Peer> {
+  return {
+    active: 0,
+    total: null,
+    inactive: [],
+    reportedGbytesPerSec: null,
+    direct: [],
+    toSwitch: 0,
+    toOther: 0,
+    errors: null,
+    ...known,
+  };
+}

@@ -1,0 +1,45 @@
+/** Finds the devices that a user names. */
+import { parseBusId } from "../base/bus_id.ts";
+import { InputError, quote } from "../base/errors.ts";
+import { range } from "../base/lists.ts";
+import { didYouMean } from "../base/suggest.ts";
+import { foldNames } from "../base/words.ts";
+import { gpusOf, isGpu } from "./devices.ts";
+import type { Device, GpuDevice, Machine } from "./machine.ts";
+import { aliasesOf } from "./merge.ts";
+
+export function deviceNamed({ devices, registry }: Machine, text: string): Device | undefined {
+  const busId = registry.idNamed(text) ?? parseBusId(text);
+  if (busId !== null) return devices.find((device) => device.busId === busId);
+  // A paste has no bus ids, so its devices are not in the registry.
+  return devices.find((device) =>
+    [device.name, ...aliasesOf(device)].some((name) => name.toLowerCase() === text.toLowerCase())
+  );
+}
+
+/** By name, interface, UUID or bus id. A bare number is a GPU. */
+export function findDevice(machine: Machine, text: string): Device {
+  const name = /^\d+$/.test(text) ? `GPU${Number(text)}` : text;
+  const device = deviceNamed(machine, name);
+  if (device) return device;
+  const names = machine.devices.flatMap((device) => [device.name, ...aliasesOf(device)]);
+  const all = foldNames(machine.devices.map((device) => device.name)) || "no devices";
+  throw new InputError(`no device ${quote(text)}${didYouMean(name, names)} This machine has ${all}`);
+}
+
+/** A list such as `0,1,GPU5` or `0-3`, in the machine's order. */
+export function findGpus(machine: Machine, list: string): GpuDevice[] {
+  const names = list.split(",").map((item) => item.trim()).flatMap((item) => {
+    const [, first, last] = /^(\d{1,4})-(\d{1,4})$/.exec(item)?.map(Number) ?? [];
+    if (first === undefined || last === undefined || last < first) return [item];
+    return range(last - first + 1, first).map(String);
+  });
+  const found = new Set<Device>();
+  for (const name of names) {
+    const device = findDevice(machine, name);
+    if (!isGpu(device)) throw new InputError(`${device.name} is not a GPU`);
+    if (found.has(device)) throw new InputError(`${quote(list)} names ${device.name} twice`);
+    found.add(device);
+  }
+  return gpusOf(machine).filter((gpu) => found.has(gpu));
+}

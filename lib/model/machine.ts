@@ -1,0 +1,245 @@
+/**
+ * One machine, as all its sources together describe it. `null` always means unknown, unless a
+ * field says otherwise.
+ */
+import type { BusId } from "../base/bus_id.ts";
+import type { CpuSet } from "../base/cpu_set.ts";
+import type { DeviceKind } from "../base/pci_ids.ts";
+import type { GpuProduct } from "../catalog/gpus.ts";
+import type { BusRegistry } from "./registry.ts";
+
+export interface Machine {
+  readonly host: Host;
+  readonly sources: readonly Source[];
+  readonly numaNodes: readonly NumaNode[];
+  readonly sockets: readonly Socket[];
+  /** GPUs by number, then the other kinds, each in bus order. */
+  readonly devices: readonly Device[];
+  /** Those above a listed device, in bus order. */
+  readonly bridges: readonly Bridge[];
+  readonly registry: BusRegistry;
+  /** PCIe classes that a source states outright, by `pairKey`. */
+  readonly statedClasses: ReadonlyMap<string, PcieClass>;
+  /** The reasons that sources gave for what they lack, and their contradictions. */
+  readonly gaps: readonly Gap[];
+}
+
+export interface Host {
+  readonly name: string | null;
+  readonly kernel: string | null;
+  readonly cpuModel: string | null;
+  readonly product: string | null;
+  readonly bios: string | null;
+  readonly virtualized: boolean | null;
+  readonly container: boolean | null;
+  /** The name of the demo; `null` for a real machine. */
+  readonly simulated: string | null;
+  readonly driverVersion: string | null;
+  readonly cudaVersion: string | null;
+  /** Whether a fabric manager process is visible. Looked for only when the fabric is in doubt. */
+  readonly fabricManager: boolean | null;
+}
+
+export type SourceStatus =
+  | "ok"
+  | "partial"
+  | "absent"
+  | "skipped"
+  | "error"
+  | "timeout"
+  | "crashed";
+
+export type SourceCause = "mismatch" | "no-driver" | "no-device" | "denied" | "fabric";
+
+export interface Source {
+  readonly name: string;
+  readonly status: SourceStatus;
+  readonly cause?: SourceCause;
+  readonly detail?: string;
+  readonly fix?: string;
+}
+
+export interface NumaNode {
+  readonly id: number;
+  readonly cpus: CpuSet | null;
+  readonly memoryBytes: number | null;
+  /** To each node, in ascending order of id. */
+  readonly distances: readonly number[] | null;
+}
+
+export interface Socket {
+  readonly id: number;
+  readonly cpus: CpuSet;
+  readonly cores: number | null;
+}
+
+/** What one end says of its PCIe link. The maximum is this end's own. */
+export interface LinkEnd {
+  readonly generation: number | null;
+  readonly width: number | null;
+  readonly maxGeneration: number | null;
+  readonly maxWidth: number | null;
+  /** The present rate, from a source that gives no generation and width. */
+  readonly gbytesPerSec: number | null;
+}
+
+export interface AerCounts {
+  readonly correctable: number;
+  readonly nonfatal: number;
+  readonly fatal: number;
+}
+
+export interface PciFunction {
+  readonly busId: BusId | null;
+  readonly classCode: number | null;
+  readonly vendorId: number | null;
+  readonly deviceId: number | null;
+  readonly subVendorId: number | null;
+  readonly subDeviceId: number | null;
+  /** The root complex, such as `pci0000:3a`. */
+  readonly root: string | null;
+  /** `null` on the root bus, and where the source does not show what is above. */
+  readonly parent: Bridge | null;
+  readonly link: LinkEnd;
+  readonly slot: string | null;
+  /** Runtime-suspended, and therefore not read. */
+  readonly suspended: boolean;
+  readonly aer: AerCounts | null;
+}
+
+/** `switch` is a whole switch in one piece, as NCCL's XML has it. */
+export type PortType = "root" | "upstream" | "downstream" | "switch";
+
+export interface Bridge extends PciFunction {
+  readonly busId: BusId;
+  readonly port: PortType;
+  /** Whether ACS sends peer-to-peer traffic up to the CPU. */
+  readonly acsRedirects: boolean | null;
+}
+
+export type IommuMode = "off" | "passthrough" | "translated" | "other";
+
+/** `tree` is NCCL's XML: it gives the node, and nothing between the node and a switch. */
+export type NumaSource = "sysfs" | "nvml" | "only-node" | "input" | "tree";
+
+export interface Device extends PciFunction {
+  readonly name: string;
+  readonly kind: DeviceKind;
+  readonly model: string | null;
+  readonly driver: string | null;
+  /** The source shows drivers, and shows none here. */
+  readonly unbound: boolean;
+  readonly sysfsPath: string | null;
+  readonly numaNode: number | null;
+  readonly numaSource: NumaSource | null;
+  readonly cpus: CpuSet | null;
+  readonly iommu: IommuMode | null;
+  readonly virtualFunctions: number;
+  /** Set for GPUs and accelerators. */
+  readonly gpu: Gpu | null;
+  readonly nic: Nic | null;
+}
+
+export type GpuDevice = Device & { readonly gpu: Gpu };
+export type NicDevice = Device & { readonly nic: Nic };
+
+/** `hidden`: on the bus and bound to its driver, but withheld from this process. */
+export type GpuState = "ok" | "lost" | "needs-reset" | "hidden";
+
+export type FabricState = "unsupported" | "not-started" | "in-progress" | "ready" | "failed";
+
+/** `Peer` is how other GPUs are referred to: by name here, by what the source has in Facts. */
+export interface Gpu<Peer = string> {
+  readonly product: GpuProduct | null;
+  readonly state: GpuState | null;
+  /** NVML's. The minor number and the CUDA ordinal are two other numberings. */
+  readonly index: number | null;
+  readonly minor: number | null;
+  readonly cudaOrdinal: number | null;
+  readonly uuid: string | null;
+  /** Major × 10 + minor. */
+  readonly capability: number | null;
+  readonly gfx: string | null;
+  readonly vbios: string | null;
+  readonly memoryBytes: number | null;
+  readonly bar1Bytes: number | null;
+  /** The NUMA node that is this GPU's own memory. */
+  readonly memoryNode: number | null;
+  readonly performanceState: number | null;
+  /** Whether the GPU was in P0 to P2 for as long as its link was being read. */
+  readonly awake: boolean | null;
+  readonly mig: boolean | null;
+  readonly c2c: boolean;
+  readonly pcieReplays: number | null;
+  readonly fabric: FabricState | null;
+  readonly nvlink: Nvlink<Peer> | null;
+  readonly xgmi: readonly XgmiLink<Peer>[] | null;
+  /** The GPUs whose memory CUDA lets this one reach directly. */
+  readonly peerAccess: readonly Peer[] | null;
+}
+
+export interface Nvlink<Peer = string> {
+  readonly active: number;
+  /** 0 for a GPU without NVLink; `null` when the source shows only the links that are up. */
+  readonly total: number | null;
+  readonly inactive: readonly number[];
+  /** The commonest raw rate of one link. */
+  readonly reportedGbytesPerSec: number | null;
+  /** Where the active links lead. For any that these do not cover, the far end is unknown. */
+  readonly direct: readonly { readonly peer: Peer; readonly links: number }[];
+  readonly toSwitch: number;
+  /** To a CPU, or to a GPU that is not in view. */
+  readonly toOther: number;
+  readonly errors: NvlinkErrors | null;
+}
+
+export interface NvlinkErrors {
+  readonly replay: number | null;
+  readonly recovery: number | null;
+  readonly crc: number | null;
+}
+
+export interface XgmiLink<Peer = string> {
+  readonly peer: Peer;
+  readonly gbytesPerSec: number | null;
+}
+
+export interface Nic {
+  readonly rdma: boolean;
+  /** One of the functions through which a baseboard's NVSwitches are managed. */
+  readonly managesSwitch: boolean;
+  readonly firmware: string | null;
+  readonly ports: readonly RdmaPort[];
+  readonly interfaces: readonly NetInterface[];
+}
+
+export type PortState = "down" | "init" | "armed" | "active";
+
+export interface RdmaPort {
+  readonly device: string;
+  readonly port: number;
+  readonly state: PortState | null;
+  readonly linkLayer: string | null;
+  readonly gbitsPerSec: number | null;
+}
+
+export interface NetInterface {
+  readonly name: string;
+  readonly mbitsPerSec: number | null;
+  /** The bond or bridge that this interface is a member of. */
+  readonly master: string | null;
+}
+
+/** From the closest to the farthest. */
+export const PCIE_CLASSES = ["PIX", "PXB", "PHB", "NODE", "SYS"] as const;
+export type PcieClass = typeof PCIE_CLASSES[number];
+
+export interface Gap {
+  /** A device's name, or `host`, `devices`, `numa_nodes` or `paths`. */
+  readonly subject: string;
+  /** As in the JSON report: `gpu.uuid`. */
+  readonly field: string;
+  readonly reason: string;
+  /** Not a lack: two inputs disagree. */
+  readonly conflict?: true;
+}

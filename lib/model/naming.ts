@@ -1,0 +1,85 @@
+/** Decides which functions are listed, in what order, and under which names. */
+import { busOf, domainOf, formatBusId, parseBusId } from "../base/bus_id.ts";
+import { enforce } from "../base/limits.ts";
+import { sortBy } from "../base/lists.ts";
+import type { DeviceKind } from "../base/pci_ids.ts";
+import { findNicProduct } from "../catalog/nics.ts";
+import { type FunctionFacts, kindFrom, type Ref, refOf } from "./facts.ts";
+
+export interface Listed {
+  readonly name: string;
+  readonly kind: DeviceKind;
+  readonly facts: FunctionFacts;
+  readonly virtualFunctions: number;
+}
+
+const KIND_ORDER: readonly DeviceKind[] = ["gpu", "accelerator", "nic", "nvme", "nvswitch"];
+
+export function listDevices(functions: readonly FunctionFacts[]): Listed[] {
+  const candidates = sortBy(functions, (facts) => [facts.busId ?? Infinity]).flatMap((facts) => {
+    const kind = kindFrom(facts);
+    return kind ? [{ facts, kind }] : [];
+  });
+  const ownerOf = physicalFunctions(candidates.map(({ facts }) => facts));
+  const folded = Map.groupBy(candidates, ({ facts }) => ownerOf(facts));
+  const listed = folded.get(null) ?? [];
+  enforce("listed devices", listed.length);
+
+  const numbers = numberGpus(listed.filter(({ kind }) => kind === "gpu").map(({ facts }) => facts));
+  const taken = new Set([...numbers.values()].map((number) => `gpu${number}`));
+  const nameOf = (facts: FunctionFacts, position: number): string => {
+    if (numbers.has(facts)) return `GPU${numbers.get(facts)}`;
+    const { name, busId } = facts;
+    if (name && !taken.has(name.toLowerCase()) && parseBusId(name) === null) {
+      taken.add(name.toLowerCase());
+      return name;
+    }
+    return typeof busId === "number" ? formatBusId(busId) : `${name}#${position}`;
+  };
+  return sortBy(listed, ({ facts, kind }) => [KIND_ORDER.indexOf(kind), numbers.get(facts) ?? 0])
+    .map(({ facts, kind }, position) => ({
+      name: nameOf(facts, position),
+      kind,
+      facts,
+      virtualFunctions: folded.get(refOf(facts))?.length ?? facts.virtualFunctions ?? 0,
+    }));
+}
+
+/**
+ * Finds the visible physical function of a virtual one. Where the source does not link the two,
+ * a virtual function's id and a real NIC on the same bus below a port are enough.
+ */
+function physicalFunctions(all: readonly FunctionFacts[]): (facts: FunctionFacts) => Ref | null {
+  const isVirtual = (facts: FunctionFacts) =>
+    typeof facts.physicalFunction === "number" || findNicProduct(facts)?.virtual === true;
+  const busKey = ({ busId, parent, vendorId }: FunctionFacts) =>
+    typeof busId === "number" && typeof parent === "number"
+      ? `${domainOf(busId)}:${busOf(busId)}:${vendorId}`
+      : null;
+  const physical = all.filter((facts) => !isVirtual(facts));
+  const visible = new Set(physical.map(refOf));
+  const onBus = Map.groupBy(physical, busKey);
+  return (facts) => {
+    const owner = facts.physicalFunction;
+    if (typeof owner === "number") return visible.has(owner) ? owner : null;
+    if (!isVirtual(facts) || busKey(facts) === null) return null;
+    return onBus.get(busKey(facts))?.[0]?.busId ?? null;
+  };
+}
+
+/** NVML's index where there is one. The others take the free numbers, in the order given. */
+function numberGpus(gpus: readonly FunctionFacts[]): Map<FunctionFacts, number> {
+  const byNumber = new Map<number, FunctionFacts>();
+  const unnumbered = gpus.filter((facts) => {
+    const index = facts.gpu?.index;
+    if (typeof index !== "number" || byNumber.has(index)) return true;
+    byNumber.set(index, facts);
+    return false;
+  });
+  let next = 0;
+  for (const facts of unnumbered) {
+    while (byNumber.has(next)) next++;
+    byNumber.set(next, facts);
+  }
+  return new Map([...byNumber].map(([number, facts]) => [facts, number]));
+}

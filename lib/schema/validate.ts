@@ -1,0 +1,26 @@
+import * as v from "valibot";
+import { InputError } from "../base/errors.ts";
+
+/** Tells a newer format from a damaged one, before the shape is looked at. */
+export function checkVersion(document: string, found: unknown, supported: number): void {
+  if (typeof found === "number" && found > supported) {
+    throw new InputError(
+      `${document} version ${found} is newer than version ${supported}, which this topo reads; ` +
+        `upgrade topo`,
+    );
+  }
+}
+
+export function validate<Schema extends v.GenericSchema>(
+  document: string,
+  schema: Schema,
+  json: unknown,
+): v.InferOutput<Schema> {
+  const result = v.safeParse(schema, json, { abortEarly: true });
+  if (result.success) return result.output;
+  const [issue] = result.issues;
+  const place = v.getDotPath(issue)?.slice(0, 200) ?? "the top";
+  throw new InputError(
+    `this ${document} is damaged at ${place}: ${issue.message.slice(0, 200)}; save it again`,
+  );
+}

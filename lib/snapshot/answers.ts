@@ -1,0 +1,38 @@
+import type { Call, Probe, Value } from "./snapshot.ts";
+
+/** Looks up what a vendor library answered. Outputs count only when the call succeeded. */
+export class Answers<Name extends string = string> {
+  readonly #calls: Map<string, Call[]>;
+
+  constructor({ calls }: Probe) {
+    this.#calls = Map.groupBy(calls, ([name, args]) => `${name} ${args}`);
+  }
+
+  /** Every answer to a call that was made more than once, in order. */
+  all(name: Name, ...args: number[]): readonly Call[] {
+    return this.#calls.get(`${name} ${args}`) ?? [];
+  }
+
+  /** `null` when the call was never made, or never returned. */
+  status(name: Name, ...args: number[]): number | null {
+    return this.all(name, ...args)[0]?.[2] ?? null;
+  }
+
+  values(name: Name, ...args: number[]): readonly Value[] {
+    const [, , status, out = []] = this.all(name, ...args)[0] ?? [];
+    return status === 0 ? out : [];
+  }
+
+  numbers(name: Name, ...args: number[]): number[] {
+    return this.values(name, ...args).filter((value) => typeof value === "number");
+  }
+
+  number(name: Name, ...args: number[]): number | null {
+    return this.numbers(name, ...args)[0] ?? null;
+  }
+
+  text(name: Name, ...args: number[]): string | null {
+    const [value] = this.values(name, ...args);
+    return typeof value === "string" && value !== "" ? value : null;
+  }
+}

@@ -1,0 +1,62 @@
+import type { Entries, Snapshot } from "./snapshot.ts";
+
+/** Reads `length` bytes at `offset`, or gives `null` when they are not all there. */
+export type ReadBytes = (offset: number, length: number) => DataView | null;
+
+/** One folder of a snapshot. A name is a path below it; the folder itself is `.`. */
+export class Folder {
+  readonly #entries: Entries;
+
+  constructor({ files }: Pick<Snapshot, "files">, path: string) {
+    this.#entries = Object.hasOwn(files, path) ? files[path] ?? {} : {};
+  }
+
+  get names(): string[] {
+    return Object.keys(this.#entries);
+  }
+
+  has(name: string): boolean {
+    return this.#entries[name] !== undefined;
+  }
+
+  /** Trimmed; `null` when the file is missing or could not be read. */
+  text(name: string): string | null {
+    const entry = this.#entries[name];
+    return typeof entry === "string" ? entry.trim() : null;
+  }
+
+  link(name: string): string | null {
+    const entry = this.#entries[name];
+    return typeof entry === "object" && "link" in entry ? entry.link : null;
+  }
+
+  /** The last part of a link's target, which is what `driver` and `physfn` are read for. */
+  linkName(name: string): string | null {
+    return this.link(name)?.split("/").at(-1) || null;
+  }
+
+  list(name = "."): readonly string[] {
+    const entry = this.#entries[name];
+    return typeof entry === "object" && "list" in entry ? entry.list : [];
+  }
+
+  error(name: string): string | null {
+    const entry = this.#entries[name];
+    return typeof entry === "object" && "error" in entry ? entry.error : null;
+  }
+
+  /** Gives back the same reads that the capture made. */
+  bytes(name: string): ReadBytes {
+    const entry = this.#entries[name];
+    const pieces = typeof entry === "object" && "hex" in entry ? entry.hex : {};
+    return (offset, length) => {
+      const piece = pieces[offset];
+      if (piece === undefined || piece.length < length * 2) return null;
+      const view = new DataView(new ArrayBuffer(length));
+      for (let at = 0; at < length; at++) {
+        view.setUint8(at, parseInt(piece.slice(at * 2, at * 2 + 2), 16));
+      }
+      return view;
+    };
+  }
+}

@@ -1,0 +1,55 @@
+/** The numbers that appear in a snapshot's NVML calls. Source: nvml.h 13.2. */
+
+export const NVML = {
+  success: 0,
+  invalidArgument: 2,
+  notSupported: 3,
+  noPermission: 4,
+  driverNotLoaded: 9,
+  functionNotFound: 13,
+  gpuIsLost: 15,
+  resetRequired: 16,
+  blockedByOs: 17,
+  versionMismatch: 18,
+  unknown: 999,
+} as const;
+
+export const NVML_FIELD = {
+  commonLinkSpeed: 90,
+  linkCount: 91,
+  linksToSwitch: 147,
+  replayErrors: 161,
+  recoveryErrors: 162,
+  crcErrors: 163,
+  linkSpeed: 164,
+  linkState: 165,
+  /** Blackwell's replacement for `recoveryErrors`. */
+  recoveryEvents: 215,
+} as const;
+
+export const NVLINK_COUNTER = { replay: 0, recovery: 1, flitCrc: 2, dataCrc: 3 } as const;
+export const NVLINK_REMOTE = { gpu: 0, ibmNpu: 1, switch: 2 } as const;
+export const FABRIC_COMPLETED = 3;
+
+/** Our own words, because NVIDIA's stub answers `nvmlErrorString` with a banner. */
+const MEANINGS: Readonly<Record<number, string>> = {
+  1: "NVML is not initialised",
+  2: "invalid argument",
+  3: "not supported",
+  4: "no permission",
+  6: "not found",
+  7: "buffer too small",
+  9: "the driver is not loaded",
+  10: "timed out",
+  13: "this NVML lacks the function",
+  15: "GPU is lost",
+  16: "GPU needs a reset",
+  17: "access is blocked by the operating system",
+  18: "driver and library versions differ",
+  25: "this NVML lacks the struct version",
+  999: "unknown error",
+};
+
+export function describeNvmlStatus(status: number): string {
+  return MEANINGS[status] ?? `error ${status}`;
+}

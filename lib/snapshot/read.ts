@@ -1,0 +1,38 @@
+import * as v from "valibot";
+import { checkVersion, validate } from "../schema/validate.ts";
+import { PROBE_OUTCOMES, type Snapshot, SNAPSHOT_VERSION } from "./snapshot.ts";
+
+const entry = v.union([
+  v.string(),
+  v.object({ link: v.string() }),
+  v.object({ hex: v.record(v.string(), v.string()) }),
+  v.object({ list: v.array(v.string()) }),
+  v.object({ error: v.string() }),
+]);
+
+const count = v.pipe(v.number(), v.minValue(-(2 ** 64)), v.maxValue(2 ** 64));
+
+const probe = v.object({
+  outcome: v.picklist(PROBE_OUTCOMES),
+  library: v.optional(v.string()),
+  detail: v.optional(v.string()),
+  calls: v.array(
+    v.tuple([v.string(), v.array(v.number()), v.number(), v.array(v.union([count, v.string()]))]),
+  ),
+});
+
+export const snapshotSchema = v.object({
+  schema_version: v.literal(1),
+  snapshot_version: v.literal(SNAPSHOT_VERSION),
+  topo_version: v.string(),
+  simulated: v.optional(v.string()),
+  redacted: v.optional(v.boolean()),
+  files: v.record(v.string(), v.record(v.string(), entry)),
+  nvml: probe,
+  cudart: probe,
+});
+
+export function readSnapshot(json: { snapshot_version: unknown }): Snapshot {
+  checkVersion("snapshot", json.snapshot_version, SNAPSHOT_VERSION);
+  return validate("snapshot", snapshotSchema, json);
+}

@@ -1,0 +1,76 @@
+/** What a machine said, with no conclusion drawn. `read.ts` checks a saved one against this. */
+
+export const SNAPSHOT_VERSION = 1;
+
+export interface Snapshot {
+  readonly schema_version: 1;
+  readonly snapshot_version: typeof SNAPSHOT_VERSION;
+  readonly topo_version: string;
+  /** The name of the demo, for a simulated machine. */
+  readonly simulated?: string;
+  readonly redacted?: boolean;
+  /** By folder, then by the path below it. A file that does not exist has no entry. */
+  readonly files: Readonly<Record<string, Entries>>;
+  readonly nvml: Probe;
+  readonly cudart: Probe;
+}
+
+export type Entries = Readonly<Record<string, Entry>>;
+
+/** A file's text, a link's target, a folder's names, pieces of a binary file, or an errno name. */
+export type Entry =
+  | string
+  | { readonly link: string }
+  | { readonly list: readonly string[] }
+  | { readonly hex: Readonly<Record<string, string>> }
+  | { readonly error: string };
+
+export const PROBE_OUTCOMES = [
+  "finished",
+  "skipped",
+  "absent",
+  "unloadable",
+  "timeout",
+  "crashed",
+] as const;
+
+/** One run of the probe process against one vendor library. */
+export interface Probe {
+  readonly outcome: typeof PROBE_OUTCOMES[number];
+  readonly library?: string;
+  readonly detail?: string;
+  readonly calls: readonly Call[];
+}
+
+export type Value = number | string;
+
+/** The C function, its inputs (a GPU is its index), the status that it returned, its outputs. */
+export type Call = readonly [
+  name: string,
+  args: readonly number[],
+  status: number,
+  out: readonly Value[],
+];
+
+export const PCI_DEVICES = "sys/bus/pci/devices";
+export const PCI_SLOTS = "sys/bus/pci/slots";
+export const NUMA_NODES = "sys/devices/system/node";
+export const CPUS = "sys/devices/system/cpu";
+export const KFD_NODES = "sys/class/kfd/kfd/topology/nodes";
+export const NVIDIA_GPUS = "proc/driver/nvidia/gpus";
+
+/** The folder whose names are whole paths: `proc/cpuinfo`, `.dockerenv`. */
+export const TOP = ".";
+
+export const SKIPPED: Probe = { outcome: "skipped", calls: [] };
+
+/** JSON with one folder or one call on each line, which stays small and can still be diffed. */
+export function formatSnapshot({ files, nvml, cudart, ...head }: Snapshot): string {
+  const member = ([key, value]: [string, unknown]) =>
+    `${JSON.stringify(key)}:${JSON.stringify(value)}`;
+  const members = (object: object) => Object.entries(object).map(member);
+  const probe = ({ calls, ...rest }: Probe) =>
+    `{${members(rest)},"calls":[${calls.map((call) => `\n${JSON.stringify(call)}`)}]}`;
+  return `{${members(head)},\n"files":{\n${members(files).join(",\n")}},\n` +
+    `"nvml":${probe(nvml)},\n"cudart":${probe(cudart)}}\n`;
+}
