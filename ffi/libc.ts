@@ -89,6 +89,10 @@ export class Files {
     }
   }
 
+  exists(path: string): boolean {
+    return this.withFile(path, () => true) === true;
+  }
+
   /** The result is valid until the next call. */
   read(fd: number, offset: number, length: number): Bytes | Failure {
     const { bytes } = this.#buffer;

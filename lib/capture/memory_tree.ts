@@ -1,0 +1,53 @@
+import { type Failure, isFailure, Resolver, type Tree } from "./tree.ts";
+
+/** Files and links by path. Folders follow from the paths. */
+export type FileMap = ReadonlyMap<string, string | Uint8Array | { readonly link: string }>;
+
+const MISSING: Failure = { error: "ENOENT" };
+
+/** A simulated machine's files, to be read by the same capture as a real one's. */
+export function memoryTree(files: FileMap): Tree {
+  const folders = new Map<string, Set<string>>();
+  const enter = (path: string): void => {
+    const cut = path.lastIndexOf("/");
+    const folder = path.slice(0, Math.max(cut, 0));
+    if (!folders.has(folder) && folder !== "") enter(folder);
+    folders.set(folder, (folders.get(folder) ?? new Set<string>()).add(path.slice(cut + 1)));
+  };
+  for (const path of files.keys()) enter(path);
+
+  const target = (path: string) => {
+    const file = files.get(path);
+    return typeof file === "object" && "link" in file ? file.link : MISSING;
+  };
+  const resolver = new Resolver((path) => {
+    if (folders.has(path)) return "folder";
+    return !files.has(path) ? MISSING : isFailure(target(path)) ? "file" : "link";
+  }, target);
+  const lookUp = <T>(table: ReadonlyMap<string, T>, path: string) => {
+    const found = resolver.resolve(path);
+    return isFailure(found) ? undefined : table.get(found.path);
+  };
+
+  return {
+    text(path, limit) {
+      const file = lookUp(files, path);
+      return typeof file === "string" ? file.slice(0, limit) : MISSING;
+    },
+    link(path) {
+      const place = resolver.placeOf(path);
+      return isFailure(place) ? place : target(place);
+    },
+    list(path) {
+      const names = lookUp(folders, path);
+      return names ? [...names] : MISSING;
+    },
+    open(path, use) {
+      const file = lookUp(files, path);
+      if (!(file instanceof Uint8Array)) return MISSING;
+      use((offset, length) =>
+        offset + length > file.length ? null : new DataView(file.slice(offset, offset + length).buffer)
+      );
+    },
+  };
+}

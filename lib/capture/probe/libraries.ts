@@ -1,0 +1,63 @@
+/**
+ * Finds vendor libraries where the dynamic loader would. Looking first spares a machine without
+ * them the start of a process, and keeps the toolkit's `stubs` from being loaded by accident.
+ */
+import { unique } from "../../base/lists.ts";
+import { openFiles } from "../disk.ts";
+
+const FOLDERS = [
+  "/usr/lib/x86_64-linux-gnu",
+  "/usr/lib/aarch64-linux-gnu",
+  "/usr/lib64",
+  "/usr/lib",
+  "/lib64",
+  "/usr/lib/wsl/lib",
+  "/usr/local/nvidia/lib64",
+  "/run/opengl-driver/lib",
+  "/usr/local/cuda/lib64",
+];
+
+export const NVML_NAMES = ["libnvidia-ml.so.1"];
+export const CUDART_NAMES = ["libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0"];
+export const CUDA_DRIVER_NAMES = ["libcuda.so.1"];
+
+export function onLibraryPath(names: readonly string[]): string[] {
+  return inFolders(Deno.env.get("LD_LIBRARY_PATH")?.split(":").filter(Boolean) ?? [], names);
+}
+
+/** The paths to try, best first. */
+export function findLibrary(names: readonly string[]): string[] {
+  const toolkit = Deno.env.get("CUDA_HOME") ?? Deno.env.get("CUDA_PATH");
+  const folders = toolkit ? [`${toolkit}/lib64`, `${toolkit}/lib`, ...FOLDERS] : FOLDERS;
+  return unique([...onLibraryPath(names), ...inLoaderCache(names), ...inFolders(folders, names)]);
+}
+
+function inFolders(folders: readonly string[], names: readonly string[]): string[] {
+  return folders.flatMap((folder) => names.map((name) => `${folder}/${name}`)).filter(isUsable);
+}
+
+let loaderCache: string | undefined;
+
+/** The cache ends in a table of NUL-terminated paths, which is all that is needed of it. */
+function inLoaderCache(names: readonly string[]): string[] {
+  const cache = loaderCache ??= readLoaderCache();
+  return names.flatMap((name) => {
+    const paths: string[] = [];
+    for (let at = 0; (at = cache.indexOf(`/${name}\0`, at + 1)) >= 0;) {
+      paths.push(cache.slice(cache.lastIndexOf("\0", at) + 1, at + 1) + name);
+    }
+    return paths;
+  }).filter(isUsable);
+}
+
+function readLoaderCache(): string {
+  try {
+    return Deno.readTextFileSync("/etc/ld.so.cache");
+  } catch {
+    return "";
+  }
+}
+
+function isUsable(path: string): boolean {
+  return !/(^|\/)stubs\//.test(path) && openFiles().exists(path);
+}

@@ -1,0 +1,81 @@
+import { hex } from "../base/bus_id.ts";
+import type { ReadBytes } from "../snapshot/folder.ts";
+import { type Entry, TOP } from "../snapshot/snapshot.ts";
+import { type Failure, isFailure, type Tree } from "./tree.ts";
+
+/** The most that sysfs returns for one attribute. */
+const PAGE = 4096;
+
+/** Reads a tree, and keeps every answer in the form of a snapshot's `files`. */
+export class Recorder {
+  readonly files: Record<string, Record<string, Entry>> = {};
+  readonly tree: Tree;
+
+  constructor(tree: Tree) {
+    this.tree = tree;
+  }
+
+  folder(path: string): RecordedFolder {
+    return new RecordedFolder(this, path);
+  }
+}
+
+export class RecordedFolder {
+  readonly #recorder: Recorder;
+  readonly #path: string;
+
+  constructor(recorder: Recorder, path: string) {
+    this.#recorder = recorder;
+    this.#path = path;
+  }
+
+  text(name: string, limit = PAGE): string | null {
+    const text = this.#recorder.tree.text(this.#locate(name), limit);
+    this.keep(name, text);
+    return typeof text === "string" ? text : null;
+  }
+
+  texts(...names: string[]): void {
+    for (const name of names) this.text(name);
+  }
+
+  link(name: string): string | null {
+    const link = this.#recorder.tree.link(this.#locate(name));
+    if (isFailure(link)) return null;
+    this.keep(name, { link });
+    return link;
+  }
+
+  /** The names that `wanted` accepts, sorted, so that the order on disk leaves no trace. */
+  list(name = ".", wanted?: RegExp): readonly string[] {
+    const names = this.#recorder.tree.list(this.#locate(name));
+    const list = isFailure(names) ? [] : names.filter((it) => wanted?.test(it) ?? true).sort();
+    this.keep(name, isFailure(names) ? names : { list });
+    return list;
+  }
+
+  /** Keeps just the pieces that `use` reads. */
+  bytes(name: string, use: (read: ReadBytes) => void): void {
+    const pieces: Record<number, string> = {};
+    const failure = this.#recorder.tree.open(this.#locate(name), (read) =>
+      use((offset, length) => {
+        const view = read(offset, length);
+        if (view && length * 2 > (pieces[offset]?.length ?? 0)) {
+          pieces[offset] = "";
+          for (let at = 0; at < length; at++) pieces[offset] += hex(view.getUint8(at), 2);
+        }
+        return view;
+      }));
+    this.keep(name, failure ?? { hex: pieces });
+  }
+
+  /** A missing file leaves no entry. */
+  keep(name: string, entry: Entry | Failure): void {
+    if (isFailure(entry) && (entry.error === "ENOENT" || entry.error === "ENOTDIR")) return;
+    (this.#recorder.files[this.#path] ??= {})[name] = entry;
+  }
+
+  #locate(name: string): string {
+    return name === "." ? this.#path : this.#path === TOP ? name : `${this.#path}/${name}`;
+  }
+}

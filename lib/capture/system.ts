@@ -1,0 +1,94 @@
+/** Reads what is not PCI: the host, its NUMA nodes and CPUs, and the GPU drivers' own files. */
+import { parseCpuList } from "../base/cpu_set.ts";
+import { enforce } from "../base/limits.ts";
+import { CPUS, KFD_NODES, NUMA_NODES, NVIDIA_GPUS, TOP } from "../snapshot/snapshot.ts";
+import type { Recorder } from "./recorder.ts";
+import { isFailure } from "./tree.ts";
+
+const NOTHING = /^$/;
+
+export function captureHost(recorder: Recorder): void {
+  const top = recorder.folder(TOP);
+  top.texts(
+    "proc/sys/kernel/hostname",
+    "proc/sys/kernel/osrelease",
+    "proc/driver/nvidia/version",
+    "sys/class/dmi/id/sys_vendor",
+    "sys/class/dmi/id/product_name",
+    "sys/class/dmi/id/bios_version",
+    "sys/hypervisor/type",
+    "proc/1/cgroup",
+  );
+  // The kernel writes cpuinfo as it is read, and the first CPU says all that is needed.
+  const cpuinfo = top.text("proc/cpuinfo");
+  if (cpuinfo !== null) top.keep("proc/cpuinfo", cpuinfo.split("\n\n", 1)[0] ?? "");
+  // Of these, only their presence matters.
+  for (const marker of [".dockerenv", "run/.containerenv"]) top.text(marker, 0);
+  for (const folder of ["sys/bus/pci/drivers", "sys/kernel/iommu_groups"]) top.list(folder, NOTHING);
+}
+
+export function captureNuma(recorder: Recorder): void {
+  const nodes = recorder.folder(NUMA_NODES);
+  const names = nodes.list(".", /^node\d+$/);
+  enforce("NUMA nodes", names.length);
+  for (const node of names) {
+    if (nodes.text(`${node}/cpulist`) === null) nodes.text(`${node}/cpumap`);
+    nodes.text(`${node}/distance`);
+    nodes.text(`${node}/meminfo`, 128);
+  }
+}
+
+/** Reads one CPU of each socket and of each core; their lists name the others. */
+export function captureCpus(recorder: Recorder): void {
+  const cpus = recorder.folder(CPUS);
+  const numbers = cpus.list(".", /^cpu\d+$/).map((name) => Number(name.slice(3)));
+  enforce("CPUs", numbers.length);
+  numbers.sort((a, b) => a - b);
+  const readEachGroup = (file: string, andAlso?: string) => {
+    const covered = new Set<number>();
+    for (const cpu of numbers) {
+      if (covered.has(cpu)) continue;
+      const list = cpus.text(`cpu${cpu}/topology/${file}`);
+      if (andAlso) cpus.text(`cpu${cpu}/topology/${andAlso}`);
+      for (const sibling of parseCpuList(list ?? "") ?? []) covered.add(sibling);
+    }
+  };
+  readEachGroup("core_siblings_list", "physical_package_id");
+  readEachGroup("thread_siblings_list");
+}
+
+/** AMD's topology. A partitioned GPU has a node for each partition, all with the same links. */
+export function captureKfd(recorder: Recorder): void {
+  const nodes = recorder.folder(KFD_NODES);
+  const names = nodes.list(".", /^\d+$/);
+  enforce("listed devices", names.length);
+  for (const node of names) {
+    const location = /^location_id (\d+)/m.exec(nodes.text(`${node}/properties`) ?? "")?.[1];
+    if (location === undefined || Number(location) % 8 !== 0) continue;
+    for (const link of nodes.list(`${node}/io_links`, /^\d{1,3}$/)) {
+      nodes.text(`${node}/io_links/${link}/properties`);
+    }
+  }
+}
+
+/** These files take the driver's lock. Read them only when it is known not to be stuck. */
+export function captureNvidiaFiles(recorder: Recorder): void {
+  const gpus = recorder.folder(NVIDIA_GPUS);
+  const names = gpus.list();
+  enforce("listed devices", names.length);
+  for (const name of names) gpus.texts(`${name}/information`, `${name}/numa_status`);
+}
+
+/** Looks for the daemon itself, since it may run in a container and have no systemd unit. */
+export function captureFabricManager(recorder: Recorder): void {
+  const pids = recorder.tree.list("proc");
+  const processes = isFailure(pids) ? [] : pids.filter((pid) => /^\d+$/.test(pid));
+  if (processes.length === 0) return;
+  const found = processes.find((pid) => {
+    const name = recorder.tree.text(`proc/${pid}/comm`, 16);
+    return !isFailure(name) && name.startsWith("nv-fabricmanage");
+  });
+  const proc = recorder.folder("proc");
+  proc.keep(".", { list: found ? [found] : [] });
+  if (found) proc.text(`${found}/comm`);
+}

@@ -1,0 +1,55 @@
+import { parseBusId } from "../../base/bus_id.ts";
+import { present, range } from "../../base/lists.ts";
+import { VENDOR } from "../../base/pci_ids.ts";
+import type { Facts, FunctionFacts } from "../../model/facts.ts";
+import type { Source, SourceCause } from "../../model/machine.ts";
+import { Answers } from "../../snapshot/answers.ts";
+import { CUDA, CUDA_ATTRIBUTE, describeCudaStatus } from "../../snapshot/cuda_codes.ts";
+import type { Probe } from "../../snapshot/snapshot.ts";
+import { capabilityOf, cudaVersion, unfinished } from "./probe_source.ts";
+
+const CAUSES: Readonly<Record<number, readonly [SourceCause, fix: string]>> = {
+  [CUDA.stubLibrary]: ["no-driver", "take the toolkit's stubs off LD_LIBRARY_PATH"],
+  [CUDA.insufficientDriver]: ["no-driver", "install a driver, or give an older --cudart-lib"],
+  [CUDA.noDevice]: ["no-device", "check CUDA_VISIBLE_DEVICES"],
+  [CUDA.systemNotReady]: ["fabric", "start nvidia-fabricmanager"],
+  [CUDA.driverMismatch]: ["mismatch", "reboot, or reload the nvidia modules"],
+};
+
+export function decodeCudart(probe: Probe): Facts {
+  const cuda = new Answers(probe);
+  const ordinals = range(Math.min(cuda.number("cudaGetDeviceCount") ?? 0, 128));
+  const busIds = ordinals.map((it) => parseBusId(cuda.text("cudaDeviceGetPCIBusId", it) ?? ""));
+  const functions = busIds.flatMap((busId, ordinal): FunctionFacts[] => {
+    if (busId === null) return [];
+    const attribute = (id: number) => cuda.number("cudaDeviceGetAttribute", ordinal, id);
+    const canAccess = (peer: number) => cuda.number("cudaDeviceCanAccessPeer", ordinal, peer);
+    const peers = ordinals.filter((peer) => peer !== ordinal);
+    const { capabilityMajor, capabilityMinor } = CUDA_ATTRIBUTE;
+    return [{
+      busId,
+      kind: "gpu",
+      vendorId: VENDOR.nvidia,
+      gpu: {
+        state: "ok",
+        cudaOrdinal: ordinal,
+        capability: capabilityOf(attribute(capabilityMajor), attribute(capabilityMinor)),
+        peerAccess: peers.some((peer) => canAccess(peer) === null)
+          ? null
+          : present(peers.filter(canAccess).map((peer) => busIds[peer])),
+      },
+    }];
+  });
+  return {
+    sources: [unfinished("cudart", probe) ?? describe(cuda.status("cudaGetDeviceCount"))],
+    host: { cudaVersion: cudaVersion(cuda.number("cudaDriverGetVersion")) },
+    functions,
+  };
+}
+
+function describe(status: number | null): Source {
+  if (status === CUDA.success) return { name: "cudart", status: "ok" };
+  const [cause, fix] = CAUSES[status ?? -1] ?? [];
+  const detail = describeCudaStatus(status ?? CUDA.symbolNotFound);
+  return { name: "cudart", status: "error", ...cause && { cause, fix }, detail };
+}

@@ -1,0 +1,72 @@
+/** A NIC's RDMA ports and interfaces. Formats: the kernel's infiniband/core/sysfs.c. */
+import { cardOf } from "../../base/bus_id.ts";
+import { parseCount } from "../../base/units.ts";
+import { isRdmaClass } from "../../catalog/nics.ts";
+import type { FunctionFacts } from "../../model/facts.ts";
+import type { NetInterface, PortState, RdmaPort } from "../../model/machine.ts";
+import type { Folder } from "../../snapshot/folder.ts";
+import { SWITCH_MANAGEMENT_MARK } from "../../snapshot/redact.ts";
+
+/** By the number in `4: ACTIVE`, which hwloc also records. 5 is active and about to recover. */
+export const PORT_STATES: Readonly<Record<number, PortState>> = {
+  1: "down",
+  2: "init",
+  3: "armed",
+  4: "active",
+  5: "active",
+};
+
+export function decodeNic(folder: Folder, { driver, classCode }: FunctionFacts): FunctionFacts {
+  const devices = folder.list("infiniband");
+  const ports = devices.flatMap((device) => decodePorts(folder, device));
+  const interfaces = decodeInterfaces(folder);
+  // Only a network driver that offers no RDMA device is evidence against it. Slingshot never does.
+  const isDriven = Boolean(driver) && !/^(vfio|pci-stub|cxi)/.test(driver ?? "");
+  return {
+    name: devices[0] ?? interfaces[0]?.name,
+    nic: {
+      rdma: devices.length > 0 || (isDriven && !isRdmaClass(classCode) ? false : null),
+      managesSwitch: folder.text("vpd")?.includes(SWITCH_MANAGEMENT_MARK),
+      firmware: folder.text(`infiniband/${devices[0]}/fw_ver`) || null,
+      ports,
+      interfaces,
+    },
+  };
+}
+
+function decodePorts(folder: Folder, device: string): RdmaPort[] {
+  return folder.list(`infiniband/${device}/ports`).slice(0, 32).flatMap((name) => {
+    const port = parseCount(name);
+    if (port === null) return [];
+    const text = (file: string) => folder.text(`infiniband/${device}/ports/${name}/${file}`) ?? "";
+    const state = PORT_STATES[parseInt(text("state"))] ?? null;
+    const rate = Number(/^(\d{1,6}(?:\.\d+)?) Gb/.exec(text("rate"))?.[1]) || null;
+    return [{
+      device,
+      port,
+      state,
+      linkLayer: /^(InfiniBand|Ethernet)$/.exec(text("link_layer"))?.[0] ?? null,
+      // A port that is down shows a default rate.
+      gbitsPerSec: state === "down" ? null : rate,
+    }];
+  });
+}
+
+function decodeInterfaces(folder: Folder): NetInterface[] {
+  return folder.names.filter((name) => /^(virtio\d+\/)?net$/.test(name)).flatMap((net) =>
+    folder.list(net).map((name) => ({
+      name,
+      mbitsPerSec: parseCount(folder.text(`${net}/${name}/speed`)) || null,
+      master: folder.linkName(`${net}/${name}/master`),
+    }))
+  );
+}
+
+/** Only some functions of the management card carry the mark. */
+export function markSwitchManagement(functions: readonly FunctionFacts[]): void {
+  const card = ({ busId }: FunctionFacts) => typeof busId === "number" ? cardOf(busId) : null;
+  const cards = new Set(functions.filter((facts) => facts.nic?.managesSwitch).map(card));
+  for (const facts of functions) {
+    if (facts.nic && cards.has(card(facts))) facts.nic.managesSwitch = true;
+  }
+}

@@ -1,0 +1,120 @@
+/** NVML's answers as a whole: whether it works, and which GPU on the bus each answer is about. */
+import { minBy, present, range, sortBy } from "../../base/lists.ts";
+import { VENDOR } from "../../base/pci_ids.ts";
+import { counted, listed } from "../../base/words.ts";
+import { type Facts, type FunctionFacts, kindFrom } from "../../model/facts.ts";
+import type { GpuState, Source } from "../../model/machine.ts";
+import { Answers } from "../../snapshot/answers.ts";
+import { describeNvmlStatus, NVML } from "../../snapshot/nvml_codes.ts";
+import type { Probe } from "../../snapshot/snapshot.ts";
+import { busIdIn, decodeNvmlGpu } from "./nvml_gpu.ts";
+import { cudaVersion, unfinished } from "./probe_source.ts";
+
+const MAX_GPUS = 1024;
+
+export function decodeNvml(probe: Probe, sysfs: Facts, moduleVersion: string | null): Facts {
+  const nvml = new Answers(probe);
+  const count = nvml.number("nvmlDeviceGetCount_v2");
+  const indexes = range(Math.min(count ?? 0, MAX_GPUS));
+  const busIds = indexes.map((index) => busIdIn(nvml.values("nvmlDeviceGetPciInfo_v3", index)));
+  const onBus = sysfs.functions
+    .filter((facts) => facts.vendorId === VENDOR.nvidia && kindFrom(facts) === "gpu");
+  const unclaimed = new Set(
+    sortBy(onBus, ({ busId }) => [busId ?? 0])
+      .filter(({ busId }) => !busIds.includes(busId ?? null)),
+  );
+  const callsByGpu = Map.groupBy(probe.calls, ([, args]) => args[0]);
+
+  const gpus = present(indexes.map((index) => {
+    const handle = nvml.status("nvmlDeviceGetHandleByIndex_v2", index);
+    const wasLocated = nvml.status("nvmlDeviceGetPciInfo_v3", index) !== null;
+    if (handle === null || (handle === NVML.success && !wasLocated)) return null;
+    const busId = busIds[index] ?? claim(unclaimed, busIds[index - 1] ?? null);
+    const statuses = callsByGpu.get(index)?.map(([, , status]) => status) ?? [];
+    const sysfsGpu = onBus.find((facts) => facts.busId === busId);
+    const state = stateOf(handle, statuses);
+    return decodeNvmlGpu(nvml, { index, busId, state, busIds, sysfsGpu, nodes: sysfs.numaNodes });
+  }));
+
+  // What NVML counted without is on the bus, yet withheld: by a container or a job's cgroup.
+  const hidden = [...probe.outcome === "finished" && count !== null ? unclaimed : []]
+    .filter(({ driver, unbound }) => driver === "nvidia" || (!driver && !unbound))
+    .map(({ busId }): FunctionFacts => ({ busId, gpu: { state: "hidden" } }));
+  const functions = [...gpus.map(({ facts }) => facts), ...hidden];
+  return {
+    sources: [unfinished("nvml", probe) ?? refusal(nvml, moduleVersion) ?? coverage(functions)],
+    host: {
+      driverVersion: nvml.text("nvmlSystemGetDriverVersion"),
+      cudaVersion: cudaVersion(nvml.number("nvmlSystemGetCudaDriverVersion_v2")),
+    },
+    functions,
+    gaps: gpus.flatMap(({ gaps }) => gaps),
+  };
+}
+
+/**
+ * A GPU that NVML counts but cannot open has no bus id. It is one of those on the bus that no
+ * other index took: by preference one that looks dead, then the next in bus order.
+ */
+function claim(unclaimed: Set<FunctionFacts>, after: number | null) {
+  const found = minBy(unclaimed, ({ gpu, busId, driver }) => [
+    gpu?.state === "lost" ? 0 : 1,
+    driver === "nvidia" ? 0 : 1,
+    (busId ?? 0) > (after ?? -1) ? 0 : 1,
+  ]);
+  if (found) unclaimed.delete(found);
+  return found?.busId ?? null;
+}
+
+function stateOf(handle: number, statuses: readonly number[]): GpuState {
+  if (handle === NVML.noPermission || handle === NVML.blockedByOs) return "hidden";
+  if (statuses.includes(NVML.gpuIsLost)) return "lost";
+  if (statuses.includes(NVML.resetRequired)) return "needs-reset";
+  // Some drivers say only "unknown error" of a GPU that has fallen off the bus.
+  return handle === NVML.success ? "ok" : "lost";
+}
+
+function refusal(nvml: Answers, moduleVersion: string | null): Source | null {
+  const status = nvml.status("nvmlInit_v2") || (nvml.status("nvmlDeviceGetCount_v2") ?? NVML.unknown);
+  if (status === NVML.success) return null;
+  const source = { name: "nvml", status: "error", detail: describeNvmlStatus(status) } as const;
+  switch (status) {
+    case NVML.versionMismatch: {
+      // NVML's own version starts with its API level: 12.550.107.02.
+      const library = nvml.text("nvmlSystemGetNVMLVersion")?.replace(/^\d\d\.(?=\d{3}\.)/, "");
+      const versions = present([
+        moduleVersion && `kernel module ${moduleVersion}`,
+        library && `library ${library}`,
+      ]);
+      return {
+        ...source,
+        cause: "mismatch",
+        detail: source.detail + (versions.length > 0 ? ` (${versions.join(", ")})` : ""),
+        fix: "reboot, or reload the nvidia modules",
+      };
+    }
+    case NVML.driverNotLoaded:
+      return { ...source, cause: "no-driver", fix: "run `modprobe nvidia` and read dmesg" };
+    case NVML.noPermission:
+    case NVML.blockedByOs:
+      return { ...source, cause: "denied", fix: "give this user access to /dev/nvidia*" };
+    default:
+      return { ...source, fix: "read dmesg; in a container, restart it to get /dev/nvidia* back" };
+  }
+}
+
+function coverage(gpus: readonly FunctionFacts[]): Source {
+  const count = (...states: GpuState[]) =>
+    gpus.filter(({ gpu }) => gpu?.state && states.includes(gpu.state)).length;
+  const [lost, hidden] = [count("lost", "needs-reset"), count("hidden")];
+  if (lost + hidden === 0) return { name: "nvml", status: "ok" };
+  return {
+    name: "nvml",
+    status: "partial",
+    detail: listed(present([
+      lost > 0 && `${counted(lost, "GPU")} not responding`,
+      hidden > 0 && `${counted(hidden, "GPU")} present but not accessible here`,
+    ])),
+    fix: lost > 0 ? "run `topo check`" : "run on the host, outside any container or job",
+  };
+}

@@ -1,0 +1,124 @@
+/** What NVML says of one GPU. Every call may have failed by itself. */
+import { type BusId, parseBusId } from "../../base/bus_id.ts";
+import { cpusFromWords, intersect } from "../../base/cpu_set.ts";
+import { VENDOR } from "../../base/pci_ids.ts";
+import { cpuNodes } from "../../model/devices.ts";
+import { type FunctionFacts, type GapFacts, refOf } from "../../model/facts.ts";
+import type { FabricState, GpuState, NumaNode } from "../../model/machine.ts";
+import type { Answers } from "../../snapshot/answers.ts";
+import { describeNvmlStatus, NVML } from "../../snapshot/nvml_codes.ts";
+import type { Value } from "../../snapshot/snapshot.ts";
+import { linkGeneration, linkWidth } from "../link_speed.ts";
+import { decodeNvlink } from "./nvml_nvlink.ts";
+import { capabilityOf } from "./probe_source.ts";
+
+export interface NvmlGpu {
+  readonly index: number;
+  readonly busId: BusId | null;
+  readonly state: GpuState;
+  /** Of all the GPUs that NVML knows. */
+  readonly busIds: readonly (BusId | null)[];
+  readonly sysfsGpu: FunctionFacts | undefined;
+  readonly nodes: readonly NumaNode[] | undefined;
+}
+
+/** The call behind each field of the report, so that a gap can give that call's error. */
+const FIELD_CALLS = {
+  "gpu.uuid": "nvmlDeviceGetUUID",
+  "gpu.minor": "nvmlDeviceGetMinorNumber",
+  "gpu.memory_bytes": "nvmlDeviceGetMemoryInfo",
+  "gpu.compute_capability": "nvmlDeviceGetCudaComputeCapability",
+};
+
+const FABRIC_STATES: readonly FabricState[] = ["unsupported", "not-started", "in-progress", "ready"];
+
+/** The deepest performance state in which a GPU keeps its link at full speed. */
+const LAST_AWAKE_STATE = 2;
+
+export function busIdIn([text]: readonly Value[]): BusId | null {
+  return typeof text === "string" ? parseBusId(text) : null;
+}
+
+export function decodeNvmlGpu(
+  nvml: Answers,
+  { index, busId, state, busIds, sysfsGpu, nodes = [] }: NvmlGpu,
+): { facts: FunctionFacts; gaps: GapFacts[] } {
+  const number = (name: string) => nvml.number(`nvmlDeviceGet${name}`, index);
+  const text = (name: string) => nvml.text(`nvmlDeviceGet${name}`, index);
+  const link = {
+    generation: linkGeneration(number("CurrPcieLinkGeneration")),
+    width: linkWidth(number("CurrPcieLinkWidth")),
+    maxGeneration: linkGeneration(number("MaxPcieLinkGeneration")),
+    maxWidth: linkWidth(number("MaxPcieLinkWidth")),
+  };
+  const powerStates = nvml.all("nvmlDeviceGetPerformanceState", index)
+    .map(([, , , [state]]) => typeof state === "number" && state <= 15 ? state : null);
+  const sameLink = (link.generation ?? 0) <= (sysfsGpu?.link?.generation ?? Infinity);
+  const mig = number("MigMode");
+
+  const facts: FunctionFacts = {
+    busId,
+    name: `GPU${index}`,
+    kind: "gpu",
+    vendorId: VENDOR.nvidia,
+    deviceId: (number("PciInfo_v3") ?? 0) >>> 16 || null,
+    model: text("Name"),
+    link,
+    ...locality(nvml, index, nodes),
+    gpu: {
+      state,
+      index,
+      uuid: text("UUID"),
+      minor: number("MinorNumber"),
+      capability: capabilityOf(...nvml.numbers("nvmlDeviceGetCudaComputeCapability", index)),
+      vbios: text("VbiosVersion"),
+      memoryBytes: number("MemoryInfo"),
+      bar1Bytes: number("BAR1MemoryInfo"),
+      memoryNode: number("NumaNodeId"),
+      performanceState: powerStates.at(-1),
+      awake: wasAwake(powerStates, sameLink),
+      mig: mig === null ? null : mig === 1,
+      c2c: number("C2cModeInfoV") === 1,
+      pcieReplays: number("PcieReplayCounter"),
+      fabric: fabricState(nvml, index),
+      nvlink: state === "ok" ? decodeNvlink(nvml, index, busIds) : null,
+    },
+  };
+  const gaps = Object.entries(FIELD_CALLS).flatMap(([field, call]) => {
+    const status = nvml.status(call, index);
+    return status ? [{ subject: refOf(facts), field, reason: describeNvmlStatus(status) }] : [];
+  });
+  return { facts, gaps };
+}
+
+/** Unknown when the state changed meanwhile, or when sysfs saw a slower link than NVML did. */
+function wasAwake(states: readonly (number | null)[], sameLink: boolean): boolean | null {
+  const awake = states.map((state) => state === null ? null : state <= LAST_AWAKE_STATE);
+  if (awake.length < 2 || awake[0] !== awake[1]) return null;
+  return awake[0] === false ? false : awake[0] && sameLink ? true : null;
+}
+
+/** `nvmlDeviceGetNumaNodeId` is of no use here: it names the node of the GPU's own memory. */
+function locality(nvml: Answers, index: number, nodes: readonly NumaNode[]): FunctionFacts {
+  const cpus = cpusFromWords(nvml.numbers("nvmlDeviceGetCpuAffinity", index));
+  const ids = cpusFromWords(nvml.numbers("nvmlDeviceGetMemoryAffinity", index, 0));
+  const only = (isNear: (node: NumaNode) => boolean) => {
+    const near = cpuNodes(nodes).filter(isNear);
+    return near.length === 1 ? near[0] : undefined;
+  };
+  const node = only((node) => intersect(cpus, node.cpus ?? []).length > 0) ??
+    only((node) => ids.includes(node.id));
+  return node ? { numaNode: node.id, numaSource: "nvml" } : {};
+}
+
+function fabricState(nvml: Answers, index: number): FabricState | null {
+  const calls = ["nvmlDeviceGetGpuFabricInfoV", "nvmlDeviceGetGpuFabricInfo"];
+  const [state, status] = calls.flatMap((call) => nvml.numbers(call, index));
+  if (state === undefined) {
+    const cannotSay: (number | null)[] = [NVML.notSupported, NVML.functionNotFound];
+    const isOld = calls.every((call) => cannotSay.includes(nvml.status(call, index)));
+    return isOld ? "unsupported" : null;
+  }
+  const named = FABRIC_STATES[state] ?? null;
+  return named === "ready" && status !== NVML.success ? "failed" : named;
+}

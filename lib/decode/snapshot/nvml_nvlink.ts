@@ -1,0 +1,98 @@
+/** A GPU's NVLinks, from NVML's per-link calls and from its fields. */
+import { type BusId, busOf, domainOf, parseBusId } from "../../base/bus_id.ts";
+import { commonest, present, range, sum } from "../../base/lists.ts";
+import { nvlinkWith, type Ref } from "../../model/facts.ts";
+import type { Nvlink, NvlinkErrors } from "../../model/machine.ts";
+import type { Answers } from "../../snapshot/answers.ts";
+import { NVLINK_COUNTER, NVLINK_REMOTE, NVML, NVML_FIELD } from "../../snapshot/nvml_codes.ts";
+
+const NO_SUCH_LINK: readonly (number | null)[] = [NVML.invalidArgument, NVML.notSupported];
+
+export function decodeNvlink(
+  nvml: Answers,
+  gpu: number,
+  gpuBusIds: readonly (BusId | null)[],
+): Nvlink<Ref> | null {
+  const field = (id: number, scopes: number): (number | null)[] => {
+    const out = nvml.numbers("nvmlDeviceGetFieldValues", gpu, id, scopes);
+    return range(scopes).map((at) => out[at * 2] === NVML.success ? out[at * 2 + 1] ?? null : null);
+  };
+  const [counted = null] = field(NVML_FIELD.linkCount, 1);
+  const asked = range(Math.min(counted ?? 18, 72));
+  const fieldStates = field(NVML_FIELD.linkState, asked.length);
+  const states = asked.map((link) => {
+    // In the field, 2 is a link that sleeps and wakes on use.
+    const state = fieldStates[link] ?? nvml.number("nvmlDeviceGetNvLinkState", gpu, link);
+    if (state !== null) return state === 0 ? "down" : "up";
+    const status = nvml.status("nvmlDeviceGetNvLinkState", gpu, link);
+    return NO_SUCH_LINK.includes(status) ? "absent" : "unknown";
+  });
+  if (states.includes("unknown")) return null;
+
+  const active = asked.filter((link) => states[link] === "up");
+  const total = counted === null
+    ? states.findLastIndex((state) => state !== "absent") + 1
+    : asked.length;
+  const megabytes = commonest(present(field(NVML_FIELD.linkSpeed, asked.length)).filter(Boolean)) ??
+    field(NVML_FIELD.commonLinkSpeed, 1)[0];
+  const allToSwitch = Boolean(field(NVML_FIELD.linksToSwitch, 1)[0]);
+  const ends = Map.groupBy(
+    active,
+    (link) => farEnd(nvml, gpu, link, gpuBusIds) ?? (allToSwitch ? "switch" : "unknown"),
+  );
+  return nvlinkWith({
+    active: active.length,
+    total,
+    inactive: range(total).filter((link) => states[link] !== "up"),
+    reportedGbytesPerSec: megabytes ? megabytes / 1000 : null,
+    direct: [...ends].flatMap(([peer, { length }]) =>
+      typeof peer === "number" ? [{ peer, links: length }] : []
+    ),
+    toSwitch: ends.get("switch")?.length ?? 0,
+    toOther: ends.get("other")?.length ?? 0,
+    errors: errorCounts(nvml, gpu, active, (id) => field(id, asked.length)),
+  });
+}
+
+function farEnd(
+  nvml: Answers,
+  gpu: number,
+  link: number,
+  gpuBusIds: readonly (BusId | null)[],
+): BusId | "switch" | "other" | null {
+  const type = nvml.number("nvmlDeviceGetNvLinkRemoteDeviceType", gpu, link);
+  if (type === NVLINK_REMOTE.switch) return "switch";
+  if (type === NVLINK_REMOTE.ibmNpu) return "other";
+  const [text] = nvml.values("nvmlDeviceGetNvLinkRemotePciInfo_v2", gpu, link);
+  if (typeof text !== "string") return null;
+  // A switch that this machine cannot see has an id that is empty, malformed or all ones.
+  const busId = parseBusId(text);
+  if (busId === null || (domainOf(busId) >= 0xffff && busOf(busId) === 0xff)) return "switch";
+  return type === NVLINK_REMOTE.gpu || gpuBusIds.includes(busId) ? busId : null;
+}
+
+function errorCounts(
+  nvml: Answers,
+  gpu: number,
+  links: readonly number[],
+  field: (id: number) => (number | null)[],
+): NvlinkErrors | null {
+  const counter = (kind: number) =>
+    links.map((link) => nvml.number("nvmlDeviceGetNvLinkErrorCounter", gpu, link, kind));
+  /** Adds up the first of the alternatives that the driver offers. */
+  const total = (...alternatives: (number | null)[][]) => {
+    const counts = alternatives.map(present).find((counts) => counts.length > 0);
+    return counts ? sum(counts) : null;
+  };
+  const { replay, recovery, flitCrc, dataCrc } = NVLINK_COUNTER;
+  const errors = {
+    replay: total(counter(replay), field(NVML_FIELD.replayErrors)),
+    recovery: total(
+      counter(recovery),
+      field(NVML_FIELD.recoveryErrors),
+      field(NVML_FIELD.recoveryEvents),
+    ),
+    crc: total([...counter(flitCrc), ...counter(dataCrc)], field(NVML_FIELD.crcErrors)),
+  };
+  return Object.values(errors).some((count) => count !== null) ? errors : null;
+}

@@ -1,0 +1,27 @@
+import type { Facts } from "../../model/facts.ts";
+import type { Snapshot } from "../../snapshot/snapshot.ts";
+import { decodeCudart } from "./cudart.ts";
+import { decodeKfd } from "./kfd.ts";
+import { decodeNvidiaFiles } from "./nvidia_files.ts";
+import { decodeNvml } from "./nvml.ts";
+import { decodePci } from "./pci.ts";
+import { decodeHost, decodeNumaNodes, decodeSockets } from "./system.ts";
+
+/** The sources in a snapshot, in the order in which they are believed. */
+export function decodeSnapshot(snapshot: Snapshot): Facts[] {
+  const sysfs: Facts = {
+    ...decodePci(snapshot),
+    host: decodeHost(snapshot),
+    numaNodes: decodeNumaNodes(snapshot),
+    allNumaNodes: true,
+    sockets: decodeSockets(snapshot),
+  };
+  const driverFiles = decodeNvidiaFiles(snapshot);
+  return [
+    sysfs,
+    decodeNvml(snapshot.nvml, sysfs, driverFiles.host?.driverVersion ?? null),
+    decodeCudart(snapshot.cudart),
+    driverFiles,
+    decodeKfd(snapshot),
+  ];
+}

@@ -1,0 +1,89 @@
+import { parseCpuList, parseCpuMask } from "../../base/cpu_set.ts";
+import { enforce } from "../../base/limits.ts";
+import { present, sortBy } from "../../base/lists.ts";
+import { parseCount } from "../../base/units.ts";
+import { isHypervisorFirmware } from "../../catalog/vendors.ts";
+import type { Some } from "../../model/facts.ts";
+import type { Host, NumaNode, Socket } from "../../model/machine.ts";
+import { Folder } from "../../snapshot/folder.ts";
+import { CPUS, NUMA_NODES, type Snapshot, TOP } from "../../snapshot/snapshot.ts";
+
+/** Arm's cpuinfo has no model name, only the part number of the core. Source: Arm's manuals. */
+const ARM_CORES: Readonly<Record<string, string>> = {
+  "0xd0c": "Arm Neoverse N1",
+  "0xd40": "Arm Neoverse V1",
+  "0xd49": "Arm Neoverse N2",
+  "0xd4f": "Arm Neoverse V2",
+};
+
+/** The `Key: value` lines of a file in `/proc`, as a function from key to value. */
+export function fieldsOf(text: string | null): (key: string) => string | null {
+  const fields = new Map((text ?? "").split("\n").map((line) => {
+    const [key = "", ...value] = line.split(":");
+    return [key.trim(), value.join(":").trim()];
+  }));
+  return (key) => fields.get(key) || null;
+}
+
+export function decodeHost(snapshot: Snapshot): Some<Host> {
+  const top = new Folder(snapshot, TOP);
+  const cpu = fieldsOf(top.text("proc/cpuinfo"));
+  const vendor = top.text("sys/class/dmi/id/sys_vendor");
+  const product = top.text("sys/class/dmi/id/product_name");
+  const cgroup = top.text("proc/1/cgroup");
+  const processes = new Folder(snapshot, "proc");
+
+  const flags = cpu("flags")?.split(" ");
+  const isGuest = flags?.includes("hypervisor") || Boolean(top.text("sys/hypervisor/type")) ||
+    isHypervisorFirmware(vendor ?? "", product ?? "");
+  const isContainer = top.has(".dockerenv") || top.has("run/.containerenv") ||
+    /docker|kubepods|containerd|libpod|lxc/.test(cgroup ?? "");
+  const armPart = cpu("CPU part") ?? "";
+  return {
+    name: top.text("proc/sys/kernel/hostname") || null,
+    kernel: top.text("proc/sys/kernel/osrelease") || null,
+    cpuModel: cpu("model name") ?? cpu("cpu") ?? (/^0x/.test(armPart) ? ARM_CORES[armPart] : null),
+    product: product || null,
+    bios: top.text("sys/class/dmi/id/bios_version") || null,
+    virtualized: isGuest || (flags || vendor ? false : null),
+    container: isContainer || (cgroup === null ? null : false),
+    simulated: snapshot.simulated,
+    fabricManager: processes.has(".") ? processes.list().length > 0 : null,
+  };
+}
+
+export function decodeNumaNodes(snapshot: Snapshot): NumaNode[] {
+  const folder = new Folder(snapshot, NUMA_NODES);
+  enforce("NUMA nodes", folder.list().length);
+  const nodes = folder.list().flatMap((name) => {
+    const id = parseCount(name.slice("node".length));
+    if (id === null) return [];
+    const list = folder.text(`${name}/cpulist`);
+    const kib = parseCount(/MemTotal: +(\d+) kB/.exec(folder.text(`${name}/meminfo`) ?? "")?.[1]);
+    const distances = folder.text(`${name}/distance`)?.split(/\s+/).map(parseCount);
+    return [{
+      id,
+      cpus: list === null ? parseCpuMask(folder.text(`${name}/cpumap`) ?? "") : parseCpuList(list),
+      memoryBytes: kib === null ? null : kib * 1024,
+      distances: distances && !distances.includes(null) ? present(distances) : null,
+    }];
+  });
+  return sortBy(nodes, (node) => [node.id]);
+}
+
+export function decodeSockets(snapshot: Snapshot): Socket[] {
+  const folder = new Folder(snapshot, CPUS);
+  const cpusWith = (file: string) =>
+    present(folder.names.map((name) => name.endsWith(file) && parseCount(/\d+/.exec(name)?.[0])));
+  const firstThreads = new Set(cpusWith("/thread_siblings_list"));
+  const firstCpus = cpusWith("/core_siblings_list");
+  enforce("NUMA nodes", firstCpus.length);
+  const sockets = firstCpus.flatMap((first, position) => {
+    const cpus = parseCpuList(folder.text(`cpu${first}/topology/core_siblings_list`) ?? "");
+    if (!cpus?.length) return [];
+    // Some firmware numbers every package -1.
+    const id = parseCount(folder.text(`cpu${first}/topology/physical_package_id`)) ?? position;
+    return [{ id, cpus, cores: cpus.filter((cpu) => firstThreads.has(cpu)).length || null }];
+  });
+  return sortBy(sockets, (socket) => [socket.cpus[0] ?? 0]);
+}
