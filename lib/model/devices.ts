@@ -30,7 +30,7 @@ export function computeGpus(machine: Machine): GpuDevice[] {
   return minBy(vendors, ([id, gpus]) => [-gpus.length, id === VENDOR.nvidia ? 0 : 1])?.[1] ?? [];
 }
 
-function isIntegratedDisplay({ vendorId, busId }: Device): boolean {
+export function isIntegratedDisplay({ vendorId, busId }: Device): boolean {
   return vendorId === VENDOR.intel && busId !== null && formatBusId(busId) === "0000:00:02.0";
 }
 

@@ -1,0 +1,152 @@
+/** Says why each unknown is unknown. */
+import { pairs, present } from "../base/lists.ts";
+import { compareNames, listed } from "../base/words.ts";
+import { gpusOf, isLost, mayBeNvidia, pairKey, sourceNamed } from "../model/devices.ts";
+import type { Device, Gap, Machine } from "../model/machine.ts";
+import { hasLooseLinks, nvlinkGbytesPerSec } from "./gpu_links.ts";
+import { isKnownWire } from "./links.ts";
+import { classFromTree } from "./path_class.ts";
+import { ownLink, type Topology } from "./topology.ts";
+
+/** A field, whether it is known, and whether only NVIDIA's driver could say. */
+type Field = readonly [field: string, isKnown: boolean, fromDriver?: boolean];
+
+export function gapsOf(topology: Topology): Gap[] {
+  const { machine } = topology;
+  const notGiven = `not given by ${inputNames(machine)}`;
+  const known = new Set<string>();
+  const key = ({ subject, field, conflict }: Omit<Gap, "reason">) =>
+    `${subject}\n${field}\n${conflict ?? ""}`;
+  const survey = (subject: string, fields: Field[], driverReason = notGiven) =>
+    fields.flatMap(([field, isKnown, fromDriver]): Gap[] => {
+      if (isKnown) known.add(key({ subject, field }));
+      return isKnown ? [] : [{ subject, field, reason: fromDriver ? driverReason : notGiven }];
+    });
+  const derived = [
+    ...survey("host", hostFields(machine)),
+    ...survey("numa_nodes", numaFields(machine)),
+    ...machine.devices.flatMap((device) =>
+      survey(device.name, deviceFields(topology, device), whyNoDriver(machine, device) ?? notGiven)
+    ),
+    ...pathGaps(topology),
+  ];
+
+  // A source's own reason beats a general one, unless another source has supplied the fact.
+  const gaps = new Map<string, Gap>();
+  for (const gap of [...machine.gaps, ...derived]) {
+    if (!known.has(key(gap)) && !gaps.has(key(gap))) gaps.set(key(gap), gap);
+  }
+  const order = new Map(machine.devices.map(({ name }, position) => [name, position]));
+  const rank = ({ subject }: Gap) => order.get(subject) ?? -1;
+  return [...gaps.values()].sort((a, b) => rank(a) - rank(b) || compareNames(key(a), key(b)));
+}
+
+/** The places where inputs contradict each other. */
+export function conflictsOf(topology: Topology): Gap[] {
+  const saved = topology.machine.gaps.filter((gap) => gap.conflict);
+  return [...saved, ...classConflicts(topology)];
+}
+
+function inputNames({ sources }: Machine): string {
+  const working = sources.filter(({ status }) => status === "ok" || status === "partial");
+  return listed(working.map(({ name }) => name), "or") || "any source";
+}
+
+/** Why NVIDIA's driver said nothing of this GPU; `null` when it did, or was never in question. */
+export function whyNoDriver(machine: Machine, device: Device): string | null {
+  if (isLost(device)) return device.gpu?.state === "lost" ? "GPU is lost" : "GPU needs a reset";
+  if (device.gpu?.state === "hidden") return "present, but not accessible here";
+  if (device.unbound) return "no driver is bound";
+  const nvml = sourceNamed(machine, "nvml");
+  if (!nvml || nvml.status === "ok" || nvml.status === "partial") return null;
+  if (nvml.status === "skipped") return "NVML was not asked";
+  return `NVML ${nvml.status}${nvml.detail ? `: ${nvml.detail}` : ""}`;
+}
+
+function hostFields({ host }: Machine): Field[] {
+  return [
+    ["name", host.name !== null],
+    ["kernel", host.kernel !== null],
+    ["cpu_model", host.cpuModel !== null],
+    ["virtualized", host.virtualized !== null],
+  ];
+}
+
+function numaFields({ numaNodes: nodes }: Machine): Field[] {
+  return [
+    ["id", nodes.length > 0],
+    ["cpus", nodes.every((node) => node.cpus !== null)],
+    ["memory_bytes", nodes.every((node) => node.memoryBytes !== null)],
+    ["distances", nodes.every((node) => node.distances !== null)],
+  ];
+}
+
+function deviceFields(topology: Topology, device: Device): Field[] {
+  const link = ownLink(topology, device);
+  const { gpu } = device;
+  const isWire = isKnownWire(link);
+  const nvidia = mayBeNvidia(device) ? gpu : null;
+  const nvlink = nvidia?.nvlink;
+  return present<Field>([
+    ["bus_id", device.busId !== null],
+    ["model", device.model !== null],
+    ["driver", device.driver !== null, device.unbound],
+    ["numa_node", device.numaNode !== null],
+    ["cpus", device.cpus !== null],
+    ["link", isWire || link.nature === "c2c"],
+    isWire && ["link.generation", link.generation !== null],
+    isWire && ["link.width", link.width !== null],
+    isWire && ["link.max_generation", link.maxGeneration !== null],
+    isWire && ["link.max_width", link.maxWidth !== null],
+    nvidia && ["gpu.index", nvidia.index !== null, true],
+    nvidia && ["gpu.minor", nvidia.minor !== null, true],
+    nvidia && ["gpu.uuid", nvidia.uuid !== null, true],
+    nvidia && ["gpu.compute_capability", nvidia.capability !== null, true],
+    nvidia && ["gpu.memory_bytes", nvidia.memoryBytes !== null, true],
+    nvidia && ["gpu.nvlink", nvlink !== null, true],
+    nvlink && ["gpu.nvlink.total", nvlink.total !== null],
+    nvlink && ["gpu.nvlink.peers", !hasLooseLinks(device)],
+    nvlink && ["gpu.nvlink.gbytes_per_s", nvlinkGbytesPerSec(nvidia, nvlink.active) !== null],
+  ]);
+}
+
+function pathGaps(topology: Topology): Gap[] {
+  const { machine } = topology;
+  const devices = machine.devices.filter(({ kind }) => kind !== "nvswitch");
+  if (devices.length < 2) return [];
+  const gap = (field: string, reason: string): Gap => ({ subject: "paths", field, reason });
+  const some = (test: (device: Device) => unknown) => devices.some(test);
+  const gpus = gpusOf(machine);
+  const pcieReason = some(({ sysfsPath }) => /VMBUS|MSFT1000/.test(sysfsPath ?? ""))
+    ? "the hypervisor hides the tree, so the classes come from the NUMA nodes alone"
+    : some(({ root, numaSource }) => root === null && numaSource === "tree")
+    ? "NCCL's XML has no root complexes, so a NODE here may really be PHB"
+    : some(({ root }) => root === null)
+    ? "the input does not show the whole PCIe tree"
+    : some(({ numaNode }) => numaNode === null)
+    ? "without NUMA nodes, NODE cannot be told from SYS"
+    : null;
+  return present([
+    pcieReason !== null && gap("pcie_class", pcieReason),
+    gpus.length > 1 && gpus.some(({ gpu }) => gpu.nvlink === null) &&
+    gap("class", "a GPU whose NVLinks are unknown shows its PCIe class and bandwidth"),
+    some((device) => ownLink(topology, device).ceiling === null) &&
+    gap("gbytes_per_s", "the best rate of some PCIe links is unknown"),
+    gpus.some(({ gpu }) => gpu.xgmi?.some((link) => link.gbytesPerSec === null)) &&
+    gap("gbytes_per_s", "the input gives no rate for some xGMI links"),
+    some(({ sysfsPath }) => sysfsPath === null) && gap("ucx", "UCX's distance needs sysfs paths"),
+    ...classConflicts(topology),
+  ]);
+}
+
+/** Some drivers print SYS where NODE is due, so those two never contradict each other. */
+function classConflicts({ machine, ascent }: Topology): Gap[] {
+  if (machine.statedClasses.size === 0) return [];
+  return pairs(machine.devices).flatMap(([a, b]): Gap[] => {
+    const stated = machine.statedClasses.get(pairKey(a.name, b.name));
+    const found = stated && classFromTree(a, ascent(a).bridges, b, ascent(b).bridges);
+    if (!found || found === stated || [found, stated].sort().join() === "NODE,SYS") return [];
+    const reason = `the inputs disagree: the tree says ${found}, but the matrix says ${stated}`;
+    return [{ subject: `${a.name}-${b.name}`, field: "pcie_class", reason, conflict: true }];
+  });
+}

@@ -1,0 +1,124 @@
+/** PCIe links: what each does now, what it could do, and what can be counted on. */
+import { leastKnown, memoize } from "../base/lists.ts";
+import { VENDOR } from "../base/pci_ids.ts";
+import { areOneChip, isAmdCardBridge } from "../catalog/bridges.ts";
+import { pcieGbytesPerSec } from "../catalog/pcie.ts";
+import { bridgesAbove } from "../model/devices.ts";
+import type { Bridge, Device, Machine } from "../model/machine.ts";
+
+export interface Link {
+  /** The device whose own link this is; `null` for the uplink of a switch. */
+  readonly device: Device | null;
+  /** The lower end: the device, the bridge on its card, or the switch's upstream port. */
+  readonly lower: Device | Bridge;
+  /** The upper end, where the source shows a real one. */
+  readonly port: Bridge | null;
+  /** Only a `wire` limits anything. `internal` joins the levels of one switch chip. */
+  readonly nature: "wire" | "emulated" | "internal" | "c2c";
+  readonly generation: number | null;
+  readonly width: number | null;
+  readonly gbytesPerSec: number | null;
+  /** The lesser of the two ends. */
+  readonly maxGeneration: number | null;
+  readonly maxWidth: number | null;
+  readonly maxGbytesPerSec: number | null;
+  /** Slower than its best only to save power, or for all that is known. */
+  readonly isIdle: boolean;
+  readonly isSlow: boolean;
+  readonly isNarrow: boolean;
+  /** The rate once the link is awake: `Infinity` where it sets no limit. */
+  readonly ceiling: number | null;
+}
+
+/** The way from a device up to its root complex. */
+export interface Ascent {
+  /** From the root down, without those on the device's own card. */
+  readonly bridges: readonly Bridge[];
+  /** From the device up. The first is its own. */
+  readonly links: readonly [Link, ...Link[]];
+}
+
+export const isSwitch = ({ port }: Bridge): boolean => port === "upstream" || port === "switch";
+export const isDegraded = (link: Link): boolean => link.isSlow || link.isNarrow;
+
+/** Whether anything is known of a link that is a real one. */
+export function isKnownWire(link: Link): boolean {
+  const { generation, width, gbytesPerSec, maxGeneration, maxWidth } = link;
+  return link.nature === "wire" &&
+    [generation, width, gbytesPerSec, maxGeneration, maxWidth].some((value) => value !== null);
+}
+
+/** Devices below one switch get the same `Link` object for its uplink. */
+export function ascents({ host }: Machine): (device: Device) => Ascent {
+  // No hypervisor passes a bridge through, so all that a guest sees are made up.
+  const realPort = (port: Bridge | null | undefined) =>
+    port && !host.virtualized && !isSwitch(port) ? port : null;
+
+  const uplinkOf = memoize((bridge: Bridge) => {
+    const outer = bridgesAbove(bridge).findLast(isSwitch);
+    const isInternal = outer !== undefined && areOneChip(outer, bridge);
+    const nature = host.virtualized ? "emulated" : isInternal ? "internal" : "wire";
+    return joinEnds(null, bridge, realPort(bridge.parent), nature);
+  });
+
+  return memoize((device: Device) => {
+    const above = bridgesAbove(device);
+    const bridges = above.slice(0, above.length - bridgesOnCard(device, above));
+    const lower = above[bridges.length] ?? device;
+    const own = joinEnds(device, lower, realPort(bridges.at(-1)), device.gpu?.c2c ? "c2c" : "wire");
+    const uplinks = own.nature === "c2c" ? [] : bridges.filter(isSwitch).reverse().map(uplinkOf);
+    return { bridges, links: [own, ...uplinks] };
+  });
+}
+
+/** An AMD GPU sits behind a switch of its own, whose inner link always looks perfect. */
+function bridgesOnCard(device: Device, above: readonly Bridge[]): number {
+  if (device.kind !== "gpu" || device.vendorId !== VENDOR.amd) return 0;
+  const top = above.findLastIndex(isSwitch);
+  return top >= 0 && above.slice(top).every(isAmdCardBridge) ? above.length - top : 0;
+}
+
+function joinEnds(
+  device: Device | null,
+  lower: Device | Bridge,
+  port: Bridge | null,
+  nature: Link["nature"],
+): Link {
+  const [near, far] = [lower.link, port?.link];
+  const lesser = (own: number | null, other?: number | null) => own && leastKnown([own, other]);
+  const asleep = lower.suspended || device?.suspended === true;
+  // Both ends report the present state, so either will do.
+  const generation = near.generation ?? (asleep ? null : far?.generation ?? null);
+  const width = near.width ?? (asleep ? null : far?.width ?? null);
+  const maxGeneration = lesser(near.maxGeneration, far?.maxGeneration);
+  const maxWidth = lesser(near.maxWidth, far?.maxWidth);
+  const gbytesPerSec = pcieGbytesPerSec(generation, width) ?? near.gbytesPerSec;
+
+  const mayIdle = device !== null && device.gpu !== null && device.gpu.awake !== true;
+  const below = (now: number | null, best: number | null) =>
+    nature === "wire" && now !== null && best !== null && now < best;
+  const isBelowBest = below(generation, maxGeneration);
+  const awakeGeneration = mayIdle ? maxGeneration : generation ?? maxGeneration;
+  // A bare rate that Gen1 or Gen2 would give may be that of a sleeping GPU.
+  const bareRate = mayIdle && (near.gbytesPerSec ?? 0) % 0.25 === 0 && (near.gbytesPerSec ?? 0) <= 8
+    ? null
+    : near.gbytesPerSec;
+  return {
+    device,
+    lower,
+    port,
+    nature,
+    generation,
+    width,
+    gbytesPerSec,
+    maxGeneration,
+    maxWidth,
+    maxGbytesPerSec: pcieGbytesPerSec(maxGeneration, maxWidth),
+    isIdle: asleep || (isBelowBest && mayIdle),
+    isSlow: isBelowBest && !mayIdle,
+    isNarrow: below(width, maxWidth),
+    ceiling: nature !== "wire"
+      ? Infinity
+      : pcieGbytesPerSec(awakeGeneration, width ?? maxWidth) ?? bareRate,
+  };
+}

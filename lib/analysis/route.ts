@@ -1,0 +1,66 @@
+/** The one route between two devices, of which the class and the bandwidth are views. */
+import { minBy } from "../base/lists.ts";
+import { isLost, pairKey } from "../model/devices.ts";
+import type { Device, Machine, PcieClass } from "../model/machine.ts";
+import { type GpuLink, gpuLinkBetween, hasLooseLinks } from "./gpu_links.ts";
+import type { Ascent, Link } from "./links.ts";
+import { classAtWorst, classFromTree } from "./path_class.ts";
+
+export interface Route {
+  readonly a: Device;
+  readonly b: Device;
+  /** `NV18`, `XGMI` or the PCIe class. */
+  readonly label: string | null;
+  readonly gbytesPerSec: number | null;
+  readonly gpuLink: GpuLink | null;
+  readonly pcieClass: PcieClass | null;
+  readonly pcieGbytesPerSec: number | null;
+  /** The PCIe links from each device up to where the two ways meet. */
+  readonly fromA: readonly Link[];
+  readonly fromB: readonly Link[];
+  readonly narrowest: Link | null;
+  /** The two GPUs cannot reach each other's memory, so their copies go through the host's. */
+  readonly staged: boolean;
+}
+
+export function routeBetween(
+  machine: Machine,
+  ascent: (device: Device) => Ascent,
+  a: Device,
+  b: Device,
+): Route {
+  const [upA, upB] = [ascent(a), ascent(b)];
+  const pcieClass = classFromTree(a, upA.bridges, b, upB.bridges) ??
+    machine.statedClasses.get(pairKey(a.name, b.name)) ?? classAtWorst(a, b);
+  const staged = lacksPeerAccess(a, b) || lacksPeerAccess(b, a);
+  const fromA = staged ? upA.links : upA.links.filter((link) => !upB.links.includes(link));
+  const fromB = staged ? upB.links : upB.links.filter((link) => !upA.links.includes(link));
+
+  const weakest = minBy([...fromA, ...fromB], (link) => [link.ceiling ?? -1]);
+  const isTraced = pcieClass !== null || (a.root !== null && b.root !== null);
+  const hasLimit = isTraced && !isLost(a) && !isLost(b) && Number.isFinite(weakest?.ceiling);
+  const narrowest = hasLimit ? weakest ?? null : null;
+  const pcieGbytesPerSec = narrowest?.ceiling ?? null;
+
+  const gpuLink = gpuLinkBetween(a, b);
+  const isUnsure = hasLooseLinks(a) && hasLooseLinks(b);
+  return {
+    a,
+    b,
+    label: gpuLink?.label ?? (isUnsure ? null : pcieClass),
+    gbytesPerSec: gpuLink ? gpuLink.gbytesPerSec : isUnsure ? null : pcieGbytesPerSec,
+    gpuLink,
+    pcieClass,
+    pcieGbytesPerSec,
+    fromA,
+    fromB,
+    narrowest,
+    staged,
+  };
+}
+
+function lacksPeerAccess({ gpu }: Device, peer: Device): boolean {
+  if (!gpu || !peer.gpu) return false;
+  if (gpu.peerAccess && peer.gpu.peerAccess) return !gpu.peerAccess.includes(peer.name);
+  return gpu.product?.noPeerAccess === true;
+}

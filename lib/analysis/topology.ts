@@ -1,0 +1,43 @@
+/** A machine together with what follows from its wiring. Every command starts from this. */
+import { pairs } from "../base/lists.ts";
+import { gpusOf, isIntegratedDisplay, nicsOf } from "../model/devices.ts";
+import type { Device, Machine, NicDevice } from "../model/machine.ts";
+import { type Ascent, ascents, type Link } from "./links.ts";
+import { type Pairing, pairNics } from "./pairing.ts";
+import { type Route, routeBetween } from "./route.ts";
+
+export type NicRole = "compute" | "nvswitch-management" | "other";
+
+export interface Topology {
+  readonly machine: Machine;
+  readonly pairing: Pairing;
+  readonly ascent: (device: Device) => Ascent;
+  readonly route: (a: Device, b: Device) => Route;
+}
+
+export function analyse(machine: Machine): Topology {
+  const ascent = ascents(machine);
+  const route = (a: Device, b: Device) => routeBetween(machine, ascent, a, b);
+  const gpus = gpusOf(machine).filter((gpu) => !isIntegratedDisplay(gpu));
+  const candidates = nicsOf(machine).filter(({ nic }) => nic.rdma && !nic.managesSwitch);
+  return { machine, ascent, route, pairing: pairNics(gpus, candidates, route) };
+}
+
+export function ownLink({ ascent }: Topology, device: Device): Link {
+  return ascent(device).links[0];
+}
+
+export function computeNics({ machine, pairing }: Topology): NicDevice[] {
+  return nicsOf(machine).filter((nic) => pairing.compute.has(nic));
+}
+
+export function roleOf({ pairing }: Topology, device: NicDevice): NicRole {
+  if (pairing.compute.has(device)) return "compute";
+  return device.nic.managesSwitch ? "nvswitch-management" : "other";
+}
+
+/** Each GPU–GPU, GPU–NIC, GPU–NVMe and NIC–NIC pair, once. */
+export function reportedPairs({ devices }: Machine): [Device, Device][] {
+  const ends = devices.filter(({ kind }) => kind !== "nvswitch");
+  return pairs(ends).filter(([a, b]) => a.gpu !== null || (a.nic !== null && b.nic !== null));
+}

@@ -1,0 +1,33 @@
+/**
+ * The distance that UCX derives from two sysfs paths, with its default settings. These are
+ * weights for ranking, not measurements. Source: UCX's ucs/sys/topo/base/topo.c.
+ */
+import type { Device } from "../model/machine.ts";
+
+export interface UcxDistance {
+  readonly latencyNs: number;
+  /** In 2²⁰ bytes a second; `null` is unlimited. */
+  readonly mbytesPerSec: number | null;
+}
+
+const UNLIMITED = { latencyNs: 0, mbytesPerSec: null };
+const SAME_NODE = { latencyNs: 300, mbytesPerSec: 17000 };
+const OTHER_NODE = { latencyNs: 500, mbytesPerSec: 220 };
+
+export function ucxDistance(a: Device, b: Device): UcxDistance | null {
+  const [left, right] = [a.sysfsPath, b.sysfsPath];
+  if (left === null || right === null) return null;
+  if (left === right) return UNLIMITED;
+  let same = 0;
+  while (left.charCodeAt(same) === right.charCodeAt(same)) same++;
+  const common = left.slice(0, left.lastIndexOf("/", same - 1));
+
+  if (common === "/sys/devices") {
+    // UCX reads `numa_node` itself, so a node that was worked out in another way does not count.
+    const nodeOf = (device: Device) => device.numaSource === "sysfs" ? device.numaNode : null;
+    return nodeOf(a) !== null && nodeOf(a) === nodeOf(b) ? SAME_NODE : OTHER_NODE;
+  }
+  if (!/^\/sys\/devices\/pci[\da-f]+:[\da-f]+$/.test(common)) return UNLIMITED;
+  const depth = (path: string) => path.slice(common.length + 1).split("/").length;
+  return { latencyNs: 300, mbytesPerSec: Math.min(3500, 19200 / (depth(left) + depth(right))) };
+}

@@ -1,0 +1,47 @@
+import { cutShort, InputError, messageOf } from "../base/errors.ts";
+import { enforce } from "../base/limits.ts";
+
+const [QUOTE, BACKSLASH, COMMA] = [0x22, 0x5c, 0x2c];
+
+/**
+ * Parses the JSON object that starts at `start`, whatever stands before and after it. The text is
+ * measured first, so that nesting or sheer number is refused before it costs memory.
+ */
+export function parseJsonObject(text: string, start: number): Record<string, unknown> {
+  const lineAt = (offset: number) => text.slice(0, offset).split("\n").length;
+  let [depth, values, at] = [0, 0, start];
+  do {
+    const code = text.charCodeAt(at++);
+    if (code === QUOTE) {
+      while (at < text.length && text.charCodeAt(at) !== QUOTE) {
+        at += text.charCodeAt(at) === BACKSLASH ? 2 : 1;
+      }
+      at++;
+    } else if (code === COMMA) enforce("JSON values", ++values);
+    else if (code === 0x7b || code === 0x5b) enforce("levels of nesting", ++depth);
+    else if (code === 0x7d || code === 0x5d) depth--;
+  } while (depth > 0 && at < text.length);
+  if (depth > 0) throw cutShort(lineAt(text.trimEnd().length), "the JSON is never closed");
+
+  let json: unknown;
+  try {
+    json = JSON.parse(text.slice(start, at));
+  } catch (error) {
+    const position = /position (\d+)/.exec(messageOf(error))?.[1];
+    const line = lineAt(start + Number(position ?? 0));
+    throw new InputError(`line ${line}: not valid JSON: ${messageOf(error).slice(0, 200)}`);
+  }
+  const next = /^[ \t]*\{/m.exec(text.slice(at));
+  if (next) {
+    const line = lineAt(at + next.index);
+    throw new InputError(`line ${line}: a second JSON document; keep one in each file`);
+  }
+  if (Array.isArray(json)) throw new InputError("this JSON is a list, where an object is needed");
+  return json as Record<string, unknown>;
+}
+
+/** Where a JSON document starts, if one starts at the beginning of a line. */
+export function findJson(text: string): number | null {
+  const match = /^[ \t]{0,64}(?:\{\s{0,64}(?:["}]|$(?![^]))|\[\s{0,64}[[{])/m.exec(text);
+  return match && match.index + match[0].search(/\S/);
+}

@@ -1,0 +1,174 @@
+/** A saved `topo --json`. What was derived is left out, to be derived again. */
+import { parseBusId } from "../base/bus_id.ts";
+import { parseCpuList } from "../base/cpu_set.ts";
+import { enforce } from "../base/limits.ts";
+import { parseHex } from "../base/units.ts";
+import { parseCapability } from "../catalog/cuda_targets.ts";
+import { type Facts, type FunctionFacts, nvlinkWith, type Ref } from "../model/facts.ts";
+import {
+  type DeviceJson,
+  type GpuJson,
+  type NicJson,
+  type PciJson,
+  type Report,
+  reportSchema,
+} from "../schema/report.ts";
+import { checkVersion, validate } from "../schema/validate.ts";
+import { SCHEMA_VERSION } from "../schema/version.ts";
+
+const cpusOf = (list: string | null) => list === null ? null : parseCpuList(list);
+
+export function decodeReport(json: { schema_version: unknown }): Facts {
+  checkVersion("report", json.schema_version, SCHEMA_VERSION);
+  const report = validate("report", reportSchema, json);
+  enforce("listed devices", report.devices.length);
+  enforce("NUMA nodes", Math.max(report.numa_nodes.length, report.sockets.length));
+
+  const devices = new Map(report.devices.map((device) => [device.name, device]));
+  const refOf = (name: string): Ref => parseBusId(devices.get(name)?.bus_id ?? "") ?? name;
+  const isPlaced = (name: string) =>
+    devices.get(name)?.pci.root && devices.get(name)?.numa_node !== null;
+  // `nvlink: null` is "none" unless a gap says that it is "unknown".
+  const unknownNvlink = new Set(
+    report.gaps.filter((gap) => gap.field === "gpu.nvlink").map((gap) => gap.subject),
+  );
+  return {
+    sources: report.sources,
+    host: decodeHost(report.host),
+    numaNodes: report.numa_nodes.map((node) => ({
+      id: node.id,
+      cpus: cpusOf(node.cpus),
+      memoryBytes: node.memory_bytes,
+      distances: node.distances,
+    })),
+    sockets: report.sockets.map((socket) => ({ ...socket, cpus: cpusOf(socket.cpus) ?? [] })),
+    functions: [
+      ...report.bridges.map((bridge): FunctionFacts => ({
+        ...decodePci(bridge.bus_id, bridge.pci, bridge.link),
+        kind: null,
+        port: bridge.port,
+        acsRedirects: bridge.acs_redirects,
+      })),
+      ...report.devices.map((device) => ({
+        ...decodeDevice(device),
+        gpu: device.gpu ? decodeGpu(device.gpu, refOf, unknownNvlink.has(device.name)) : undefined,
+      })),
+    ],
+    classes: report.paths.flatMap(({ a, b, pcie_class: pcieClass }) =>
+      pcieClass && !(isPlaced(a) && isPlaced(b)) ? [{ a: refOf(a), b: refOf(b), pcieClass }] : []
+    ),
+    gaps: report.gaps.map((gap) => ({ ...gap, subject: refOf(gap.subject) })),
+  };
+}
+
+function decodeHost(host: Report["host"]): Facts["host"] {
+  return {
+    ...host,
+    cpuModel: host.cpu_model,
+    driverVersion: host.driver_version,
+    cudaVersion: host.cuda_version,
+    fabricManager: host.fabric_manager,
+  };
+}
+
+function decodePci(
+  busId: string | null,
+  pci: PciJson,
+  link: Partial<NonNullable<DeviceJson["link"]>> | null,
+): FunctionFacts {
+  return {
+    busId: parseBusId(busId ?? ""),
+    classCode: parseHex(pci.class),
+    vendorId: parseHex(pci.vendor_id),
+    deviceId: parseHex(pci.device_id),
+    subVendorId: parseHex(pci.subsystem_vendor_id),
+    subDeviceId: parseHex(pci.subsystem_device_id),
+    root: pci.root,
+    parent: parseBusId(pci.parent ?? ""),
+    slot: pci.slot,
+    suspended: pci.suspended,
+    aer: pci.aer,
+    link: {
+      generation: link?.generation,
+      width: link?.width,
+      gbytesPerSec: link?.generation && link.width ? null : link?.gbytes_per_s,
+      maxGeneration: pci.max_generation ?? (pci.parent ? null : link?.max_generation),
+      maxWidth: pci.max_width ?? (pci.parent ? null : link?.max_width),
+    },
+  };
+}
+
+function decodeDevice(device: DeviceJson): FunctionFacts {
+  return {
+    ...decodePci(device.bus_id, device.pci, device.link),
+    name: device.name,
+    kind: device.kind,
+    model: device.model,
+    driver: device.driver,
+    unbound: device.unbound,
+    sysfsPath: device.sysfs_path,
+    numaNode: device.numa_node,
+    numaSource: device.numa_source,
+    cpus: cpusOf(device.cpus),
+    iommu: device.iommu,
+    virtualFunctions: device.virtual_functions,
+    nic: device.nic ? decodeNic(device.nic) : undefined,
+  };
+}
+
+function decodeGpu(
+  gpu: GpuJson,
+  refOf: (name: string) => Ref,
+  nvlinkUnknown: boolean,
+): FunctionFacts["gpu"] {
+  const { nvlink } = gpu;
+  return {
+    state: gpu.state,
+    index: gpu.index,
+    minor: gpu.minor,
+    cudaOrdinal: gpu.cuda_ordinal,
+    uuid: gpu.uuid,
+    capability: parseCapability(gpu.compute_capability ?? ""),
+    gfx: gpu.arch?.startsWith("gfx") ? gpu.arch : null,
+    vbios: gpu.vbios,
+    memoryBytes: gpu.memory_bytes,
+    bar1Bytes: gpu.bar1_bytes,
+    memoryNode: gpu.memory_numa_node,
+    performanceState: gpu.performance_state,
+    awake: gpu.awake,
+    mig: gpu.mig,
+    c2c: gpu.c2c,
+    pcieReplays: gpu.pcie_replays,
+    fabric: gpu.fabric,
+    nvlink: nvlink
+      ? {
+        active: nvlink.active,
+        total: nvlink.total,
+        inactive: nvlink.inactive_links,
+        reportedGbytesPerSec: nvlink.reported_link_gbytes_per_s,
+        direct: nvlink.peers.map(({ name, links }) => ({ peer: refOf(name), links })),
+        toSwitch: nvlink.switch_links,
+        toOther: nvlink.other_links,
+        errors: nvlink.errors,
+      }
+      : nvlinkUnknown
+      ? null
+      : nvlinkWith({ total: 0 }),
+    xgmi: gpu.xgmi?.map((link) => ({ peer: refOf(link.name), gbytesPerSec: link.gbytes_per_s })),
+    peerAccess: gpu.peer_access?.map(refOf),
+  };
+}
+
+function decodeNic(nic: NicJson): FunctionFacts["nic"] {
+  return {
+    rdma: nic.rdma,
+    managesSwitch: nic.role === "nvswitch-management",
+    firmware: nic.firmware,
+    ports: nic.ports.map(({ device, port, state, link_layer, gbits_per_s }) => (
+      { device, port, state, linkLayer: link_layer, gbitsPerSec: gbits_per_s }
+    )),
+    interfaces: nic.interfaces.map(({ name, mbits_per_s, master }) => (
+      { name, mbitsPerSec: mbits_per_s, master }
+    )),
+  };
+}

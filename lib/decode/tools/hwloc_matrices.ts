@@ -1,0 +1,100 @@
+/** The matrices in hwloc's XML: NUMA distances, NVLink and xGMI. */
+import { InputError, quote } from "../../base/errors.ts";
+import { enforce } from "../../base/limits.ts";
+import { present, range, sum, unique } from "../../base/lists.ts";
+import { parseCount } from "../../base/units.ts";
+import { findGpuProduct } from "../../catalog/gpus.ts";
+import { nvlinkRate } from "../../catalog/nvlink.ts";
+import { type FunctionFacts, kindFrom, refOf } from "../../model/facts.ts";
+import { nvlinksFromPairs } from "./nvlink_matrix.ts";
+import { childrenOf, type XmlElement } from "./xml.ts";
+
+interface Matrix {
+  /** Object numbers, without the `OSDev:` of a matrix of mixed types. */
+  readonly indexes: readonly string[];
+  readonly at: (row: number, column: number) => number;
+}
+
+function matrixIn(topology: XmlElement, isWanted: (it: XmlElement) => boolean): Matrix | null {
+  const element = childrenOf(topology).find((it) => it.name.startsWith("distances2") && isWanted(it));
+  if (!element) return null;
+  const words = (name: string) => childrenOf(element, name).flatMap((it) => it.text.match(/\S+/g) ?? []);
+  const indexes = words("indexes").map((index) => index.replace(/^\w+:/, ""));
+  enforce("listed devices", indexes.length);
+  const values = present(words("u64values").map(parseCount));
+  if (values.length !== indexes.length ** 2) {
+    throw new InputError(
+      `the matrix ${quote(element.attributes.name ?? "")} has ${values.length} numbers ` +
+        `for ${indexes.length} objects; run \`lstopo --of xml\` again`,
+    );
+  }
+  return { indexes, at: (row, column) => values[row * indexes.length + column] ?? 0 };
+}
+
+/** `ids` are the nodes in the order of the file, which is the order of version 1's matrix. */
+export function numaDistances(
+  [topology, machine]: readonly XmlElement[],
+  ids: readonly (number | null)[],
+): (id: number) => number[] | null {
+  const [old] = machine ? childrenOf(machine, "distances") : [];
+  const base = Number(old?.attributes.latency_base);
+  const values = (old ? childrenOf(old) : []).map((it) => Number(it.attributes.value) * base);
+  const matrix: Matrix | null | undefined = values.length > 0 && values.length === ids.length ** 2
+    ? { indexes: ids.map(String), at: (row, column) => values[row * ids.length + column] ?? 0 }
+    : topology && matrixIn(topology, (it) => it.attributes.type === "NUMANode");
+  const columns = present(ids).sort((a, b) => a - b).map((id) => matrix?.indexes.indexOf(`${id}`));
+  return (id) => {
+    if (!matrix || columns.includes(-1)) return null;
+    const row = columns.map((column) => matrix.at(matrix.indexes.indexOf(`${id}`), column ?? 0));
+    return row.every((value) => value >= 0 && value < 1e9) ? row.map(Math.round) : null;
+  };
+}
+
+/** Sets `gpu.nvlink` and `gpu.xgmi` on the functions that the bandwidth matrices name. */
+export function addGpuLinks(
+  topology: XmlElement,
+  byIndex: ReadonlyMap<string | undefined, FunctionFacts>,
+): void {
+  const read = (name: string) => {
+    const matrix = matrixIn(topology, (it) => it.attributes.name === name);
+    const owners = matrix?.indexes.map((index) => byIndex.get(index)) ?? [];
+    // The partitions of one GPU have a row each; the first stands for them all.
+    const gpus = unique(present(owners)).filter((facts) => kindFrom(facts) === "gpu");
+    const megabytes = (from: FunctionFacts, column: number) =>
+      matrix?.at(owners.indexOf(from), column) ?? 0;
+    return { owners, gpus, megabytes };
+  };
+
+  const xgmi = read("XGMIBandwidth");
+  for (const gpu of xgmi.gpus) {
+    const links = xgmi.gpus.filter((peer) => peer !== gpu).map((peer) => (
+      { peer: refOf(peer), gbytesPerSec: xgmi.megabytes(gpu, xgmi.owners.indexOf(peer)) / 1000 }
+    ));
+    gpu.gpu = { ...gpu.gpu, xgmi: links.filter((link) => link.gbytesPerSec > 0) };
+  }
+
+  const { owners, gpus, megabytes } = read("NVLinkBandwidth");
+  const linksTo = (gpu: FunctionFacts | undefined, column: number) =>
+    gpu ? linkCount(gpu, megabytes(gpu, column)) : 0;
+  const columns = gpus.map((gpu) => owners.indexOf(gpu));
+  const meshes = nvlinksFromPairs(gpus.map(refOf), (a, b) => linksTo(gpus[a], columns[b] ?? 0));
+  const others = range(owners.length).filter((at) => !owners[at]?.gpu);
+  const isSwitch = (at: number) => owners[at] !== undefined;
+  gpus.forEach((gpu, at) => {
+    const mesh = meshes[at];
+    if (!mesh) return;
+    const total = (list: number[]) => sum(list.map((column) => linksTo(gpu, column)));
+    const toSwitch = total(others.filter(isSwitch)) || mesh.toSwitch;
+    const toOther = total(others.filter((column) => !isSwitch(column)));
+    const active = mesh.active - mesh.toSwitch + toSwitch + toOther;
+    gpu.gpu = { ...gpu.gpu, nvlink: { ...mesh, active, toSwitch, toOther } };
+  });
+}
+
+/** hwloc writes links × rate, with the payload rate or the raw one according to its version. */
+function linkCount(gpu: FunctionFacts, megabytes: number): number {
+  const rate = nvlinkRate(findGpuProduct(gpu)?.capability ?? null, null);
+  const counts = [rate?.payload ?? 25, rate?.reported ?? 25].map((it) => megabytes / 1000 / it);
+  const count = counts.find((count) => Math.abs(count - Math.round(count)) < 0.01) ?? counts[0];
+  return Math.min(Math.round(count ?? 0), 63);
+}

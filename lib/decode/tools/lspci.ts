@@ -1,0 +1,145 @@
+/** `lspci -vv`, whole or a few blocks: cutting it into blocks, and rebuilding the tree. */
+import {
+  type BusId,
+  busOf,
+  domainOf,
+  formatBusId,
+  packBusId,
+  parseBusId,
+  rootName,
+} from "../../base/bus_id.ts";
+import { cutShort, InputError } from "../../base/errors.ts";
+import { enforce } from "../../base/limits.ts";
+import { present, unique } from "../../base/lists.ts";
+import { CLASS } from "../../base/pci_ids.ts";
+import { isEmulatedBridge } from "../../catalog/bridges.ts";
+import { type Facts, type GapFacts, kindFrom } from "../../model/facts.ts";
+import { type Block, decodeBlock, type LspciFunction } from "./lspci_block.ts";
+
+export const LSPCI_HEADING = /^\s*((?:[\da-f]{4,8}:)?[\da-f]{2}:[01][\da-f]\.[0-7])\s+([A-Za-z\d][^:]{1,80}): ?(.*)/;
+
+/** No line that matters is longer, and no block has more. */
+const MAX_LINE = 500;
+const MAX_BLOCK_LINES = 2000;
+
+export function decodeLspci(lines: readonly string[]): Facts {
+  const blocks = readBlocks(lines);
+  if (!blocks.some((block) => /^(?:Control|Flags):/m.test(block.body))) {
+    const isHexDump = blocks.some((block) => /^00: [\da-f]{2} /m.test(block.body));
+    throw new InputError(
+      isHexDump
+        ? "this is a hex dump; decode it with `lspci -F FILE -vvv`"
+        : "this is `lspci` without details; run `sudo lspci -vvv` instead",
+    );
+  }
+  const functions = blocks.map(decodeBlock);
+  checkEnd(blocks, functions, lines);
+  placeAll(functions);
+
+  const all = functions.map(({ facts }) => facts);
+  const showsDrivers = blocks.some((block) => /^Kernel (?:driver|modules)/m.test(block.body));
+  for (const facts of all) facts.unbound = showsDrivers && !facts.driver;
+  const gaps = functions.filter(({ denied, facts }) => denied && kindFrom(facts))
+    .map(({ busId }): GapFacts => (
+      { subject: busId, field: "link", reason: "lspci ran without root; run `sudo lspci -vvv`" }
+    ));
+  const isGuest = all.some(isEmulatedBridge) ||
+    blocks.some((block) => /QEMU|Hyper-V|VMware|Amazon\.com/.test(block.description + block.body));
+  return {
+    sources: [{ name: "lspci", status: "ok" }],
+    host: { virtualized: isGuest || null },
+    numaNodes: unique(present(all.map((facts) => facts.numaNode)))
+      .map((id) => ({ id, cpus: null, memoryBytes: null, distances: null })),
+    functions: all,
+    gaps,
+  };
+}
+
+/** Pastes lose their indentation, so none is relied on. */
+function readBlocks(lines: readonly string[]): Block[] {
+  const found: { heading: RegExpExecArray; busId: BusId; at: number }[] = [];
+  lines.forEach((line, at) => {
+    const heading = LSPCI_HEADING.exec(line.slice(0, MAX_LINE));
+    const busId = parseBusId(heading?.[1] ?? "");
+    if (heading && busId !== null) found.push({ heading, busId, at });
+    enforce("PCI functions", found.length);
+  });
+
+  const blocks = new Map<BusId, Block>();
+  found.forEach(({ heading: [, , className = "", description = ""], busId, at }, index) => {
+    const end = Math.min(found[index + 1]?.at ?? lines.length, at + MAX_BLOCK_LINES);
+    const own = lines.slice(at + 1, end).map((line) => line.slice(0, MAX_LINE).trim());
+    const body = own.filter(Boolean).map((line) => line.replace(/\s+/g, " ")).join("\n");
+    const earlier = blocks.get(busId);
+    // A listing followed by the details of some of its devices is one machine; two listings are not.
+    if (earlier && /^Control:/m.test(earlier.body) && /^Control:/m.test(body)) {
+      throw new InputError(
+        `line ${at + 1}: ${formatBusId(busId)} again; keep one host's output in each file`,
+      );
+    }
+    if (earlier && earlier.body.length >= body.length) return;
+    const lastLine = at + 2 + own.findLastIndex(Boolean);
+    blocks.set(busId, { busId, className, description: description.trim(), body, lastLine });
+  });
+  return [...blocks.values()];
+}
+
+/** lspci marks no end, but a block has parts that it cannot stop before. */
+function checkEnd(
+  blocks: readonly Block[],
+  functions: readonly LspciFunction[],
+  lines: readonly string[],
+): void {
+  const last = blocks.at(-1);
+  if (!last || !blocks.some((block) => /^Control:/m.test(block.body))) return;
+  const has = (pattern: RegExp) => pattern.test(last.body);
+  const stop = (what: string) => cutShort(last.lastLine, `${formatBusId(last.busId)} ${what}`);
+  if (!has(/^Status: .*INTx[+-]|^Status: .*<PERR[+-]$|^!!! /m)) throw stop("has no status");
+  if (has(/^Status: Cap\+/m) && !has(/^Capabilities:/m)) throw stop("has no capabilities");
+  if (has(/^Capabilities: \S+ Express .{0,8}(?:Endpoint|Legacy|\w+ Port)/m) && !has(/^LnkSta: .*Width x\d/m)) {
+    throw stop("has no link status");
+  }
+  const final = last.body.slice(last.body.lastIndexOf("\n") + 1);
+  const isUnterminated = last.lastLine === lines.length && /^\s/.test(lines.at(-1) ?? "");
+  if (isUnterminated && !/^(?:Kernel \w+.*: \S|NUMA node: \d|IOMMU)|[-+\])>]$/.test(final)) {
+    throw stop("stops in the middle of a line");
+  }
+  // A whole listing is in bus order, so it cannot end before the bus behind a link that is up.
+  const isWhole = functions[0]?.busId === 0 && functions.length > 8;
+  const promised = isWhole && functions.find(({ busId, buses, leadsSomewhere }) =>
+    leadsSomewhere && buses && packBusId(domainOf(busId), buses[0], 0, 0) > last.busId
+  );
+  if (promised) {
+    throw cutShort(last.lastLine, `the devices behind ${formatBusId(promised.busId)} are missing`);
+  }
+}
+
+/** A function's parent is the bridge with the narrowest range of buses that holds its own. */
+function placeAll(functions: readonly LspciFunction[]): void {
+  const owners = new Map<BusId, LspciFunction>();
+  const span = ({ buses }: LspciFunction) => buses ? buses[1] - buses[0] : -1;
+  const busKey = (id: BusId, bus = busOf(id)) => packBusId(domainOf(id), bus, 0, 0);
+  for (const bridge of functions.toSorted((a, b) => span(b) - span(a))) {
+    const [first = 0, last = -1] = bridge.buses ?? [];
+    if (first <= busOf(bridge.busId)) continue;
+    for (let bus = first; bus <= last; bus++) owners.set(busKey(bridge.busId, bus), bridge);
+  }
+  const isWhole = functions.some(({ busId, facts }) =>
+    busOf(busId) === 0 || facts.classCode === CLASS.hostBridge
+  );
+
+  const byId = new Map(functions.map((it) => [it.busId, it]));
+  // Parents have lower bus numbers than their children.
+  for (const it of functions.toSorted((a, b) => a.busId - b.busId)) {
+    const parent = owners.get(busKey(it.busId));
+    const { port } = it.facts;
+    const isOnRootBus = busOf(it.busId) === 0 || port === "root" ||
+      (isWhole || (!port && it.buses !== null));
+    it.facts.parent = parent?.busId;
+    it.facts.root = parent ? parent.facts.root : isOnRootBus ? rootName(it.busId) : null;
+    for (const offset of it.virtualFunctions) {
+      const virtual = byId.get((it.busId + offset) as BusId);
+      if (virtual) virtual.facts.physicalFunction = it.busId;
+    }
+  }
+}

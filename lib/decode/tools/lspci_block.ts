@@ -1,0 +1,137 @@
+/** One function's block of `lspci -vv`, with names, numbers (`-n`) or both (`-nn`). */
+import type { BusId } from "../../base/bus_id.ts";
+import { range } from "../../base/lists.ts";
+import { CLASS, VENDOR } from "../../base/pci_ids.ts";
+import { parseCount, parseHex, parseSize } from "../../base/units.ts";
+import { vendorNamed } from "../../catalog/vendors.ts";
+import type { FunctionFacts } from "../../model/facts.ts";
+import type { PortType } from "../../model/machine.ts";
+import { parseLinkSpeed, parseLinkWidth } from "../link_speed.ts";
+
+export interface Block {
+  readonly busId: BusId;
+  readonly className: string;
+  readonly description: string;
+  /** The lines under the heading, trimmed, with single spaces. */
+  readonly body: string;
+  readonly lastLine: number;
+}
+
+export interface LspciFunction {
+  readonly busId: BusId;
+  readonly facts: FunctionFacts;
+  /** A bridge's secondary and subordinate bus. */
+  readonly buses: readonly [number, number] | null;
+  /** A bridge that must have something behind it. */
+  readonly leadsSomewhere: boolean;
+  /** How far past this function its virtual functions are. */
+  readonly virtualFunctions: readonly number[];
+  readonly denied: boolean;
+}
+
+/** As pci.ids names them. */
+const CLASSES = new Map<string, number>([
+  ["Non-Volatile memory controller", CLASS.nvme],
+  ["Ethernet controller", CLASS.ethernet],
+  ["Infiniband controller", CLASS.infiniband],
+  ["Fabric controller", CLASS.fabric],
+  ["Network controller", 0x0280],
+  ["VGA compatible controller", CLASS.vga],
+  ["3D controller", CLASS.threeD],
+  ["Display controller", CLASS.display],
+  ["Host bridge", CLASS.hostBridge],
+  ["PCI bridge", CLASS.bridge],
+  ["Bridge", CLASS.otherBridge],
+  ["System peripheral", CLASS.otherSystem],
+  ["Co-processor", CLASS.coprocessor],
+  ["InfiniBand", CLASS.serialInfiniband],
+  ["Processing accelerators", CLASS.accelerator],
+]);
+
+/** The chips whose device id matters, and which pci.ids knows by name. */
+const NAMED_CHIPS: readonly (readonly [RegExp, number])[] = [
+  [/PEX880xx/, 0xc010],
+  [/PEX890xx/, 0xc030],
+  [/XIO3130.*Upstream/, 0x8232],
+  [/XIO3130.*Downstream/, 0x8233],
+  [/Vega 10 PCIe Bridge/, 0x1470],
+  [/\bES1000\b/, 0x515e],
+  [/Rage XL/, 0x4752],
+  [/mlx5Gen Virtual Function/, 0x101e],
+];
+
+const PORTS: Readonly<Record<string, PortType>> = {
+  Root: "root",
+  Upstream: "upstream",
+  Downstream: "downstream",
+};
+
+export function decodeBlock({ busId, className, description, body }: Block): LspciFunction {
+  const find = (pattern: RegExp) => pattern.exec(body)?.slice(1) ?? [];
+  const [vendorId, deviceId] = idsIn(description);
+  const [subVendorId, subDeviceId] = idsIn(find(/^(?:Capabilities: \S+ )?Subsystem: (.*)/m)[0] ?? "");
+  const [maxSpeed, maxWidth] = find(/^LnkCap: .*?Speed ([^,]+), Width x(\d+)/m);
+  const [speed, lanes] = find(/^LnkSta: Speed ([^,]+), Width x(\d+)/m);
+  const [first, last] = find(/^Bus: .*?secondary=([\da-f]{2}), subordinate=([\da-f]{2})/m);
+  const [acs] = find(/^ACSCtl: (.*)/m);
+  const port = PORTS[find(/^Capabilities: \S+ Express \(v\d\) (Root|\w+stream) Port/m)[0] ?? ""];
+  const width = parseLinkWidth(lanes);
+  const hasExtended = /^Capabilities: \[[\da-f]{3}/m.test(body);
+  const isLost = /\(rev ff\)/.test(description) || /^!!! Unknown header type 7f/m.test(body);
+  const classNumber = /(?:^|\[|Class )([\da-f]{4})\]?$/.exec(className)?.[1];
+
+  const facts: FunctionFacts = {
+    busId,
+    classCode: parseHex(classNumber) ?? CLASSES.get(className),
+    vendorId,
+    deviceId,
+    subVendorId,
+    subDeviceId,
+    description: modelIn(description, vendorId),
+    port,
+    link: {
+      generation: width && parseLinkSpeed(speed),
+      width,
+      maxGeneration: parseLinkSpeed(maxSpeed),
+      maxWidth: parseLinkWidth(maxWidth),
+    },
+    slot: find(/^Physical Slot: (.*)/m)[0],
+    driver: find(/^Kernel driver in use: (\S+)/m)[0],
+    numaNode: parseCount(find(/NUMA node:? (\d{1,4})\b/)[0]),
+    acsRedirects: acs ? /(?:Req|Cmplt)Redir\+/.test(acs) : hasExtended ? false : null,
+    gpu: { state: isLost ? "lost" : null, bar1Bytes: memoryRegions(body)[1] },
+  };
+  const [count, offset = 0, stride = 0] = find(/Number of VFs: (\d{1,4}).*\nVF offset: (\d+), stride: (\d+)/)
+    .map(Number);
+  return {
+    busId,
+    facts,
+    buses: first && last ? [parseInt(first, 16), parseInt(last, 16)] : null,
+    leadsSomewhere: port === "upstream" || (width !== null && body.includes("DLActive+")),
+    virtualFunctions: offset > 0 ? range(count ?? 0).map((index) => offset + index * stride) : [],
+    denied: body.includes("<access denied>"),
+  };
+}
+
+function idsIn(description: string): [vendor: number | null, device: number | null] {
+  const [, vendor, device] = /(?:^|\[|Device )([\da-f]{4}):([\da-f]{4})\b/.exec(description) ?? [];
+  if (vendor) return [parseHex(vendor), parseHex(device)];
+  const unnamed = parseHex(/\bDevice ([\da-f]{4})\b/.exec(description)?.[1]);
+  const named = NAMED_CHIPS.find(([pattern]) => pattern.test(description))?.[1];
+  return [vendorNamed(description), unnamed ?? named ?? null];
+}
+
+/** `null` where lspci had no name either. */
+function modelIn(description: string, vendorId: number | null): string | null {
+  const name = description.replace(/ \((?:rev|prog-if) .*| \[[\da-f]{4}:[\da-f]{4}\].*/, "");
+  if (/^[\da-f]{4}:|(?:^| )Device(?: [\da-f:]{4,9})?$/.test(name)) return null;
+  const product = vendorId === VENDOR.nvidia && /\[(.*)\]$/.exec(name)?.[1];
+  return product ? `NVIDIA ${product}` : name;
+}
+
+/** The function's own BARs come before its capabilities, where SR-IOV lists more. */
+function memoryRegions(body: string): (number | null)[] {
+  const own = body.split(/^Capabilities:/m, 1)[0] ?? "";
+  return [...own.matchAll(/^(?:Region \d: )?(?:\[\w+\] )?Memory at .*\[size=(\w+)\]/gm)]
+    .map(([, size = ""]) => parseSize(size));
+}

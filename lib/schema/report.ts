@@ -1,0 +1,186 @@
+/** `topo --json`. It carries every fact of the model, so that `--from` can read it back. */
+import * as v from "valibot";
+import { amount, count, described, maybe, names, schema_version, text } from "./common.ts";
+
+const flag = v.optional(v.boolean(), false);
+const list = <Item extends v.GenericSchema>(item: Item) => v.optional(v.array(item), () => []);
+const busId = v.pipe(v.string(), v.regex(/^[\da-f]{4,8}:[\da-f]{2}:[01][\da-f]\.[0-7]$/));
+const hexId = v.pipe(v.string(), v.regex(/^[\da-f]{4}$/));
+const cpuList = v.pipe(v.string(), v.regex(/^[\d,-]*$/));
+const small = v.pipe(count, v.maxValue(0xffff));
+const pcieClass = v.picklist(["PIX", "PXB", "PHB", "NODE", "SYS"]);
+
+const host = v.object({
+  name: text,
+  kernel: text,
+  cpu_model: text,
+  virtualized: v.nullable(v.boolean()),
+  container: maybe(v.boolean()),
+  product: maybe(v.string()),
+  bios: maybe(v.string()),
+  driver_version: maybe(v.string()),
+  cuda_version: maybe(v.string()),
+  fabric_manager: described(maybe(v.boolean()), "Looked for only when the fabric is in doubt."),
+  simulated: described(maybe(v.string()), "The name of the demo; null for a real machine."),
+});
+
+const source = v.object({
+  name: v.string(),
+  status: v.picklist(["ok", "partial", "absent", "skipped", "error", "timeout", "crashed"]),
+  cause: v.optional(v.picklist(["mismatch", "no-driver", "no-device", "denied", "fabric"])),
+  detail: v.optional(v.string()),
+  fix: v.optional(v.string()),
+});
+
+const numaNode = v.object({
+  id: small,
+  kind: maybe(v.picklist(["cpu", "cpu-without-memory", "memory-only", "empty"])),
+  cpus: v.nullable(cpuList),
+  memory_bytes: v.nullable(count),
+  distances: described(v.nullable(v.array(count)), "To each node, in ascending order of id."),
+});
+
+const linkNow = {
+  generation: v.nullable(small),
+  width: v.nullable(small),
+  gbytes_per_s: v.nullable(amount),
+};
+
+const link = v.object({
+  ...linkNow,
+  max_generation: v.nullable(small),
+  max_width: v.nullable(small),
+  max_gbytes_per_s: v.nullable(amount),
+  state: maybe(v.picklist(["full", "idle", "degraded"])),
+});
+
+const pci = v.object({
+  class: maybe(hexId),
+  vendor_id: maybe(hexId),
+  device_id: maybe(hexId),
+  subsystem_vendor_id: maybe(hexId),
+  subsystem_device_id: maybe(hexId),
+  root: described(maybe(v.string()), "The root complex, such as pci0000:3a."),
+  parent: described(maybe(busId), "The bridge above, which is in `bridges`."),
+  slot: maybe(v.string()),
+  max_generation: described(maybe(small), "What this end alone could do."),
+  max_width: maybe(small),
+  suspended: flag,
+  aer: maybe(v.object({ correctable: count, nonfatal: count, fatal: count })),
+});
+
+const nvlink = v.object({
+  active: small,
+  total: v.nullable(small),
+  generation: v.nullable(small),
+  gbytes_per_s: v.nullable(amount),
+  inactive_links: list(small),
+  reported_link_gbytes_per_s: described(maybe(amount), "One link's raw rate, as NVML gives it."),
+  peers: list(v.object({ name: v.string(), links: small })),
+  switch_links: v.optional(small, 0),
+  other_links: described(v.optional(small, 0), "To a CPU, or to a GPU that is not in view."),
+  errors: maybe(v.object({ replay: maybe(amount), recovery: maybe(amount), crc: maybe(amount) })),
+});
+
+const gpu = v.object({
+  index: v.nullable(small),
+  minor: v.nullable(count),
+  uuid: text,
+  compute_capability: text,
+  arch: text,
+  nic: text,
+  nvlink: v.nullable(nvlink),
+  state: maybe(v.picklist(["ok", "lost", "needs-reset", "hidden"])),
+  cuda_ordinal: maybe(small),
+  vbios: maybe(v.string()),
+  memory_bytes: maybe(count),
+  bar1_bytes: maybe(count),
+  memory_numa_node: described(maybe(count), "The node that is this GPU's own memory."),
+  performance_state: maybe(small),
+  awake: described(maybe(v.boolean()), "In P0 to P2 while its link was read."),
+  mig: maybe(v.boolean()),
+  c2c: flag,
+  pcie_replays: maybe(count),
+  fabric: maybe(v.picklist(["unsupported", "not-started", "in-progress", "ready", "failed"])),
+  xgmi: maybe(v.array(v.object({ name: v.string(), gbytes_per_s: v.nullable(amount) }))),
+  peer_access: maybe(names),
+});
+
+const nic = v.object({
+  role: v.picklist(["compute", "nvswitch-management", "other"]),
+  rdma: v.boolean(),
+  firmware: maybe(v.string()),
+  ports: list(v.object({
+    device: v.string(),
+    port: count,
+    state: maybe(v.picklist(["down", "init", "armed", "active"])),
+    link_layer: maybe(v.string()),
+    gbits_per_s: maybe(amount),
+  })),
+  interfaces: list(v.object({
+    name: v.string(),
+    mbits_per_s: maybe(count),
+    master: maybe(v.string()),
+  })),
+});
+
+const device = v.object({
+  name: v.pipe(v.string(), v.minLength(1)),
+  kind: v.picklist(["gpu", "accelerator", "nic", "nvme", "nvswitch"]),
+  bus_id: v.nullable(busId),
+  model: text,
+  driver: text,
+  numa_node: v.nullable(count),
+  cpus: v.nullable(cpuList),
+  link: v.nullable(link),
+  gpu: v.nullish(gpu),
+  nic: v.nullish(nic),
+  numa_source: maybe(v.picklist(["sysfs", "nvml", "only-node", "input", "tree"])),
+  unbound: described(flag, "The source shows drivers, and none for this device."),
+  iommu: maybe(v.picklist(["off", "passthrough", "translated", "other"])),
+  virtual_functions: v.optional(small, 0),
+  sysfs_path: maybe(v.string()),
+  pci: v.optional(pci, {}),
+});
+
+const bridge = v.object({
+  bus_id: busId,
+  port: v.picklist(["root", "upstream", "downstream", "switch"]),
+  link: v.object(linkNow),
+  acs_redirects: maybe(v.boolean()),
+  pci,
+});
+
+export const pathSchema = v.object({
+  a: v.string(),
+  b: v.string(),
+  class: v.nullable(v.union([pcieClass, v.pipe(v.string(), v.regex(/^(NV\d+|XGMI)$/))])),
+  pcie_class: v.nullable(pcieClass),
+  gbytes_per_s: v.nullable(amount),
+  ucx: v.nullable(v.object({ latency_ns: amount, mbytes_per_s: v.nullable(amount) })),
+});
+
+export const reportSchema = v.object({
+  schema_version,
+  host,
+  sources: v.array(source),
+  numa_nodes: v.array(numaNode),
+  sockets: list(v.object({ id: count, cpus: cpuList, cores: v.nullable(small) })),
+  devices: v.array(device),
+  bridges: list(bridge),
+  paths: v.array(pathSchema),
+  gaps: v.array(v.object({
+    subject: v.string(),
+    field: v.string(),
+    reason: v.string(),
+    conflict: described(v.optional(v.literal(true)), "Two inputs disagree."),
+  })),
+});
+
+export type Report = v.InferOutput<typeof reportSchema>;
+export type DeviceJson = Report["devices"][number];
+export type PathJson = Report["paths"][number];
+export type PciJson = DeviceJson["pci"];
+export type GpuJson = v.InferOutput<typeof gpu>;
+export type NicJson = v.InferOutput<typeof nic>;
+export type LinkJson = v.InferOutput<typeof link>;
