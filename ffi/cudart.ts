@@ -100,12 +100,22 @@ export function openCudart(path: string): Cudart {
     cudaEventSynchronize: on(cuda.cudaEventSynchronize),
     cudaEventDestroy: on(cuda.cudaEventDestroy),
     cudaEventElapsedTime: (start, end) =>
-      answer(cuda.cudaEventElapsedTime?.(bytes, at(start), at(end)), () => view.getFloat32(0, true)),
+      answer(
+        cuda.cudaEventElapsedTime?.(bytes, at(start), at(end)),
+        () => view.getFloat32(0, true),
+      ),
     cudaMemcpyAsync: (to, from, size, kind, stream) =>
       answer(cuda.cudaMemcpyAsync?.(at(to), at(from), BigInt(size), kind, at(stream))),
     cudaMemcpyPeerAsync: (to, toDevice, from, fromDevice, size, stream) =>
       answer(
-        cuda.cudaMemcpyPeerAsync?.(at(to), toDevice, at(from), fromDevice, BigInt(size), at(stream)),
+        cuda.cudaMemcpyPeerAsync?.(
+          at(to),
+          toDevice,
+          at(from),
+          fromDevice,
+          BigInt(size),
+          at(stream),
+        ),
       ),
   };
 

@@ -34,7 +34,11 @@ export const READ_FLAGS = 0o4000 | 0o400 | 0o2000000;
 
 const AT_FDCWD = -100;
 const AT_SYMLINK_NOFOLLOW = 0x100;
-const FILE_TYPES: Readonly<Record<number, FileType>> = { 0o04: "folder", 0o10: "file", 0o12: "link" };
+const FILE_TYPES: Readonly<Record<number, FileType>> = {
+  0o04: "folder",
+  0o10: "file",
+  0o12: "link",
+};
 
 const ERRNO_NAMES: Readonly<Record<number, string>> = {
   1: "EPERM",
@@ -96,7 +100,12 @@ export class Files {
   /** The result is valid until the next call. */
   read(fd: number, offset: number, length: number): Bytes | Failure {
     const { bytes } = this.#buffer;
-    const count = this.#libc.pread(fd, bytes, BigInt(Math.min(length, bytes.length)), BigInt(offset));
+    const count = this.#libc.pread(
+      fd,
+      bytes,
+      BigInt(Math.min(length, bytes.length)),
+      BigInt(offset),
+    );
     return count < 0 ? this.#failure() : bytes.subarray(0, count);
   }
 
@@ -119,7 +128,12 @@ export class Files {
     return this.withFile(path, (fd) => {
       const names: string[] = [];
       while (names.length <= limit) {
-        const end = this.#libc.getdents(BigInt(ABI.getdents), BigInt(fd), bytes, BigInt(bytes.length));
+        const end = this.#libc.getdents(
+          BigInt(ABI.getdents),
+          BigInt(fd),
+          bytes,
+          BigInt(bytes.length),
+        );
         if (end < 0) return this.#failure();
         if (end === 0) break;
         for (let at = 0; at < end; at += view.getUint16(at + DIRENT.recordLength, true)) {
@@ -134,8 +148,14 @@ export class Files {
   /** Does not follow a link in the last part of the path. */
   typeOf(path: string): FileType | Failure {
     const { bytes, view } = this.#buffer;
-    const [call, from, flags] = [BigInt(ABI.fstatat), BigInt(AT_FDCWD), BigInt(AT_SYMLINK_NOFOLLOW)];
-    if (this.#libc.fstatat(call, from, this.#encode(path), bytes, flags) < 0) return this.#failure();
+    const [call, from, flags] = [
+      BigInt(ABI.fstatat),
+      BigInt(AT_FDCWD),
+      BigInt(AT_SYMLINK_NOFOLLOW),
+    ];
+    if (this.#libc.fstatat(call, from, this.#encode(path), bytes, flags) < 0) {
+      return this.#failure();
+    }
     return FILE_TYPES[view.getUint32(ABI.modeOffset, true) >> 12] ?? "other";
   }
 

@@ -65,7 +65,8 @@ export function openNvml(path: string): Library<NvmlFunction> {
     nvmlShutdown: () => answer(nvml.nvmlShutdown?.(), () => []),
     nvmlSystemGetDriverVersion: () => answer(nvml.nvmlSystemGetDriverVersion?.(bytes, 80), text),
     nvmlSystemGetNVMLVersion: () => answer(nvml.nvmlSystemGetNVMLVersion?.(bytes, 80), text),
-    nvmlSystemGetCudaDriverVersion_v2: () => answer(nvml.nvmlSystemGetCudaDriverVersion_v2?.(bytes)),
+    nvmlSystemGetCudaDriverVersion_v2: () =>
+      answer(nvml.nvmlSystemGetCudaDriverVersion_v2?.(bytes)),
     nvmlDeviceGetCount_v2: () => answer(nvml.nvmlDeviceGetCount_v2?.(bytes)),
     nvmlDeviceGetHandleByIndex_v2: (gpu) =>
       answer(nvml.nvmlDeviceGetHandleByIndex_v2?.(gpu, bytes), () => {

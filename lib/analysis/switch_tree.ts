@@ -24,7 +24,9 @@ export function switchTree(
   }));
   const grow = (group: typeof ways, depth: number): Branch[] =>
     [...Map.groupBy(group, ({ links }) => links[depth])].flatMap(([link, below]) =>
-      link ? [{ link, children: grow(below, depth + 1), devices: below.map((it) => it.device) }] : []
+      link
+        ? [{ link, children: grow(below, depth + 1), devices: below.map((it) => it.device) }]
+        : []
     );
   return grow(ways, 0);
 }

@@ -19,7 +19,9 @@ export function confinedTree(folder: string): Tree {
     (path) => files.typeOf(`${root}/${path}`),
     (path) => {
       const target = files.readLink(`${root}/${path}`);
-      return !isFailure(target) && target.startsWith(`${root}/`) ? target.slice(root.length) : target;
+      return !isFailure(target) && target.startsWith(`${root}/`)
+        ? target.slice(root.length)
+        : target;
     },
   );
   return diskTree(files, (path, type) => {

@@ -46,7 +46,9 @@ export function memoryTree(files: FileMap): Tree {
       const file = lookUp(files, path);
       if (!(file instanceof Uint8Array)) return MISSING;
       use((offset, length) =>
-        offset + length > file.length ? null : new DataView(file.slice(offset, offset + length).buffer)
+        offset + length > file.length
+          ? null
+          : new DataView(file.slice(offset, offset + length).buffer)
       );
     },
   };

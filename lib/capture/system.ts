@@ -24,7 +24,9 @@ export function captureHost(recorder: Recorder): void {
   if (cpuinfo !== null) top.keep("proc/cpuinfo", cpuinfo.split("\n\n", 1)[0] ?? "");
   // Of these, only their presence matters.
   for (const marker of [".dockerenv", "run/.containerenv"]) top.text(marker, 0);
-  for (const folder of ["sys/bus/pci/drivers", "sys/kernel/iommu_groups"]) top.list(folder, NOTHING);
+  for (const folder of ["sys/bus/pci/drivers", "sys/kernel/iommu_groups"]) {
+    top.list(folder, NOTHING);
+  }
 }
 
 export function captureNuma(recorder: Recorder): void {

@@ -27,9 +27,15 @@ const FORMATS: readonly { telling: RegExp; decode: (lines: readonly string[]) =>
 
 /** What people send by mistake, and what to ask them for. */
 const LOOK_ALIKES: readonly (readonly [RegExp, string])[] = [
-  [/^\s*-(?:\+-)?\[[\da-f]{4,8}:[\da-f]{2}\]-/, "this is `lspci -t`; run `sudo lspci -vvv` instead"],
+  [
+    /^\s*-(?:\+-)?\[[\da-f]{4,8}:[\da-f]{2}\]-/,
+    "this is `lspci -t`; run `sudo lspci -vvv` instead",
+  ],
   [/^\s*\| NVIDIA-SMI |NVSMI LOG/, "this is plain `nvidia-smi`; run `nvidia-smi topo -m` instead"],
-  [/^\s*GPU \d+: .{0,200}\(UUID/, "this lists GPUs but no links; run `nvidia-smi nvlink -s` instead"],
+  [
+    /^\s*GPU \d+: .{0,200}\(UUID/,
+    "this lists GPUs but no links; run `nvidia-smi nvlink -s` instead",
+  ],
   [/^\s*available: \d+ nodes/, "this is `numactl`, which shows no devices; run `topo capture`"],
   [/^\s*Machine \(/, "this is lstopo's text; run `lstopo --of xml` instead"],
   [/# nThread \d|# Using devices/, "this is an nccl-tests log; run `topo sol --log` on it"],

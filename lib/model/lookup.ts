@@ -24,7 +24,9 @@ export function findDevice(machine: Machine, text: string): Device {
   if (device) return device;
   const names = machine.devices.flatMap((device) => [device.name, ...aliasesOf(device)]);
   const all = foldNames(machine.devices.map((device) => device.name)) || "no devices";
-  throw new InputError(`no device ${quote(text)}${didYouMean(name, names)} This machine has ${all}`);
+  throw new InputError(
+    `no device ${quote(text)}${didYouMean(name, names)} This machine has ${all}`,
+  );
 }
 
 /** A list such as `0,1,GPU5` or `0-3`, in the machine's order. */

@@ -69,7 +69,8 @@ export function askNvml(nvml: Nvml): void {
 }
 
 function askNvlinks(nvml: Nvml, gpu: number): void {
-  const field = (id: number, scopes: number) => nvml("nvmlDeviceGetFieldValues", gpu, id, scopes).out;
+  const field = (id: number, scopes: number) =>
+    nvml("nvmlDeviceGetFieldValues", gpu, id, scopes).out;
   const [status, counted] = field(NVML_FIELD.linkCount, 1);
   const count = status === NVML.success ? Math.min(Number(counted), MAX_LINKS) : USUAL_LINKS;
   if (count <= 0) return;

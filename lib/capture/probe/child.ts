@@ -16,12 +16,13 @@ export async function runProbe(job: Job): Promise<void> {
     write(hold(message));
     held = "";
   };
-  const streamed = <Name extends string>(library: Library<Name>): Library<Name> => (name, ...args) => {
-    send(["call", name, args]);
-    const answer = library(name, ...args);
-    hold(["answer", answer.status, answer.out]);
-    return answer;
-  };
+  const streamed =
+    <Name extends string>(library: Library<Name>): Library<Name> => (name, ...args) => {
+      send(["call", name, args]);
+      const answer = library(name, ...args);
+      hold(["answer", answer.status, answer.out]);
+      return answer;
+    };
   const load = <T>(open: (path: string) => T): T | null => {
     for (const path of job.libraries) {
       send(["loading", path]);

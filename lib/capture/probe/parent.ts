@@ -35,7 +35,9 @@ export async function probe(
         if (message[0] === "unloadable") unloadable = message[1];
         if (message[0] === "call") asked = [message[1], message[2]];
         if (message[0] === "answer" && asked) calls.push([...asked, message[1], message[2]]);
-        if (message[0] === "done") return result(unloadable ? "unloadable" : "finished", unloadable);
+        if (message[0] === "done") {
+          return result(unloadable ? "unloadable" : "finished", unloadable);
+        }
       }
     }
     const { signal, code } = await child.status;

@@ -27,7 +27,10 @@ export async function askVendors(options: ProbeOptions): Promise<Probes> {
     options.nvml ? ask("nvml", options.nvmlLib, NVML_NAMES, options.deadline) : SKIPPED,
     options.cuda ? askCudart() : null,
   ]);
-  return { nvml, cudart: cudart ?? (fallsBackToCudart(nvml, options) ? await askCudart() : SKIPPED) };
+  return {
+    nvml,
+    cudart: cudart ?? (fallsBackToCudart(nvml, options) ? await askCudart() : SKIPPED),
+  };
 }
 
 function fallsBackToCudart({ outcome, calls }: Probe, options: ProbeOptions): boolean {

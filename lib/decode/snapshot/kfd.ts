@@ -52,7 +52,12 @@ export function decodeKfd(snapshot: Snapshot): Facts {
 /** A partition's number stands where the function would. */
 function busIdOf(property: Properties): BusId {
   const location = property("location_id") ?? 0;
-  return packBusId((property("domain") ?? 0) >>> 0, (location >> 8) & 0xff, (location >> 3) & 31, 0);
+  return packBusId(
+    (property("domain") ?? 0) >>> 0,
+    (location >> 8) & 0xff,
+    (location >> 3) & 31,
+    0,
+  );
 }
 
 /** 90010 is `gfx90a`: a major, then a minor and a stepping of one hex digit each. */

@@ -75,7 +75,8 @@ function stateOf(handle: number, statuses: readonly number[]): GpuState {
 }
 
 function refusal(nvml: Answers, moduleVersion: string | null): Source | null {
-  const status = nvml.status("nvmlInit_v2") || (nvml.status("nvmlDeviceGetCount_v2") ?? NVML.unknown);
+  const status = nvml.status("nvmlInit_v2") ||
+    (nvml.status("nvmlDeviceGetCount_v2") ?? NVML.unknown);
   if (status === NVML.success) return null;
   const source = { name: "nvml", status: "error", detail: describeNvmlStatus(status) } as const;
   switch (status) {

@@ -30,7 +30,12 @@ const FIELD_CALLS = {
   "gpu.compute_capability": "nvmlDeviceGetCudaComputeCapability",
 };
 
-const FABRIC_STATES: readonly FabricState[] = ["unsupported", "not-started", "in-progress", "ready"];
+const FABRIC_STATES: readonly FabricState[] = [
+  "unsupported",
+  "not-started",
+  "in-progress",
+  "ready",
+];
 
 /** The deepest performance state in which a GPU keeps its link at full speed. */
 const LAST_AWAKE_STATE = 2;

@@ -1,5 +1,11 @@
 /** The PCI functions of a snapshot. Formats: the kernel's pci-sysfs.c. */
-import { type BusId, cardOf, formatBusId, parseBusId, parseKernelBusId } from "../../base/bus_id.ts";
+import {
+  type BusId,
+  cardOf,
+  formatBusId,
+  parseBusId,
+  parseKernelBusId,
+} from "../../base/bus_id.ts";
 import { parseCpuList, parseCpuMask } from "../../base/cpu_set.ts";
 import { enforce } from "../../base/limits.ts";
 import { parseCount, parseHex } from "../../base/units.ts";
@@ -13,7 +19,11 @@ import { placeOf } from "../../snapshot/sysfs_path.ts";
 import { linkGeneration, linkWidth, parseLinkSpeed, parseLinkWidth } from "../link_speed.ts";
 import { decodeNic, markSwitchManagement } from "./nic.ts";
 
-const PORT_TYPES: Readonly<Record<number, PortType>> = { 4: "root", 5: "upstream", 6: "downstream" };
+const PORT_TYPES: Readonly<Record<number, PortType>> = {
+  4: "root",
+  5: "upstream",
+  6: "downstream",
+};
 
 /** Request redirect and completion redirect. */
 const ACS_REDIRECTS = 0x04 | 0x08;
@@ -90,7 +100,11 @@ function describeSource(listing: Folder, gaps: readonly GapFacts[]): Source {
   if (!listing.has(".")) return { name, status: "absent", detail: `there is no ${PCI_DEVICES}` };
   const unread = gaps.filter((gap) => gap.field === "kind").length;
   if (unread === 0) return { name, status: "ok" };
-  return { name, status: "partial", detail: `${counted(unread, "PCI function")} could not be read` };
+  return {
+    name,
+    status: "partial",
+    detail: `${counted(unread, "PCI function")} could not be read`,
+  };
 }
 
 function decodeIds(folder: Folder): FunctionFacts {
@@ -187,8 +201,10 @@ function memoryRegions(resource: string | null): number[] {
 
 /** A slot's address has no function and, for some, no device number either. */
 function decodeSlots(folder: Folder): Map<BusId | null, string> {
-  return new Map(folder.list().map((name) => {
-    const address = folder.text(`${name}/address`) ?? "";
-    return [parseBusId(address.split(":").length === 2 ? `${address}:00` : address), name];
-  }));
+  return new Map(
+    folder.list().map((name) => {
+      const address = folder.text(`${name}/address`) ?? "";
+      return [parseBusId(address.split(":").length === 2 ? `${address}:00` : address), name];
+    }),
+  );
 }

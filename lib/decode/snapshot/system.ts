@@ -18,10 +18,12 @@ const ARM_CORES: Readonly<Record<string, string>> = {
 
 /** The `Key: value` lines of a file in `/proc`, as a function from key to value. */
 export function fieldsOf(text: string | null): (key: string) => string | null {
-  const fields = new Map((text ?? "").split("\n").map((line) => {
-    const [key = "", ...value] = line.split(":");
-    return [key.trim(), value.join(":").trim()];
-  }));
+  const fields = new Map(
+    (text ?? "").split("\n").map((line) => {
+      const [key = "", ...value] = line.split(":");
+      return [key.trim(), value.join(":").trim()];
+    }),
+  );
   return (key) => fields.get(key) || null;
 }
 

@@ -99,7 +99,12 @@ function decodeNumaNodes(objects: readonly XmlElement[], holders: XmlElement[]):
     // hwloc gives a memory-only node (HBM, CXL, a GPU's memory) the CPUs that are near it.
     const cpus = seen.has(attributes.cpuset) ? [] : parseCpuMask(attributes.cpuset ?? "");
     seen.add(attributes.cpuset);
-    return [{ id, cpus, memoryBytes: parseCount(attributes.local_memory), distances: distances(id) }];
+    return [{
+      id,
+      cpus,
+      memoryBytes: parseCount(attributes.local_memory),
+      distances: distances(id),
+    }];
   });
   return sortBy(nodes, (node) => [node.id]);
 }
@@ -170,6 +175,10 @@ function decodeNic(devices: readonly XmlElement[]): FunctionFacts {
       return [{ device: name(device), port, state, linkLayer: null, gbitsPerSec: null }];
     })
   );
-  const interfaces = typed("2", "16").map((it) => ({ name: name(it), mbitsPerSec: null, master: null }));
+  const interfaces = typed("2", "16").map((it) => ({
+    name: name(it),
+    mbitsPerSec: null,
+    master: null,
+  }));
   return { name: ports[0]?.device ?? interfaces[0]?.name, nic: { ports, interfaces } };
 }

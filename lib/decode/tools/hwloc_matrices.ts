@@ -16,9 +16,12 @@ interface Matrix {
 }
 
 function matrixIn(topology: XmlElement, isWanted: (it: XmlElement) => boolean): Matrix | null {
-  const element = childrenOf(topology).find((it) => it.name.startsWith("distances2") && isWanted(it));
+  const element = childrenOf(topology).find((it) =>
+    it.name.startsWith("distances2") && isWanted(it)
+  );
   if (!element) return null;
-  const words = (name: string) => childrenOf(element, name).flatMap((it) => it.text.match(/\S+/g) ?? []);
+  const words = (name: string) =>
+    childrenOf(element, name).flatMap((it) => it.text.match(/\S+/g) ?? []);
   const indexes = words("indexes").map((index) => index.replace(/^\w+:/, ""));
   enforce("listed devices", indexes.length);
   const values = present(words("u64values").map(parseCount));

@@ -16,7 +16,8 @@ import { isEmulatedBridge } from "../../catalog/bridges.ts";
 import { type Facts, type GapFacts, kindFrom } from "../../model/facts.ts";
 import { type Block, decodeBlock, type LspciFunction } from "./lspci_block.ts";
 
-export const LSPCI_HEADING = /^\s*((?:[\da-f]{4,8}:)?[\da-f]{2}:[01][\da-f]\.[0-7])\s+([A-Za-z\d][^:]{1,80}): ?(.*)/;
+export const LSPCI_HEADING =
+  /^\s*((?:[\da-f]{4,8}:)?[\da-f]{2}:[01][\da-f]\.[0-7])\s+([A-Za-z\d][^:]{1,80}): ?(.*)/;
 
 /** No line that matters is longer, and no block has more. */
 const MAX_LINE = 500;
@@ -96,7 +97,10 @@ function checkEnd(
   const stop = (what: string) => cutShort(last.lastLine, `${formatBusId(last.busId)} ${what}`);
   if (!has(/^Status: .*INTx[+-]|^Status: .*<PERR[+-]$|^!!! /m)) throw stop("has no status");
   if (has(/^Status: Cap\+/m) && !has(/^Capabilities:/m)) throw stop("has no capabilities");
-  if (has(/^Capabilities: \S+ Express .{0,8}(?:Endpoint|Legacy|\w+ Port)/m) && !has(/^LnkSta: .*Width x\d/m)) {
+  if (
+    has(/^Capabilities: \S+ Express .{0,8}(?:Endpoint|Legacy|\w+ Port)/m) &&
+    !has(/^LnkSta: .*Width x\d/m)
+  ) {
     throw stop("has no link status");
   }
   const final = last.body.slice(last.body.lastIndexOf("\n") + 1);
@@ -106,9 +110,10 @@ function checkEnd(
   }
   // A whole listing is in bus order, so it cannot end before the bus behind a link that is up.
   const isWhole = functions[0]?.busId === 0 && functions.length > 8;
-  const promised = isWhole && functions.find(({ busId, buses, leadsSomewhere }) =>
-    leadsSomewhere && buses && packBusId(domainOf(busId), buses[0], 0, 0) > last.busId
-  );
+  const promised = isWhole &&
+    functions.find(({ busId, buses, leadsSomewhere }) =>
+      leadsSomewhere && buses && packBusId(domainOf(busId), buses[0], 0, 0) > last.busId
+    );
   if (promised) {
     throw cutShort(last.lastLine, `the devices behind ${formatBusId(promised.busId)} are missing`);
   }

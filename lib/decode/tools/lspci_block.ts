@@ -69,7 +69,9 @@ const PORTS: Readonly<Record<string, PortType>> = {
 export function decodeBlock({ busId, className, description, body }: Block): LspciFunction {
   const find = (pattern: RegExp) => pattern.exec(body)?.slice(1) ?? [];
   const [vendorId, deviceId] = idsIn(description);
-  const [subVendorId, subDeviceId] = idsIn(find(/^(?:Capabilities: \S+ )?Subsystem: (.*)/m)[0] ?? "");
+  const [subVendorId, subDeviceId] = idsIn(
+    find(/^(?:Capabilities: \S+ )?Subsystem: (.*)/m)[0] ?? "",
+  );
   const [maxSpeed, maxWidth] = find(/^LnkCap: .*?Speed ([^,]+), Width x(\d+)/m);
   const [speed, lanes] = find(/^LnkSta: Speed ([^,]+), Width x(\d+)/m);
   const [first, last] = find(/^Bus: .*?secondary=([\da-f]{2}), subordinate=([\da-f]{2})/m);
@@ -101,7 +103,9 @@ export function decodeBlock({ busId, className, description, body }: Block): Lsp
     acsRedirects: acs ? /(?:Req|Cmplt)Redir\+/.test(acs) : hasExtended ? false : null,
     gpu: { state: isLost ? "lost" : null, bar1Bytes: memoryRegions(body)[1] },
   };
-  const [count, offset = 0, stride = 0] = find(/Number of VFs: (\d{1,4}).*\nVF offset: (\d+), stride: (\d+)/)
+  const [count, offset = 0, stride = 0] = find(
+    /Number of VFs: (\d{1,4}).*\nVF offset: (\d+), stride: (\d+)/,
+  )
     .map(Number);
   return {
     busId,

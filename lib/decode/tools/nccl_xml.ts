@@ -20,7 +20,9 @@ export function decodeNcclXml(lines: readonly string[]): Facts {
   const cpus = childrenOf(parseXmlRoot(lines, "system"), "cpu");
   enforce("NUMA nodes", cpus.length);
   if (new Set(cpus.map((cpu) => cpu.attributes.host_hash)).size > 1) {
-    throw new InputError("this dump holds several hosts (its host_hash differs); dump one by itself");
+    throw new InputError(
+      "this dump holds several hosts (its host_hash differs); dump one by itself",
+    );
   }
   const functions = new Map<BusId, FunctionFacts>();
   const loose: FunctionFacts[] = [];
@@ -55,7 +57,8 @@ export function decodeNcclXml(lines: readonly string[]): Facts {
   });
 
   if (classless > 0) {
-    const reason = `the file gives no class for ${counted(classless, "bus id")}, so they cannot be ` +
+    const reason =
+      `the file gives no class for ${counted(classless, "bus id")}, so they cannot be ` +
       "told apart; add `lspci -vvv` from the same machine with a second --from";
     gaps.push({ subject: "devices", field: "kind", reason });
   }
@@ -85,7 +88,9 @@ function decodePci(pci: XmlElement): FunctionFacts {
     },
   };
   const [gpu] = childrenOf(pci, "gpu");
-  if (gpu) return { ...facts, kind: "gpu", ...decodeGpu(gpu, facts, parseBusId(attributes.busid ?? "")) };
+  if (gpu) {
+    return { ...facts, kind: "gpu", ...decodeGpu(gpu, facts, parseBusId(attributes.busid ?? "")) };
+  }
   if (facts.classCode === CLASS.vga && !facts.vendorId) return { ...facts, kind: "gpu" };
   const nets = netsIn(pci);
   if (nets.length > 0) return { ...facts, kind: "nic", ...decodeNets(nets) };

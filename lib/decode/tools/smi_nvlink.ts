@@ -5,7 +5,8 @@ import { commonest, present } from "../../base/lists.ts";
 import { findGpuProduct } from "../../catalog/gpus.ts";
 import { type Facts, type FunctionFacts, nvlinkWith } from "../../model/facts.ts";
 
-export const NVLINK_LINE = /^\s*(?:Link \d+: (?:[\d.]+ GB\/s|<inactive>)|NVML: Unable to .*NVLink)/i;
+export const NVLINK_LINE =
+  /^\s*(?:Link \d+: (?:[\d.]+ GB\/s|<inactive>)|NVML: Unable to .*NVLink)/i;
 
 const GPU_HEADING = /^\s*GPU (\d{1,4}): (.{1,200}) \(UUID: ([^)]{1,100})\)\s*$/;
 const LINK = /^\s*Link (\d{1,3}): (?:(\d{1,6}(?:\.\d+)?) GB\/s|<inactive>|<?sleep>?)\s*$/i;
@@ -30,7 +31,10 @@ export function decodeSmiNvlink(lines: readonly string[]): Facts {
     // Inactive links are listed too, so a short list is a cut, not a fault.
     const expected = siblings.length > 0 ? usual : by === "board" ? links ?? 0 : 0;
     if (last.links.size < expected) {
-      throw cutShort(last.lastLine, `GPU ${last.index} has ${last.links.size} of ${expected} links`);
+      throw cutShort(
+        last.lastLine,
+        `GPU ${last.index} has ${last.links.size} of ${expected} links`,
+      );
     }
   }
   return { sources: [{ name: "nvidia-smi-nvlink", status: "ok" }], functions: blocks.map(gpuOf) };
@@ -47,7 +51,14 @@ function readBlocks(lines: readonly string[]): Block[] {
       }
       enforce("listed devices", blocks.length + 1);
       const links = new Map<number, number | null>();
-      blocks.push({ index: Number(index), model, uuid, links, allInactive: false, lastLine: at + 1 });
+      blocks.push({
+        index: Number(index),
+        model,
+        uuid,
+        links,
+        allInactive: false,
+        lastLine: at + 1,
+      });
     } else if (/^\s*(?:Link \d|GPU \d+:|NVML: Unable to .*NVLink)/i.test(line)) {
       const [, link, rate] = LINK.exec(line) ?? [];
       if (!block) throw cutShort(at + 1, "this line belongs to a GPU whose heading is missing");

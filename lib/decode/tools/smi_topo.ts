@@ -8,7 +8,8 @@ import type { Facts, FunctionFacts, StatedClass } from "../../model/facts.ts";
 import { type NumaNode, PCIE_CLASSES } from "../../model/machine.ts";
 import { nvlinksFromPairs } from "./nvlink_matrix.ts";
 
-export const MATRIX_HEADING = /^\s*GPU\d+(?:\s+(?:GPU\d|NIC\d|mlx\d|CPU Affinity)|\s+\S+\s.*CPU Aff)/;
+export const MATRIX_HEADING =
+  /^\s*GPU\d+(?:\s+(?:GPU\d|NIC\d|mlx\d|CPU Affinity)|\s+\S+\s.*CPU Aff)/;
 
 const AFFINITIES = ["CPU Affinity", "NUMA Affinity", "GPU NUMA ID"];
 const CELL = /^(?:X|NV\d{1,3}|PIX|PXB|PHB|NODE|SYS)$/;
@@ -48,7 +49,11 @@ export function decodeSmiTopo(lines: readonly string[]): Facts {
     const name = names[at];
     if (isGpu(row)) {
       const { memoryNode, ...place } = places[at] ?? {};
-      const gpu = { index: Number(row.label.slice(3)), memoryNode, nvlink: nvlinks[gpus.indexOf(at)] };
+      const gpu = {
+        index: Number(row.label.slice(3)),
+        memoryNode,
+        nvlink: nvlinks[gpus.indexOf(at)],
+      };
       return { name, kind: "gpu", ...place, gpu };
     }
     // A NIC's row has no affinity, but any class short of SYS puts it on that GPU's node.
@@ -83,7 +88,12 @@ function readRows(lines: readonly string[]): { rows: Row[]; end: number } {
     if (first !== label) throw cutShort(first ? at + 1 : previous, `no row for ${quote(label)}`);
     const cells = rest.slice(0, labels.length).map((cell) => cell === "SOC" ? "SYS" : cell);
     checkCells(cells, labels.length, position, at + 1);
-    return { label, line: at + 1, cells, affinities: affinitiesIn(lines[at] ?? "", labels.length, columns) };
+    return {
+      label,
+      line: at + 1,
+      cells,
+      affinities: affinitiesIn(lines[at] ?? "", labels.length, columns),
+    };
   });
 
   const [first, last] = [rows[0], rows.at(-1)];
