@@ -1,5 +1,6 @@
 /** PCIe links: what each does now, what it could do, and what can be counted on. */
-import { leastKnown, memoize } from "../base/lists.ts";
+import { formatBusId } from "../base/bus_id.ts";
+import { leastKnown, memoize, present } from "../base/lists.ts";
 import { VENDOR } from "../base/pci_ids.ts";
 import { areOneChip, isAmdCardBridge } from "../catalog/bridges.ts";
 import { pcieGbytesPerSec } from "../catalog/pcie.ts";
@@ -40,6 +41,25 @@ export interface Ascent {
 
 export const isSwitch = ({ port }: Bridge): boolean => port === "upstream" || port === "switch";
 export const isDegraded = (link: Link): boolean => link.isSlow || link.isNarrow;
+
+/** `null` when either the present state or the best one is unknown. */
+export function stateOf(link: Link): "full" | "idle" | "degraded" | null {
+  if (isDegraded(link)) return "degraded";
+  if (link.isIdle) return "idle";
+  return link.generation !== null && link.maxGbytesPerSec !== null ? "full" : null;
+}
+
+/** `Gen5 x16`, or as much of that as is known. */
+export function formatLanes(generation: number | null, width: number | null): string {
+  return present([generation !== null && `Gen${generation}`, width !== null && `x${width}`]).join(
+    " ",
+  );
+}
+
+/** `GPU3`, or `switch 0000:16:00.0`. */
+export function lowerEndOf({ device, lower }: Link): string {
+  return device?.name ?? `switch ${lower.busId === null ? "" : formatBusId(lower.busId)}`;
+}
 
 /** Whether anything is known of a link that is a real one. */
 export function isKnownWire(link: Link): boolean {

@@ -14,9 +14,9 @@ export function cutShort(line: number, what: string): InputError {
 }
 
 /** Runs `work`, and puts `place` in front of any complaint about the input. */
-export function within<T>(place: string, work: () => T): T {
+export async function within<T>(place: string, work: () => T | Promise<T>): Promise<T> {
   try {
-    return work();
+    return await work();
   } catch (error) {
     if (error instanceof InputError) throw new InputError(`${place}: ${error.message}`);
     throw error;

@@ -1,10 +1,11 @@
 /** Times copies to, from and between GPUs. Runs in the probe process. */
 import type { Cudart, CudartFunction } from "../../../ffi/cudart.ts";
 import type { ThisProcess } from "../../../ffi/process.ts";
+import type { CopyKind } from "../../base/copy.ts";
 import { cpusToWords } from "../../base/cpu_set.ts";
 import { median, pairs, range } from "../../base/lists.ts";
 import { CUDA, describeCudaStatus } from "../../snapshot/cuda_codes.ts";
-import type { CopyKind, CopyPlan, Message } from "./protocol.ts";
+import type { CopyPlan, Message } from "./protocol.ts";
 
 const HOST_TO_DEVICE = 1;
 const DEVICE_TO_HOST = 2;

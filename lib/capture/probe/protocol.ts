@@ -1,4 +1,5 @@
 /** What the probe process is asked, and what it streams back as lines of JSON. */
+import type { Copy } from "../../base/copy.ts";
 import type { Value } from "../../snapshot/snapshot.ts";
 
 /** The hidden first argument that turns `topo` into the probe process. */
@@ -19,19 +20,6 @@ export interface CopyPlan {
     readonly ordinal: number;
     readonly numaNode: number | null;
   }[];
-}
-
-export type CopyKind = "host-to-gpu" | "gpu-to-host" | "gpu-to-gpu" | "gpu-both-ways";
-
-/** One measurement, or the reason that there is none. */
-export interface Copy {
-  readonly kind: CopyKind;
-  readonly gpu: string;
-  readonly peer: string | null;
-  /** For `gpu-both-ways`, the two directions together. */
-  readonly gbytesPerSec: number | null;
-  readonly problem: string | null;
-  readonly note: string | null;
 }
 
 /** A call is announced before it is made, so that a hang or a crash can be pinned on it. */

@@ -139,7 +139,7 @@ function placeAll(functions: readonly LspciFunction[]): void {
     const parent = owners.get(busKey(it.busId));
     const { port } = it.facts;
     const isOnRootBus = busOf(it.busId) === 0 || port === "root" ||
-      (isWhole || (!port && it.buses !== null));
+      (!port && (isWhole || it.buses !== null));
     it.facts.parent = parent?.busId;
     it.facts.root = parent ? parent.facts.root : isOnRootBus ? rootName(it.busId) : null;
     for (const offset of it.virtualFunctions) {

@@ -1,0 +1,103 @@
+/** Whether the driver works, and whether it still has every GPU. */
+import { counted } from "../../base/words.ts";
+import { computeGpus, isLost, mayBeNvidia, sourceNamed } from "../../model/devices.ts";
+import type { Device, GpuDevice, Machine } from "../../model/machine.ts";
+import { ownLink, type Topology } from "../topology.ts";
+import { about, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
+
+export const isForGuests = ({ driver }: Device): boolean => /^(vfio|pci-stub)/.test(driver ?? "");
+
+/** The GPUs that this machine's own driver should be running. */
+export const drivenGpus = (machine: Machine): GpuDevice[] =>
+  computeGpus(machine).filter((gpu) => !isForGuests(gpu));
+
+/** What would let a check see through NVML. */
+export function howToAskNvml(machine: Machine): string {
+  const { status, fix } = sourceNamed(machine, "nvml") ?? {};
+  if (status === "ok") return "update the driver; this one does not say";
+  if (status === "partial" && machine.devices.some(isLost)) return "bring the lost GPU back first";
+  return fix ?? `${USE_A_SNAPSHOT}, with NVML`;
+}
+
+export function checkDriver({ machine }: Topology): Verdict[] {
+  const gpus = drivenGpus(machine);
+  const reserved = computeGpus(machine).filter(isForGuests);
+  const notes = about("info", reserved, (names) => `${names}: kept for virtual machines`);
+  if (gpus.length === 0) return notes;
+
+  const unbound = gpus.filter((gpu) => gpu.unbound && !isLost(gpu) && gpu.gpu.state !== "ok");
+  const verdicts = about(
+    "fail",
+    unbound,
+    (names) => `no driver is bound to ${names}`,
+    "install or load the GPU's driver, and read dmesg for why it did not bind",
+  );
+  if (unbound.length < gpus.length) {
+    verdicts.push(...gpus.some(mayBeNvidia) ? judgeNvml(machine, gpus) : judgeBinding(gpus));
+  }
+  const version = machine.host.driverVersion ?? gpus[0]?.driver;
+  return orPass([...notes, ...verdicts], `the driver${version ? ` (${version})` : ""} is working`);
+}
+
+function judgeBinding(gpus: readonly GpuDevice[]): Verdict[] {
+  const unknown = gpus.filter(({ driver, unbound }) => driver === null && !unbound);
+  return about("unknown", unknown, () => "the input does not show drivers", USE_A_SNAPSHOT);
+}
+
+function judgeNvml(machine: Machine, gpus: readonly GpuDevice[]): Verdict[] {
+  const nvml = sourceNamed(machine, "nvml");
+  // nvidia-smi prints nothing without a working NVML.
+  if (machine.sources.some(({ name }) => name.startsWith("nvidia-smi"))) return [];
+  if (nvml?.status === "ok" || nvml?.status === "partial") return [];
+  const fix = howToAskNvml(machine);
+  if (!nvml || nvml.status === "skipped") {
+    return [verdict("unknown", [], "NVML was not asked", fix)];
+  }
+  const message = `NVML ${nvml.status}${nvml.detail ? `: ${nvml.detail}` : ""}`;
+  const isOurView = nvml.status === "absent" || nvml.cause === "denied" ||
+    (nvml.status === "error" && !nvml.cause && machine.host.container === true);
+  return [isOurView ? verdict("unknown", [], message, fix) : verdict("fail", gpus, message, fix)];
+}
+
+export function checkGpuLost(topology: Topology): Verdict[] {
+  const { machine } = topology;
+  if (computeGpus(machine).length === 0) {
+    return [
+      verdict("info", [], "there is no GPU to check", "if there should be, give --expect-gpus"),
+    ];
+  }
+  const gpus = drivenGpus(machine);
+  if (gpus.length === 0) return [];
+  const lost = gpus.filter(isLost).map((gpu) =>
+    gpu.gpu.state === "lost"
+      ? verdict(
+        "fail",
+        [gpu],
+        `${gpu.name} has fallen off the bus`,
+        "look for Xid 79 in dmesg and power-cycle the node; if it recurs, check the GPU's power",
+      )
+      : verdict(
+        "fail",
+        [gpu],
+        `${gpu.name} needs a reset`,
+        "run `nvidia-smi --gpu-reset`, or reboot",
+      )
+  );
+  const hidden = about(
+    machine.host.container ? "info" : "unknown",
+    gpus.filter(({ gpu }) => gpu.state === "hidden"),
+    (names) => `${names}: present, but not accessible here`,
+    "run on the host, outside any container or job",
+  );
+  // A link can be up while the GPU behind it is not, so for NVIDIA's only the driver's word counts.
+  const answers = (gpu: GpuDevice) =>
+    mayBeNvidia(gpu) ? gpu.gpu.index !== null : ownLink(topology, gpu).width !== null;
+  const silent = about(
+    "unknown",
+    gpus.filter((gpu) => gpu.gpu.state === null && !answers(gpu) && !gpu.suspended),
+    (names) => `nothing says whether ${names} can be reached`,
+    gpus.some(mayBeNvidia) ? howToAskNvml(machine) : USE_A_SNAPSHOT,
+  );
+  const reached = gpus.filter(({ gpu }) => gpu.state !== "hidden").length;
+  return orPass([...lost, ...hidden, ...silent], `${counted(reached, "GPU")} responding`);
+}

@@ -1,0 +1,73 @@
+/** Whether the NVSwitch fabric has come up. Until it has, CUDA fails with error 802. */
+import { present, unique } from "../../base/lists.ts";
+import { counted, listed } from "../../base/words.ts";
+import { isLost, mayBeNvidia, sourceNamed } from "../../model/devices.ts";
+import type { FabricState, GpuDevice, Machine } from "../../model/machine.ts";
+import type { Topology } from "../topology.ts";
+import { drivenGpus, howToAskNvml } from "./driver.ts";
+import { about, namesOf, orPass, type Verdict, verdict } from "./finding.ts";
+
+const TROUBLES: Partial<Record<FabricState, string>> = {
+  "not-started": "has not started",
+  "in-progress": "is stuck in progress",
+  failed: "ended in an error",
+};
+
+const troubleOf = ({ gpu }: GpuDevice) => gpu.fabric && TROUBLES[gpu.fabric];
+
+/** The GPUs in view that depend on a fabric: none on a machine without NVSwitches. */
+function fabricGpus(machine: Machine): GpuDevice[] {
+  const gpus = drivenGpus(machine).filter((it) => mayBeNvidia(it) && it.gpu.state !== "hidden");
+  const hasSwitch =
+    machine.devices.some(({ kind, nic }) => kind === "nvswitch" || nic?.managesSwitch) ||
+    gpus.some(({ gpu: { nvlink, fabric, product } }) =>
+      nvlink?.toSwitch ||
+      (product?.nvlink?.by === "board" && !nvlink?.direct.length && fabric &&
+        fabric !== "unsupported")
+    );
+  return hasSwitch ? gpus : [];
+}
+
+/** Why the fabric is down, with the GPUs that it holds back; `null` when nothing says that it is. */
+export function fabricFault(machine: Machine): { gpus: GpuDevice[]; message: string } | null {
+  const gpus = fabricGpus(machine).filter((gpu) => !isLost(gpu));
+  const stuck = gpus.filter(troubleOf);
+  if (stuck.length > 0) {
+    const troubles = listed(unique(present(stuck.map(troubleOf))), "or");
+    return { gpus: stuck, message: `the NVSwitch fabric ${troubles} for ${namesOf(stuck)}` };
+  }
+  if (sourceNamed(machine, "cudart")?.cause === "fabric") {
+    return { gpus, message: "CUDA says that the NVSwitch fabric is not ready" };
+  }
+  // Before Hopper there is no state to ask for, but it is the manager that brings the links up.
+  const isUntrained = gpus.length > 0 && gpus.every(({ gpu }) => gpu.nvlink?.active === 0);
+  return isUntrained && machine.host.fabricManager === false
+    ? { gpus, message: "no NVLink to the NVSwitches is up" }
+    : null;
+}
+
+export function checkFabric({ machine }: Topology): Verdict[] {
+  const { fabricManager } = machine.host;
+  const manager = fabricManager === null
+    ? ""
+    : `; ${fabricManager ? "a" : "no"} fabric manager process is visible`;
+  const fault = fabricFault(machine);
+  if (fault) {
+    const fix =
+      "restart nvidia-fabricmanager, which must match the driver's version, and read its log";
+    return [verdict("fail", fault.gpus, fault.message + manager, fix)];
+  }
+  const gpus = fabricGpus(machine);
+  const inState = (state: FabricState | null) => gpus.filter(({ gpu }) => gpu.fabric === state);
+  const verdicts = [
+    ...about(
+      "unknown",
+      inState(null),
+      (names) => `no fabric state for ${names}`,
+      howToAskNvml(machine),
+    ),
+    ...about("info", inState("unsupported"), () => `these GPUs report no fabric state${manager}`),
+  ];
+  const ready = inState("ready").length;
+  return ready > 0 ? orPass(verdicts, `${counted(ready, "GPU")} in the NVSwitch fabric`) : verdicts;
+}

@@ -1,0 +1,57 @@
+import { formatBusId } from "../../base/bus_id.ts";
+import { foldNames } from "../../base/words.ts";
+import type { Device, PciFunction } from "../../model/machine.ts";
+
+/** From the worst to the best. */
+export const STATUSES = ["fail", "warn", "unknown", "info", "pass"] as const;
+export type Status = typeof STATUSES[number];
+
+/** What a check found. A check that returns none does not apply to the machine. */
+export interface Verdict {
+  readonly status: Status;
+  /** A bus id where there is one, else a device's name, else `host`. */
+  readonly subject: string;
+  /** The faulty device, or those behind the faulty link. */
+  readonly affects: readonly string[];
+  readonly message: string;
+  readonly fix: string | null;
+}
+
+export interface Finding extends Verdict {
+  readonly check: string;
+}
+
+export const namesOf = (devices: readonly Device[]): string =>
+  foldNames(devices.map(({ name }) => name));
+
+/** `place` is where the fault is; by default, the one device that it affects. */
+export function verdict(
+  status: Status,
+  devices: readonly Device[],
+  message: string,
+  fix: string | null = null,
+  place?: PciFunction,
+): Verdict {
+  const only = devices.length === 1 ? devices[0] : undefined;
+  const busId = (place ?? only)?.busId ?? null;
+  const subject = busId === null ? only?.name ?? "host" : formatBusId(busId);
+  return { status, subject, affects: devices.map(({ name }) => name), message, fix };
+}
+
+/** One verdict on all of `devices` together, or none when there are none. */
+export function about(
+  status: Status,
+  devices: readonly Device[],
+  message: (names: string) => string,
+  fix: string | null = null,
+): Verdict[] {
+  return devices.length === 0 ? [] : [verdict(status, devices, message(namesOf(devices)), fix)];
+}
+
+/** The verdicts, and a pass when they are no more than notes. */
+export function orPass(verdicts: readonly Verdict[], message: string): Verdict[] {
+  const isClean = verdicts.every(({ status }) => status === "info");
+  return isClean ? [...verdicts, verdict("pass", [], message)] : [...verdicts];
+}
+
+export const USE_A_SNAPSHOT = "run topo on the node itself, or give it a `topo capture`";

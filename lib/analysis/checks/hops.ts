@@ -1,0 +1,43 @@
+/** The PCIe links that matter to a job, each with the devices behind it. */
+import { present } from "../../base/lists.ts";
+import { cardKey, computeGpus, isLost } from "../../model/devices.ts";
+import type { Device } from "../../model/machine.ts";
+import { isKnownWire, type Link, lowerEndOf } from "../links.ts";
+import { computeNics, type Topology } from "../topology.ts";
+import { namesOf } from "./finding.ts";
+
+export interface Hop {
+  readonly link: Link;
+  readonly devices: readonly Device[];
+}
+
+/** The links above the GPUs, the compute NICs and the disks. The ports of one card share one. */
+export function hopsOf(topology: Topology): Hop[] {
+  const { machine, ascent } = topology;
+  const disks = machine.devices.filter(({ kind }) => kind === "nvme");
+  const uses = [...computeGpus(machine), ...computeNics(topology), ...disks].flatMap((device) =>
+    ascent(device).links.filter(({ nature }) => nature === "wire").map((link) => ({ link, device }))
+  );
+  const byLink = Map.groupBy(uses, ({ link }) => link.device ? cardKey(link.device) : link);
+  return [...byLink.values()].flatMap((group) => {
+    const link = group[0]?.link;
+    // A hypervisor's own disks and NICs have no link at all.
+    if (!link || (machine.host.virtualized && !isKnownWire(link) && !link.device?.gpu)) return [];
+    return [{ link, devices: group.map(({ device }) => device) }];
+  });
+}
+
+/** A lost GPU's registers read as all ones, and its port shows what is left of the link. */
+export const isOfLostGpu = ({ link }: Hop): boolean => link.device !== null && isLost(link.device);
+
+/** `the link of GPU3 (slot 24)`, or `the uplink of switch 0000:16:00.0 (above GPU0,mlx5_0)`. */
+export function describeHop({ link, devices }: Hop): string {
+  const notes = present([
+    link.lower.slot !== null && `slot ${link.lower.slot}`,
+    !link.device && `above ${namesOf(devices)}`,
+  ]);
+  const name = link.device
+    ? `the link of ${namesOf(devices)}`
+    : `the uplink of ${lowerEndOf(link)}`;
+  return notes.length > 0 ? `${name} (${notes.join(", ")})` : name;
+}

@@ -1,0 +1,189 @@
+/** Whether each PCIe link trained as well as it can, and carries its traffic without errors. */
+import { present, sum, unique } from "../../base/lists.ts";
+import { grouped } from "../../base/units.ts";
+import { counted, listed } from "../../base/words.ts";
+import { pcieGbytesPerSec } from "../../catalog/pcie.ts";
+import { productKey } from "../../model/devices.ts";
+import type { AerCounts } from "../../model/machine.ts";
+import { formatLanes, type Link } from "../links.ts";
+import type { Topology } from "../topology.ts";
+import { about, orPass, type Status, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
+import { describeHop, type Hop, hopsOf, isOfLostGpu } from "./hops.ts";
+
+const NEEDS_LINKS = `${USE_A_SNAPSHOT} or a whole \`sudo lspci -vvv\``;
+
+/** Width and speed are judged alike. */
+interface Measure {
+  readonly name: string;
+  readonly now: "width" | "generation";
+  readonly best: "maxWidth" | "maxGeneration";
+  readonly isLow: "isNarrow" | "isSlow";
+  readonly format: (value: number | null) => string;
+  readonly fix: string;
+}
+
+const WIDTH: Measure = {
+  name: "width",
+  now: "width",
+  best: "maxWidth",
+  isLow: "isNarrow",
+  format: (width) => `x${width}`,
+  fix: "power off, then reseat the card, its riser and its cables",
+};
+
+const SPEED: Measure = {
+  name: "speed",
+  now: "generation",
+  best: "maxGeneration",
+  isLow: "isSlow",
+  format: (generation) => `Gen${generation}`,
+  fix: "check the BIOS's PCIe speed setting; then power-cycle, and reseat the card and its riser",
+};
+
+export const checkWidth = (topology: Topology): Verdict[] => checkTraining(topology, WIDTH);
+export const checkSpeed = (topology: Topology): Verdict[] => checkTraining(topology, SPEED);
+
+function checkTraining(topology: Topology, measure: Measure): Verdict[] {
+  const hops = hopsOf(topology).filter(({ link }) =>
+    !link.lower.suspended && !link.device?.suspended
+  );
+  if (hops.length === 0) return [];
+  const isKnown = (hop: Hop) =>
+    !isOfLostGpu(hop) && hop.link[measure.now] !== null && hop.link[measure.best] !== null;
+  const known = hops.filter(isKnown);
+  const unknown = unique(hops.filter((hop) => !isKnown(hop)).flatMap(({ devices }) => devices));
+  const idle = measure === SPEED ? known.filter(({ link }) => link.isIdle) : [];
+  return orPass([
+    ...known.filter(({ link }) => link[measure.isLow])
+      .map((hop) => judgeLow(topology, hop, known, measure)),
+    ...about(
+      "unknown",
+      unknown,
+      (names) => `the link ${measure.name} is unknown for ${names}`,
+      hops.some(isOfLostGpu) ? "bring the lost GPU back first" : NEEDS_LINKS,
+    ),
+    ...about(
+      "info",
+      idle.flatMap(({ devices }) => devices),
+      (names) => `${names}: link slowed down, as it does when idle`,
+      "to judge its speed, check again while a job runs",
+    ),
+  ], `${counted(known.length - idle.length, "link")} at full ${measure.name}`);
+}
+
+function judgeLow({ machine }: Topology, hop: Hop, all: readonly Hop[], measure: Measure): Verdict {
+  const { link, devices } = hop;
+  const { now, best, format } = measure;
+  const say = (status: Status, rest: string, fix: string | null) =>
+    verdict(
+      status,
+      devices,
+      `${describeHop(hop)} is at ${format(link[now])}; ${rest}`,
+      fix,
+      link.lower,
+    );
+  const faultStatus = link.device?.gpu?.awake === false ? "warn" : "fail";
+
+  if (machine.host.virtualized) {
+    const product = ({ device }: Link) => device && productKey(device);
+    const siblings = all.filter((other) =>
+      link.device?.gpu && product(other.link) === product(link)
+    );
+    const most = Math.max(0, ...siblings.map((other) => other.link[now] ?? 0));
+    return most > (link[now] ?? 0)
+      ? say(
+        faultStatus,
+        `another of its model has ${format(most)}`,
+        "ask for the host to be checked",
+      )
+      : say("info", `it could do ${format(link[best])}, but a guest cannot see its slot`, null);
+  }
+  if ((link.port?.link[best] ?? null) === null) {
+    return say("unknown", `it could do ${format(link[best])}, if its slot can`, NEEDS_LINKS);
+  }
+  const fix = faultStatus === "warn"
+    ? "the GPU is asleep: check again while a job runs"
+    : measure.fix;
+  return say(faultStatus, `both ends support ${format(link[best])}`, fix);
+}
+
+export function checkSlot(topology: Topology): Verdict[] {
+  const cards = hopsOf(topology).filter(({ link }) => link.device && link.device.kind !== "nvme");
+  if (cards.length === 0 || topology.machine.host.virtualized) return [];
+  const rates = cards.map((hop) => {
+    const [card, slot] = [hop.link.lower.link, hop.link.port?.link];
+    const own = pcieGbytesPerSec(card.maxGeneration, card.maxWidth);
+    return {
+      hop,
+      card,
+      own,
+      isKnown: own !== null && Boolean(slot?.maxGeneration && slot.maxWidth),
+    };
+  });
+  const limited = rates.filter(({ hop, own, isKnown }) =>
+    isKnown && (hop.link.maxGbytesPerSec ?? 0) < (own ?? 0)
+  );
+  return orPass([
+    ...limited.map(({ hop, card }) =>
+      verdict(
+        "warn",
+        hop.devices,
+        `${describeHop(hop)} is held to ${
+          formatLanes(hop.link.maxGeneration, hop.link.maxWidth)
+        } ` +
+          `by its slot; the card can do ${formatLanes(card.maxGeneration, card.maxWidth)}`,
+        "move the card to a faster slot, or check the BIOS's bifurcation setting",
+        hop.link.lower,
+      )
+    ),
+    ...about(
+      "unknown",
+      rates.filter(({ isKnown }) => !isKnown).flatMap(({ hop }) => hop.devices),
+      (names) => `what the slot can do is unknown for ${names}`,
+      NEEDS_LINKS,
+    ),
+  ], `${counted(cards.length, "card")} with a slot that is fast enough`);
+}
+
+/** The most of each kind since boot that a healthy link may have. Boot itself causes a few. */
+const TOLERATED = { fatal: 0, "non-fatal": 10, correctable: 100, replay: 100 };
+
+export function checkErrors(topology: Topology): Verdict[] {
+  const hops = hopsOf(topology).filter((hop) => !isOfLostGpu(hop));
+  const counts = present(hops.map(errorCounts));
+  if (counts.length === 0) {
+    if (hops.length === 0 || topology.machine.host.virtualized) return [];
+    const fix = `${USE_A_SNAPSHOT}; the kernel needs AER turned on in the BIOS`;
+    return [verdict("unknown", [], "no PCIe error counter can be read", fix)];
+  }
+  const verdicts = counts.flatMap(({ hop, errors }) => {
+    const excess = (Object.keys(TOLERATED) as (keyof typeof TOLERATED)[])
+      .filter((kind) => errors[kind] > TOLERATED[kind])
+      .map((kind) => `${grouped(errors[kind])} ${kind} (more than ${TOLERATED[kind]})`);
+    if (excess.length === 0) return [];
+    return verdict(
+      errors.fatal > 0 ? "fail" : "warn",
+      hop.devices,
+      `${describeHop(hop)} has had errors since boot: ${listed(excess)}`,
+      "read the AER lines in dmesg; if the count still rises, reseat the card and its riser",
+      hop.link.lower,
+    );
+  });
+  return orPass(verdicts, `${counted(counts.length, "link")} within the error limits`);
+}
+
+/** The errors at both ends of a link are one fault. */
+function errorCounts(hop: Hop) {
+  const { lower, port, device } = hop.link;
+  const ends = present(unique([lower, port, ...device ? hop.devices : []]).map((end) => end?.aer));
+  const replays = device?.gpu?.pcieReplays ?? null;
+  if (ends.length === 0 && replays === null) return null;
+  const total = (kind: keyof AerCounts) => sum(ends.map((aer) => aer[kind]));
+  const errors = {
+    fatal: total("fatal"),
+    "non-fatal": total("nonfatal"),
+    correctable: total("correctable"),
+    replay: replays ?? 0,
+  };
+  return { hop, errors };
+}

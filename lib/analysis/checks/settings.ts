@@ -1,0 +1,121 @@
+/** Firmware and kernel settings that slow peer-to-peer traffic without breaking anything. */
+import { formatBusId } from "../../base/bus_id.ts";
+import { pairs, sortBy, unique } from "../../base/lists.ts";
+import { formatSize, GIB } from "../../base/units.ts";
+import { counted, listed } from "../../base/words.ts";
+import { computeGpus, cpuNodes, isLost } from "../../model/devices.ts";
+import type { Bridge, Device, GpuDevice } from "../../model/machine.ts";
+import { sharedBridges } from "../path_class.ts";
+import { computeNics, type Topology } from "../topology.ts";
+import { drivenGpus } from "./driver.ts";
+import { about, namesOf, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
+
+/** A guest's ports are made up, and its host needs ACS. */
+export function checkAcs(topology: Topology): Verdict[] {
+  const { machine, pairing, ascent, route } = topology;
+  const gpus: Device[] = drivenGpus(machine);
+  if (machine.host.virtualized) return [];
+  const neighbours = [...pairs(gpus), ...[...pairing.nicOf].filter(([gpu]) => gpus.includes(gpu))]
+    .filter(([a, b]) => /PIX|PXB/.test(route(a, b).pcieClass ?? ""));
+  if (neighbours.length === 0) return [];
+
+  const crossings = neighbours.flatMap(([a, b]) => {
+    const shared = sharedBridges(ascent(a).bridges, ascent(b).bridges);
+    return [a, b].flatMap((device) =>
+      ascent(device).bridges.slice(shared).filter(({ port }) => port === "downstream")
+        .map((port) => ({ port, device }))
+    );
+  });
+  const portsOf = (list: typeof crossings): Bridge[] =>
+    sortBy(unique(list.map(({ port }) => port)), ({ busId }) => [busId]);
+  const redirected = crossings.filter(({ port }) => port.acsRedirects);
+  const [first, ...more] = portsOf(redirected);
+  if (first) {
+    const devices = machine.devices.filter((it) => redirected.some(({ device }) => device === it));
+    const ports = listed([first, ...more].map(({ busId }) => formatBusId(busId)));
+    return [verdict(
+      "warn",
+      devices,
+      `ACS at ${ports} sends the peer-to-peer traffic of ${namesOf(devices)} through the CPU`,
+      `turn ACS off in the BIOS, or until the next boot with \`setpci -s ${
+        formatBusId(first.busId)
+      } ECAP_ACS+0x6.w=0\`${more.length > 0 ? " for each port" : ""}`,
+      first,
+    )];
+  }
+  if (crossings.length === 0 || crossings.some(({ port }) => port.acsRedirects === null)) {
+    return [
+      verdict("unknown", [], "the switch ports' ACS setting cannot be read", "run topo as root"),
+    ];
+  }
+  return orPass([], `no redirection on ${counted(portsOf(crossings).length, "switch port")}`);
+}
+
+export function checkIommu({ machine }: Topology): Verdict[] {
+  const gpus = drivenGpus(machine).filter(({ gpu }) => !gpu.c2c);
+  if (gpus.length === 0 || machine.host.virtualized) return [];
+  return orPass([
+    ...about(
+      "warn",
+      gpus.filter(({ iommu }) => iommu === "translated"),
+      (names) =>
+        `the IOMMU translates the DMA of ${names}, which can slow or hang peer-to-peer copies`,
+      "boot with iommu=pt (on Arm, iommu.passthrough=1)",
+    ),
+    ...about(
+      "unknown",
+      gpus.filter(({ iommu }) => iommu === null),
+      (names) => `the IOMMU mode of ${names} is unknown`,
+      USE_A_SNAPSHOT,
+    ),
+  ], "GPU DMA is not translated");
+}
+
+export function checkBar1({ machine }: Topology): Verdict[] {
+  const gpus = drivenGpus(machine).filter((it) => it.gpu.product?.bar1Gib && !isLost(it));
+  if (gpus.length === 0) return [];
+  const isSmall = ({ gpu }: GpuDevice) =>
+    (gpu.bar1Bytes ?? Infinity) <
+      Math.min((gpu.product?.bar1Gib ?? 0) * GIB, gpu.memoryBytes ?? Infinity);
+  const bySize = Map.groupBy(gpus.filter(isSmall), ({ gpu }) => gpu.bar1Bytes ?? 0);
+  return orPass([
+    ...[...bySize].flatMap(([bytes, small]) =>
+      about(
+        "warn",
+        small,
+        (names) => `the BAR1 of ${names} is ${formatSize(bytes)}, less than the GPU's memory`,
+        "turn on Above 4G Decoding and Resizable BAR in the BIOS; in a guest, widen its 64-bit window",
+      )
+    ),
+    ...about(
+      "unknown",
+      gpus.filter(({ gpu }) => gpu.bar1Bytes === null),
+      (names) => `the BAR1 size of ${names} is unknown`,
+      USE_A_SNAPSHOT,
+    ),
+  ], "BAR1 covers each GPU's memory");
+}
+
+export function checkNuma(topology: Topology): Verdict[] {
+  const devices = [...computeGpus(topology.machine), ...computeNics(topology)];
+  const nodes = cpuNodes(topology.machine.numaNodes);
+  if (devices.length === 0) return [];
+  const unplaced = devices.filter(({ numaNode }) => numaNode === null);
+  // Only a source that shows where a device is can show that the firmware does not say.
+  const isShown = nodes.length > 1 && unplaced.every(({ root }) => root !== null);
+  const starved = nodes.filter(({ memoryBytes }) => memoryBytes === 0).map(({ id }) => id);
+  return orPass([
+    ...about(
+      isShown ? "warn" : "unknown",
+      unplaced,
+      (names) => `no NUMA node is given for ${names}, so jobs cannot be placed near them`,
+      isShown ? "update the BIOS; in a guest, give each device its NUMA node" : USE_A_SNAPSHOT,
+    ),
+    ...starved.length === 0 ? [] : [verdict(
+      "warn",
+      devices.filter(({ numaNode }) => numaNode !== null && starved.includes(numaNode)),
+      `there are CPUs but no memory on NUMA node ${listed(starved)}`,
+      "check the DIMMs, or lower the BIOS's NUMA nodes per socket",
+    )],
+  ], "every GPU and compute NIC has a NUMA node");
+}

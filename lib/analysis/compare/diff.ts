@@ -1,0 +1,93 @@
+import { present, sortBy } from "../../base/lists.ts";
+import { foldNames } from "../../base/words.ts";
+import type { ChangeKind, Component, Profile, Trait } from "./profile.ts";
+
+export interface Change {
+  readonly kind: ChangeKind;
+  /** `host`, a switch, or a device under its name on the second node if it is there. */
+  readonly subject: string;
+  readonly field: string;
+  /** `null` on the node that lacks the device. */
+  readonly before: string | null;
+  readonly after: string | null;
+}
+
+const KINDS: readonly ChangeKind[] = ["shape", "link", "version"];
+const MEMORY_TOLERANCE = 0.02;
+
+export function diffProfiles(first: Profile, second: Profile): Change[] {
+  const { matches, gone, added } = match(first, second);
+  // The links to a GPU go with it, and are no change of their own.
+  const lacksGpu = [...gone, ...added].some(({ kind }) => kind === "gpu") ||
+    matches.some(([a, b]) => a.isLost !== b.isLost);
+  const presence = (it: Component, side: "before" | "after"): Change[] => {
+    const value = present([it.model ?? it.kind, it.busId]).join(" at ");
+    const absent = {
+      kind: "shape",
+      subject: it.name,
+      field: "device",
+      before: null,
+      after: null,
+    } as const;
+    return it.kind === "switch" ? [] : [{ ...absent, [side]: value }];
+  };
+  const changes = [
+    ...gone.flatMap((it) => presence(it, "before")),
+    ...added.flatMap((it) => presence(it, "after")),
+    ...matches.flatMap(([a, b]) =>
+      compare(a, b).filter(({ field }) =>
+        !(lacksGpu && (a.isMeshed || b.isMeshed) && /inks$/.test(field))
+      )
+    ),
+  ];
+  return sortBy(changes, ({ kind }) => [KINDS.indexOf(kind)]);
+}
+
+/** By bus id; then, since a missing card can shift those, by model, and last by kind alone. */
+function match(first: Profile, second: Profile) {
+  const keys: ((it: Component) => string | null)[] = [
+    ({ kind, busId }) => busId && `${kind} ${busId}`,
+    ({ kind, model, behind }) => behind ? behind.join() : model && `${kind} ${model}`,
+    ({ kind, behind }) => behind ? null : kind,
+  ];
+  const partners = new Map<Component, Component>();
+  const added = new Set(second);
+  for (const key of keys) {
+    const waiting = Map.groupBy(added, key);
+    for (const a of first.filter((it) => !partners.has(it) && key(it) !== null)) {
+      const b = waiting.get(key(a))?.shift();
+      if (b && added.delete(b)) partners.set(a, b);
+    }
+  }
+  return {
+    matches: first.flatMap((a) => present([partners.get(a)]).map((b) => [a, b] as const)),
+    gone: first.filter((it) => !partners.has(it)),
+    added: [...added],
+  };
+}
+
+function compare(a: Component, b: Component): Change[] {
+  const subject = b.behind ? `${b.name} (above ${foldNames(b.behind)})` : b.name;
+  const traitsOf = (it: Component): Trait[] => [
+    { kind: "shape", field: "model", value: it.model },
+    { kind: "shape", field: "state", value: it.isLost ? "lost" : "present" },
+    ...it.traits,
+  ];
+  const others = new Map(traitsOf(b).map((trait) => [trait.field, trait]));
+  const changes = traitsOf(a).flatMap(({ kind, field, value: before, gib }): Change[] => {
+    const { value: after = null, gib: otherGib = 0 } = others.get(field) ?? {};
+    const isClose = gib !== undefined && Math.abs(gib - otherGib) <= gib * MEMORY_TOLERANCE;
+    if (before === null || after === null || before === after || isClose) return [];
+    return [{ kind, subject, field, before, after }];
+  });
+  // Another product differs in everything else as well.
+  return changes[0]?.field === "model" ? changes.slice(0, 1) : changes;
+}
+
+/** `GPU3 at x8 (was x16)`, where `was` is the word for the first node. */
+export function describeChange({ subject, field, before, after }: Change, was: string): string {
+  if (after === null) return `${subject} is missing (${before})`;
+  if (before === null) return `${subject} is extra (${after})`;
+  const what = field === "width" || field === "speed" ? "at" : field;
+  return `${subject === "host" ? "" : `${subject} `}${what} ${after} (${was} ${before})`;
+}

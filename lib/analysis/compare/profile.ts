@@ -1,0 +1,159 @@
+/**
+ * What two nodes of one kind should have in common. Names, UUIDs, counters and idle states are
+ * left out, and so is the rest of the machine, so that a fleet's profiles fit in memory.
+ */
+import { formatBusId } from "../../base/bus_id.ts";
+import { present, sum, unique } from "../../base/lists.ts";
+import { formatSize, GIB } from "../../base/units.ts";
+import { findNicProduct } from "../../catalog/nics.ts";
+import { nameByIds } from "../../catalog/vendors.ts";
+import { computeGpus, cpuNodes, isLost, isNic, sourceNamed } from "../../model/devices.ts";
+import type { Device, GpuDevice, Machine, NicDevice } from "../../model/machine.ts";
+import { type Link, lowerEndOf } from "../links.ts";
+import { gbitsPerSecOf, isUp } from "../nic_state.ts";
+import { ownLink, type Topology } from "../topology.ts";
+
+export type ChangeKind = "shape" | "link" | "version";
+
+export interface Trait {
+  readonly kind: ChangeKind;
+  readonly field: string;
+  /** `null` is unknown, and differs from nothing. */
+  readonly value: string | null;
+  /** Set for memory, of which firmware keeps a little more or less from boot to boot. */
+  readonly gib?: number;
+}
+
+/** The host, a device, or a switch. */
+export interface Component {
+  readonly name: string;
+  readonly kind: string;
+  readonly busId: string | null;
+  readonly model: string | null;
+  /** For a switch: the names of the devices behind it. */
+  readonly behind?: readonly string[];
+  readonly isLost?: boolean;
+  /** Its NVLinks lead straight to other GPUs, and go down with them. */
+  readonly isMeshed?: boolean;
+  readonly traits: readonly Trait[];
+}
+
+export type Profile = readonly Component[];
+
+const trait = (
+  kind: ChangeKind,
+  field: string,
+  value: string | number | null | undefined,
+): Trait => (
+  { kind, field, value: value?.toString() ?? null }
+);
+
+function memory(bytes: number | null): Trait {
+  const gib = Math.round((bytes ?? 0) / GIB);
+  return gib
+    ? { ...trait("shape", "memory", formatSize(gib * GIB)), gib }
+    : trait("shape", "memory", null);
+}
+
+export function profileOf(topology: Topology): Profile {
+  const { machine, ascent } = topology;
+  // A hypervisor makes up new bus ids for each guest.
+  const busIdOf = ({ busId }: Link["lower"]) =>
+    busId === null || machine.host.virtualized ? null : formatBusId(busId);
+  const uplinks = machine.devices.filter(({ kind }) => kind !== "nvswitch").flatMap((device) =>
+    ascent(device).links.slice(1).filter(({ nature }) => nature === "wire").map((link) => ({
+      link,
+      device,
+    }))
+  );
+  return [
+    { name: "host", kind: "host", busId: null, model: null, traits: hostTraits(machine) },
+    ...machine.devices.map((device) => ({
+      name: device.name,
+      kind: device.kind,
+      busId: busIdOf(device),
+      model: modelOf(device),
+      isLost: isLost(device),
+      isMeshed: Boolean(device.gpu?.nvlink?.direct.length || device.gpu?.xgmi?.length),
+      traits: deviceTraits(topology, device),
+    })),
+    ...[...Map.groupBy(uplinks, ({ link }) => link)].map(([link, below]) => ({
+      name: lowerEndOf(link),
+      kind: "switch",
+      busId: busIdOf(link.lower),
+      model: null,
+      behind: below.map(({ device }) => device.name),
+      traits: linkTraits(link),
+    })),
+  ];
+}
+
+/** From the ids, so that it is the same with and without a driver. */
+function modelOf(device: Device): string | null {
+  const product = device.nic ? findNicProduct(device) : device.gpu?.product;
+  return product?.name ?? nameByIds(device.vendorId, device.deviceId);
+}
+
+function hostTraits(machine: Machine): Trait[] {
+  const { host, numaNodes } = machine;
+  const nodes = cpuNodes(numaNodes);
+  const isWhole = nodes.length > 0 && nodes.every(({ memoryBytes }) => memoryBytes !== null);
+  const nvml = sourceNamed(machine, "nvml")?.status.replace("partial", "ok");
+  const modes = unique(present(computeGpus(machine).map(({ iommu }) => iommu)));
+  return [
+    trait("shape", "CPU model", host.cpuModel),
+    trait("shape", "CPUs", isWhole ? sum(nodes.map(({ cpus }) => cpus?.length ?? 0)) : null),
+    trait("shape", "NUMA nodes", isWhole ? nodes.length : null),
+    memory(isWhole ? sum(nodes.map(({ memoryBytes }) => memoryBytes ?? 0)) : null),
+    trait("version", "kernel", host.kernel),
+    trait("version", "BIOS", host.bios),
+    trait("version", "driver", host.driverVersion),
+    trait("version", "CUDA", host.cudaVersion),
+    trait("version", "NVML", nvml === "skipped" ? null : nvml),
+    trait("version", "IOMMU", modes.sort().join() || null),
+  ];
+}
+
+function deviceTraits(topology: Topology, device: Device): Trait[] {
+  const { gpu, root } = device;
+  const depth = root === null ? null : topology.ascent(device).links.length - 1;
+  return [
+    trait("shape", "NUMA node", device.numaNode),
+    trait("shape", "switches above", depth),
+    ...isLost(device) ? [] : [
+      ...linkTraits(ownLink(topology, device)),
+      ...gpu ? gpuTraits({ ...device, gpu }) : [],
+      ...isNic(device) ? nicTraits(device) : [],
+    ],
+  ];
+}
+
+function linkTraits(link: Link): Trait[] {
+  if (link.nature !== "wire") return [];
+  const generation = link.isIdle ? link.maxGeneration : link.generation;
+  const width = link.isIdle && link.width === null ? link.maxWidth : link.width;
+  return [
+    trait("link", "width", width && `x${width}`),
+    trait("link", "speed", generation && `Gen${generation}`),
+  ];
+}
+
+function gpuTraits({ gpu }: GpuDevice): Trait[] {
+  return [
+    memory(gpu.memoryBytes),
+    trait("shape", "MIG", gpu.mig === null ? null : gpu.mig ? "on" : "off"),
+    trait("link", "NVLinks", gpu.nvlink?.active),
+    trait("link", "xGMI links", gpu.xgmi?.length),
+    trait("link", "fabric", gpu.fabric),
+    trait("version", "VBIOS", gpu.vbios),
+  ];
+}
+
+function nicTraits(device: NicDevice): Trait[] {
+  const [up, gbits] = [isUp(device), gbitsPerSecOf(device)];
+  return [
+    trait("link", "port", up === null ? null : up ? "up" : "down"),
+    trait("link", "port rate", up && gbits ? `${gbits} Gb/s` : null),
+    trait("version", "firmware", device.nic.firmware),
+  ];
+}

@@ -1,0 +1,46 @@
+/** Sets each measured copy beside its route's ceiling, and beside its siblings. */
+import type { Copy } from "../base/copy.ts";
+import { median, present } from "../base/lists.ts";
+import { deviceNamed } from "../model/lookup.ts";
+import type { Topology } from "./topology.ts";
+
+export interface GradedCopy extends Copy {
+  readonly ceiling: number | null;
+  readonly percent: number | null;
+  /** Far below the other copies of its kind and class. */
+  readonly isLow: boolean;
+}
+
+/** Below this share of its siblings' median, a figure is marked. */
+export const LOW_SHARE = 0.75;
+
+export function gradeCopies(topology: Topology, copies: readonly Copy[]): GradedCopy[] {
+  const routed = copies.map((copy) => ({ copy, ...routeOf(topology, copy) }));
+  const families = Map.groupBy(routed, ({ family }) => family);
+  return routed.map(({ copy, ceiling, family }) => {
+    const rate = copy.gbytesPerSec;
+    const siblings = families.get(family)?.filter((other) => other.copy !== copy) ?? [];
+    const usual = median(present(siblings.map(({ copy }) => copy.gbytesPerSec)));
+    return {
+      ...copy,
+      ceiling,
+      percent: rate !== null && ceiling ? rate / ceiling * 100 : null,
+      isLow: rate !== null && rate < usual * LOW_SHARE,
+    };
+  });
+}
+
+function routeOf({ machine, ascent, route }: Topology, { kind, gpu, peer }: Copy) {
+  const [from, to] = [gpu, peer].map((name) =>
+    name === null ? undefined : deviceNamed(machine, name)
+  );
+  if (from && to) {
+    const { gbytesPerSec: rate, label } = route(from, to);
+    return {
+      family: `${kind} ${label}`,
+      ceiling: rate && rate * (kind === "gpu-both-ways" ? 2 : 1),
+    };
+  }
+  const least = Math.min(...from ? ascent(from).links.map(({ ceiling }) => ceiling ?? NaN) : []);
+  return { family: `${kind} ${from?.model}`, ceiling: Number.isFinite(least) ? least : null };
+}

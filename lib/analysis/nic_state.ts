@@ -1,0 +1,20 @@
+import { leastKnown, present, sum } from "../base/lists.ts";
+import type { NicDevice, RdmaPort } from "../model/machine.ts";
+
+/** By the RDMA port, since an InfiniBand interface is down wherever IPoIB is unused. */
+export function isUp({ nic }: NicDevice): boolean | null {
+  const states = present(nic.ports.map(({ state }) => state));
+  if (states.length > 0) return states.includes("active");
+  return nic.interfaces.some(({ mbitsPerSec }) => mbitsPerSec) || null;
+}
+
+/** The ports that are not known to be down. */
+export function usablePorts({ nic }: NicDevice): RdmaPort[] {
+  return nic.ports.filter(({ state }) => state === null || state === "active");
+}
+
+export function gbitsPerSecOf(device: NicDevice): number | null {
+  const mbits = leastKnown(device.nic.interfaces.map(({ mbitsPerSec }) => mbitsPerSec));
+  return sum(usablePorts(device).map(({ gbitsPerSec }) => gbitsPerSec ?? 0)) ||
+    (mbits && mbits / 1000);
+}

@@ -1,0 +1,138 @@
+/** Chooses the best K GPUs. */
+import { type CpuSet, cpuSet } from "../../base/cpu_set.ts";
+import { NoAnswer } from "../../base/errors.ts";
+import {
+  compareKeys,
+  memoize,
+  minBy,
+  pairs,
+  present,
+  range,
+  sum,
+  unique,
+} from "../../base/lists.ts";
+import { counted, listed } from "../../base/words.ts";
+import { productKey } from "../../model/devices.ts";
+import { type GpuDevice, type NicDevice, PCIE_CLASSES } from "../../model/machine.ts";
+import { type Ceiling, ceilings, whyUnusable } from "../collectives/ceiling.ts";
+import { isDegraded } from "../links.ts";
+import type { Topology } from "../topology.ts";
+import { usableNic } from "../usable_nics.ts";
+
+export interface Choice {
+  readonly gpus: readonly GpuDevice[];
+  readonly nics: readonly NicDevice[];
+  readonly cpus: CpuSet | null;
+  readonly numaNodes: readonly number[];
+  /** `null` for one GPU. */
+  readonly ceiling: Ceiling | null;
+  readonly isExact: boolean;
+  readonly reason: string;
+}
+
+/** What makes one set better than another, the weightiest first. */
+const MERITS = [
+  "the highest ceiling",
+  "the fewest degraded links",
+  "the closest PCIe classes",
+  "the fewest NUMA nodes",
+  "the most NICs of their own",
+];
+
+/** Every set of up to 16 GPUs is within this. */
+const MAX_SETS = 20_000;
+
+type Group = readonly GpuDevice[];
+
+export function pickGpus(topology: Topology, offered: Group, count: number): Choice {
+  const gpus = offered.filter((gpu) => !whyUnusable(gpu));
+  if (gpus.length < count) {
+    const reasons = offered.filter(whyUnusable).map((gpu) => `; ${gpu.name} ${whyUnusable(gpu)}`);
+    throw new NoAnswer(
+      `${counted(count, "GPU")} wanted, but ${gpus.length} can be used${reasons.join("")}`,
+    );
+  }
+  const ceilingOf = ceilings(topology);
+  const costOf = costs(topology, gpus, ceilingOf);
+  const isExact = countSets(gpus.length, count) <= MAX_SETS;
+  const sets = isExact ? allSets(gpus, count) : grownSets(gpus, count, costOf);
+  const scored = sets.map((set) => ({ set, cost: costOf(set) }));
+  const { set: best = [], cost = [] } = minBy(scored, ({ cost }) => cost) ?? {};
+
+  const rivals = scored.filter((it) => compareKeys(it.cost, cost) !== 0);
+  const lostOn = rivals.map((rival) => rival.cost.findIndex((value, at) => value !== cost[at]));
+  const merits = unique(lostOn.map((at) => Math.min(at, MERITS.length))).sort()
+    .map((at) => MERITS[at] ?? "the lowest indexes");
+  const cpus = best.map((gpu) => gpu.cpus);
+  return {
+    gpus: best,
+    nics: unique(present(best.map((gpu) => usableNic(topology, gpu)))),
+    cpus: cpus.includes(null) ? null : cpuSet(present(cpus).flat()),
+    numaNodes: cpuSet(present(best.map(({ numaNode }) => numaNode))),
+    ceiling: best.length > 1 ? ceilingOf(best) : null,
+    isExact,
+    reason: merits.length === 0
+      ? "it is the only set that fits"
+      : `of ${counted(rivals.length + 1, "set")}${isExact ? "" : " tried"}, it has ${
+        listed(merits, "then")
+      }`,
+  };
+}
+
+/** One number for each merit, then the indexes. Less is better. */
+function costs(topology: Topology, all: Group, ceilingOf: (gpus: Group) => Ceiling) {
+  const { ascent, route, pairing } = topology;
+  const facts = memoize((gpu: GpuDevice) => {
+    const siblings = all.filter((other) => productKey(other) === productKey(gpu));
+    const active = ({ gpu }: GpuDevice) => gpu.nvlink?.active ?? 0;
+    const lacksLinks = active(gpu) > 0 && siblings.some((other) => active(other) > active(gpu));
+    const nic = usableNic(topology, gpu);
+    return {
+      index: all.indexOf(gpu),
+      degraded: ascent(gpu).links.filter(isDegraded).length + (lacksLinks ? 1 : 0),
+      ownNic: nic && nic === pairing.nicOf.get(gpu) ? nic : null,
+      distance: memoize((peer: GpuDevice) =>
+        PCIE_CLASSES.indexOf(route(gpu, peer).pcieClass ?? "SYS")
+      ),
+    };
+  });
+  return (set: Group): number[] => {
+    const distances = pairs(set).map(([a, b]) => facts(a).distance(b));
+    const farthest = distances.reduce((a, b) => Math.max(a, b), 0);
+    return [
+      set.length > 1 ? -ceilingOf(set).rank : 0,
+      sum(set.map((gpu) => facts(gpu).degraded)),
+      // The farthest pair decides, and then how near the others are.
+      farthest + sum(distances) / (distances.length * PCIE_CLASSES.length || 1),
+      unique(set.map(({ numaNode }) => numaNode)).length,
+      -unique(present(set.map((gpu) => facts(gpu).ownNic))).length,
+      ...set.map((gpu) => facts(gpu).index),
+    ];
+  };
+}
+
+function countSets(items: number, size: number): number {
+  return range(Math.min(size, items - size)).reduce(
+    (sets, at) => sets * (items - at) / (at + 1),
+    1,
+  );
+}
+
+function allSets(gpus: Group, size: number): Group[] {
+  if (size === 0 || size === gpus.length) return [gpus.slice(0, size)];
+  return gpus.slice(0, gpus.length - size + 1)
+    .flatMap((first, at) => allSets(gpus.slice(at + 1), size - 1).map((rest) => [first, ...rest]));
+}
+
+/** Too many to try: each of a few dozen GPUs proposes itself with its best partners. */
+function grownSets(gpus: Group, size: number, costOf: (set: Group) => number[]): Group[] {
+  const seeds = Math.max(1, Math.min(128, Math.floor(2e7 / size ** 3)));
+  const step = Math.ceil(gpus.length / seeds);
+  return gpus.filter((_, at) => at % step === 0).map((seed) => {
+    const partners = gpus.filter((gpu) => gpu !== seed)
+      .map((gpu) => ({ gpu, cost: costOf([seed, gpu]) }))
+      .sort((a, b) => compareKeys(a.cost, b.cost));
+    const members = new Set([seed, ...partners.slice(0, size - 1).map(({ gpu }) => gpu)]);
+    return gpus.filter((gpu) => members.has(gpu));
+  });
+}

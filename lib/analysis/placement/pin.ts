@@ -1,0 +1,133 @@
+/** Decides where one process of a job should run. */
+import { type CpuSet, formatCpuList, intersect } from "../../base/cpu_set.ts";
+import { InputError, NoAnswer, quote } from "../../base/errors.ts";
+import { minBy, present } from "../../base/lists.ts";
+import { parseCount } from "../../base/units.ts";
+import { counted, listed } from "../../base/words.ts";
+import { cpuNodes, isLost } from "../../model/devices.ts";
+import type { GpuDevice, Machine, NicDevice } from "../../model/machine.ts";
+import type { Topology } from "../topology.ts";
+import { usableNic } from "../usable_nics.ts";
+import {
+  accessibleGpus,
+  type Environment,
+  gpuVariables,
+  nicVariables,
+  visibilityVariable,
+} from "./environment.ts";
+
+export interface PinRequest {
+  /** `null` leaves the choice to the local rank. */
+  readonly gpu: GpuDevice | null;
+  readonly keepGpusVisible: boolean;
+  /** `null` allows them all. */
+  readonly allowedCpus: CpuSet | null;
+  readonly environment: Environment;
+}
+
+export interface PinPlan {
+  readonly gpu: GpuDevice;
+  readonly nic: NicDevice | null;
+  /** `null` leaves things as they are. */
+  readonly cpus: CpuSet | null;
+  readonly memoryNode: number | null;
+  /** The variables to set. */
+  readonly environment: Environment;
+  readonly remarks: readonly string[];
+}
+
+/** The innermost launcher first: torchrun and mpirun are often started by srun. */
+const RANK_VARIABLES = [
+  "LOCAL_RANK",
+  "OMPI_COMM_WORLD_LOCAL_RANK",
+  "MPI_LOCALRANKID",
+  "MV2_COMM_WORLD_LOCAL_RANK",
+  "SLURM_LOCALID",
+];
+
+export function planPin(topology: Topology, request: PinRequest): PinPlan {
+  const { machine } = topology;
+  const { environment } = request;
+  const remarks: string[] = [];
+  const gpu = request.gpu ?? gpuOfRank(machine, environment, remarks);
+  if (isLost(gpu) || gpu.gpu.state === "hidden") {
+    throw new NoAnswer(
+      `${gpu.name} is ${isLost(gpu) ? "lost" : "not accessible here"}; see \`topo check\``,
+    );
+  }
+  const [own, nic] = [topology.pairing.nicOf.get(gpu), usableNic(topology, gpu)];
+  if (own && nic !== own) {
+    remarks.push(`${own.name} is down; ${gpu.name} gets ${nic?.name ?? "no NIC"}`);
+  }
+
+  const allowed = request.allowedCpus ?? gpu.cpus ?? [];
+  const cpus = intersect(gpu.cpus ?? [], allowed);
+  if (gpu.cpus === null) remarks.push(`the CPUs near ${gpu.name} are unknown, so none are chosen`);
+  else if (cpus.length === 0) {
+    remarks.push(
+      `this process may use CPUs ${formatCpuList(allowed)}, and none of them is ` +
+        `local to ${gpu.name}; it stays on those`,
+    );
+  }
+  if (environment.OMPI_MCA_orte_bound_at_launch) {
+    remarks.push("mpirun has already bound this rank; give it --bind-to none");
+  }
+  const nicLists = Object.entries(nicVariables(present([nic]))).filter(([name]) =>
+    !environment[name]
+  );
+  return {
+    gpu,
+    nic,
+    cpus: cpus.length > 0 ? cpus : null,
+    memoryNode: memoryNodeOf(machine, gpu),
+    environment: {
+      ...!request.keepGpusVisible && gpuVariables(machine, [gpu]),
+      ...Object.fromEntries(nicLists),
+    },
+    remarks,
+  };
+}
+
+/** The GPU's node or, where that has no memory, the nearest node with CPUs that has some. */
+export function memoryNodeOf({ numaNodes }: Machine, { numaNode }: GpuDevice): number | null {
+  const home = numaNodes.find(({ id }) => id === numaNode);
+  if (home?.memoryBytes !== 0) return home?.id ?? null;
+  const stocked = cpuNodes(numaNodes).filter(({ memoryBytes }) => memoryBytes);
+  return minBy(stocked, (node) => [home.distances?.[numaNodes.indexOf(node)] ?? 0])?.id ?? null;
+}
+
+function gpuOfRank(machine: Machine, environment: Environment, remarks: string[]): GpuDevice {
+  const name = RANK_VARIABLES.find((name) => environment[name]);
+  if (!name) {
+    throw new InputError(
+      `give --gpu, or start under a launcher that sets ${listed(RANK_VARIABLES, "or")}`,
+    );
+  }
+  const rank = parseCount(environment[name]);
+  if (rank === null) {
+    throw new InputError(`${name} is ${quote(environment[name] ?? "")}, not a rank`);
+  }
+  const gpus = gpusOfJob(machine, environment);
+  const gpu = gpus[rank % gpus.length];
+  if (!gpu) throw new NoAnswer("this job has no GPU to pin to");
+  if (rank >= gpus.length && gpus.length > 1) {
+    remarks.push(
+      `local rank ${rank} shares ${gpu.name}: the job has ${counted(gpus.length, "GPU")}`,
+    );
+  }
+  return gpu;
+}
+
+function gpusOfJob(machine: Machine, environment: Environment): GpuDevice[] {
+  const all = accessibleGpus(machine);
+  const variable = all[0] ? visibilityVariable(all[0]) : "";
+  const given = environment[variable];
+  if (given === undefined) return all;
+  return given.split(",").map((it) => it.trim()).filter((it) => it !== "" && it !== "-1").map(
+    (item) => {
+      const gpu = all.find(({ gpu }, at) => at === parseCount(item) || gpu.uuid?.startsWith(item));
+      if (gpu) return gpu;
+      throw new InputError(`${variable} names ${quote(item)}, which is no GPU of this machine`);
+    },
+  );
+}
