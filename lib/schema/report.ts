@@ -46,7 +46,7 @@ const linkNow = {
   gbytes_per_s: v.nullable(amount),
 };
 
-const link = v.object({
+export const linkSchema = v.object({
   ...linkNow,
   max_generation: v.nullable(small),
   max_width: v.nullable(small),
@@ -132,7 +132,7 @@ const device = v.object({
   driver: text,
   numa_node: v.nullable(count),
   cpus: v.nullable(cpuList),
-  link: v.nullable(link),
+  link: v.nullable(linkSchema),
   gpu: v.nullish(gpu),
   nic: v.nullish(nic),
   numa_source: maybe(v.picklist(["sysfs", "nvml", "only-node", "input", "tree"])),
@@ -183,4 +183,4 @@ export type PathJson = Report["paths"][number];
 export type PciJson = DeviceJson["pci"];
 export type GpuJson = v.InferOutput<typeof gpu>;
 export type NicJson = v.InferOutput<typeof nic>;
-export type LinkJson = v.InferOutput<typeof link>;
+export type LinkJson = v.InferOutput<typeof linkSchema>;

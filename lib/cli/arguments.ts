@@ -1,0 +1,77 @@
+import { InputError, quote } from "../base/errors.ts";
+import { parseCount, parseSize } from "../base/units.ts";
+import type { Command } from "./table.ts";
+
+/** A command line that fits the table. Each getter gives `null` for an option that is not there. */
+export class Arguments {
+  readonly command: Command;
+  readonly operands: readonly string[];
+  readonly #options: ReadonlyMap<string, readonly string[]>;
+
+  constructor(
+    command: Command,
+    operands: readonly string[],
+    options: ReadonlyMap<string, readonly string[]>,
+  ) {
+    this.command = command;
+    this.operands = operands;
+    this.#options = options;
+  }
+
+  get listsDemos(): boolean {
+    return this.text("demo") === "list";
+  }
+
+  has(name: string): boolean {
+    return this.#options.has(name);
+  }
+
+  all(name: string): readonly string[] {
+    return this.#options.get(name) ?? [];
+  }
+
+  text(name: string): string | null {
+    return this.all(name)[0] ?? null;
+  }
+
+  /** `parse` gives `null` for a bad value, and `expected` then says what a good one is. */
+  parsed<T>(name: string, expected: string, parse: (text: string) => T | null): T | null {
+    const text = this.text(name);
+    const value = text === null ? null : parse(text);
+    if (text !== null && value === null) {
+      throw new InputError(`--${name} ${quote(text)} is not ${expected}`);
+    }
+    return value;
+  }
+
+  count(name: string, least = 1, most = 1_000_000): number | null {
+    return this.parsed(name, `a whole number from ${least} to ${most}`, (text) => {
+      const count = parseCount(text);
+      return count !== null && count >= least && count <= most ? count : null;
+    });
+  }
+
+  /** A number above 0, which is small enough for a timer. */
+  amount(name: string): number | null {
+    return this.parsed(
+      name,
+      "a number above 0",
+      (text) => /^\d{0,6}\.?\d*$/.test(text) && Number(text) || null,
+    );
+  }
+
+  bytes(name: string): number | null {
+    return this.parsed(name, "a size such as 256M or 1G", (text) => {
+      const bytes = parseSize(text);
+      return bytes && Number.isSafeInteger(bytes) ? bytes : null;
+    });
+  }
+
+  /** Refuses a command line that has `name` together with one of the others. */
+  exclude(name: string, ...others: string[]): void {
+    const other = this.has(name) && others.find((other) => this.has(other));
+    if (other) {
+      throw new InputError(`--${name} and --${other} do not go together; give one of them`);
+    }
+  }
+}

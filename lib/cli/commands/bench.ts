@@ -1,0 +1,114 @@
+import type { Copy } from "../../base/copy.ts";
+import { InputError, NoAnswer } from "../../base/errors.ts";
+import { present } from "../../base/lists.ts";
+import { formatSize, GIB } from "../../base/units.ts";
+import { whyUnusable } from "../../analysis/collectives/ceiling.ts";
+import { gradeCopies } from "../../analysis/copies.ts";
+import { memoryNodeOf } from "../../analysis/placement/pin.ts";
+import { CUDART_NAMES, findLibrary } from "../../capture/probe/libraries.ts";
+import { probe } from "../../capture/probe/parent.ts";
+import type { CopyPlan } from "../../capture/probe/protocol.ts";
+import { gpusOf, mayBeNvidia, sourceNamed } from "../../model/devices.ts";
+import { findGpus } from "../../model/lookup.ts";
+import type { Machine } from "../../model/machine.ts";
+import { copyJson } from "../../report/json/speed.ts";
+import { benchText } from "../../report/text/bench.ts";
+import type { Answer } from "../../schema/answers.ts";
+import type { Arguments } from "../arguments.ts";
+import { loadTopology } from "../load.ts";
+import { jsonOr, type Outcome, remark, showProgress } from "../output.ts";
+
+type Skipped = Answer<"bench">["skipped"];
+
+const DEFAULTS = { bytes: 256 * 2 ** 20, runs: 5, deadlineSeconds: 120 };
+const [LEAST_BYTES, MOST_BYTES] = [4096, 2 * GIB];
+
+export async function run(args: Arguments): Promise<Outcome> {
+  if (args.has("from") || args.has("demo")) {
+    throw new InputError(
+      "bench measures this machine; for another machine's ceiling, use `topo sol`",
+    );
+  }
+  const [bytes, runs] = [
+    args.bytes("size") ?? DEFAULTS.bytes,
+    args.count("runs", 1, 1000) ?? DEFAULTS.runs,
+  ];
+  if (bytes < LEAST_BYTES || bytes > MOST_BYTES || bytes % 4 !== 0) {
+    throw new InputError(
+      `--size must be a multiple of 4 from ${formatSize(LEAST_BYTES)} to ${formatSize(MOST_BYTES)}`,
+    );
+  }
+  const seconds = args.amount("deadline") ?? DEFAULTS.deadlineSeconds;
+  const topology = await loadTopology(args, true);
+  const { gpus, skipped } = chooseGpus(args, topology.machine);
+  const { copies, interrupted } = await measure(args, { bytes, runs, gpus }, seconds, skipped);
+
+  for (const { gpu, reason } of skipped) remark(`${gpu} is skipped: ${reason}`);
+  if (copies.length === 0) {
+    throw new NoAnswer(interrupted ?? "no GPU could be measured; free one and try again");
+  }
+  if (interrupted) remark(interrupted);
+  const graded = gradeCopies(topology, copies);
+  const json = (): Answer<"bench"> => ({
+    size_bytes: bytes,
+    runs,
+    results: graded.map(copyJson),
+    skipped,
+    interrupted,
+  });
+  return {
+    output: jsonOr(args, json, (width) => benchText(graded, width)),
+    exitCode: interrupted || copies.some(({ problem }) => problem) ? 1 : 0,
+  };
+}
+
+function chooseGpus(
+  args: Arguments,
+  machine: Machine,
+): { gpus: CopyPlan["gpus"]; skipped: Skipped } {
+  const { status, detail, fix } = sourceNamed(machine, "cudart") ?? {};
+  if (status !== "ok") {
+    throw new NoAnswer(`bench needs libcudart and a GPU: ${present([detail, fix]).join("; ")}`);
+  }
+  const wanted = args.parsed("gpus", "a list of GPUs", (list) => findGpus(machine, list)) ??
+    gpusOf(machine).filter(mayBeNvidia);
+  if (wanted.length === 0) {
+    throw new NoAnswer("CUDA sees no GPU; check CUDA_VISIBLE_DEVICES and the driver");
+  }
+  const skipped: Skipped = [];
+  const gpus = wanted.flatMap((device) => {
+    const { name, gpu: { cudaOrdinal: ordinal } } = device;
+    if (ordinal !== null) return [{ name, ordinal, numaNode: memoryNodeOf(machine, device) }];
+    skipped.push({ gpu: name, reason: `it ${whyUnusable(device) ?? "is not visible to CUDA"}` });
+    return [];
+  });
+  return { gpus, skipped };
+}
+
+/** Keeps what was measured before a hang or a crash. */
+async function measure(args: Arguments, plan: CopyPlan, seconds: number, skipped: Skipped) {
+  const given = args.text("cudart-lib");
+  const job = {
+    task: "copies",
+    libraries: given ? [given] : findLibrary(CUDART_NAMES),
+    copies: plan,
+  } as const;
+  const copies: Copy[] = [];
+  let gpus = plan.gpus.length;
+  showProgress("preparing the GPUs");
+  const { outcome, detail } = await probe(job, performance.now() + seconds * 1000, (message) => {
+    if (message[0] === "skip") {
+      skipped.push({ gpu: message[1], reason: message[2] });
+      gpus--;
+    } else if (message[0] === "copy") {
+      copies.push(message[1]);
+      showProgress(`measured ${copies.length} of ${2 * gpus + 3 * gpus * (gpus - 1) / 2}`);
+    }
+  });
+  showProgress("");
+  const cause = outcome === "timeout" ? `passed its --deadline of ${seconds} s` : outcome;
+  return {
+    copies,
+    interrupted: outcome === "finished" ? null : `the benchmark ${cause}: ${detail}`,
+  };
+}

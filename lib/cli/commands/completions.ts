@@ -1,0 +1,110 @@
+import { DEMOS } from "../../../fixtures/demos.ts";
+import { present } from "../../base/lists.ts";
+import { CHECK_IDS } from "../../analysis/checks/run.ts";
+import { COLLECTIVES } from "../../catalog/collectives.ts";
+import type { Arguments } from "../arguments.ts";
+import type { Outcome } from "../output.ts";
+import { type Command, COMMANDS, type Option, optionsOf, OVERVIEW } from "../table.ts";
+
+const NAMES = COMMANDS.map(({ name }) => name);
+
+/** Values that the table leaves to the commands to check. */
+const VALUES: Readonly<Record<string, readonly string[]>> = {
+  demo: ["list", ...DEMOS.map(({ name }) => name)],
+  only: CHECK_IDS,
+  skip: CHECK_IDS,
+  collective: COLLECTIVES.map(({ name }) => name),
+};
+
+const valuesOf = ({ name, choices }: Option) => choices ?? VALUES[name];
+const spellingsOf = ({ name, short }: Option) => present([`--${name}`, short && `-${short}`]);
+const operandsOf = (command: Command) =>
+  command === OVERVIEW ? NAMES : command.operands?.choices ?? [];
+
+export function run({ operands: [shell] }: Arguments): Outcome {
+  const lines = shell === "fish" ? fish() : shell === "zsh" ? zsh() : bash();
+  return { output: `${lines.join("\n")}\n` };
+}
+
+/** Sets `choices` from `command` and `previous`, in the syntax that bash and zsh share. */
+function choose(): string[] {
+  const cases = [OVERVIEW, ...COMMANDS].flatMap((command) => {
+    const options = optionsOf(command);
+    const pattern = (list: readonly Option[]) =>
+      list.flatMap(spellingsOf).map((it) => `${command.name}:${it}`).join("|");
+    const free = options.filter((option) => option.value && !valuesOf(option));
+    return [
+      ...options.filter(valuesOf).map((it) =>
+        `${pattern([it])}) choices='${valuesOf(it)?.join(" ")}' ;;`
+      ),
+      `${pattern(free)}) choices= ;;`,
+      `${command.name}:*) choices='${operandsOf(command).join(" ")}' flags='${
+        options.map(({ name }) => `--${name}`).join(" ")
+      }' ;;`,
+    ];
+  });
+  return ['  case "$command:$previous" in', ...cases.map((line) => `    ${line}`), "  esac"];
+}
+
+const FIND_COMMAND = `    case $word in ${NAMES.join("|")}) command=$word; break ;; esac`;
+
+function bash(): string[] {
+  return [
+    "_topo() {",
+    "  local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}",
+    "  local word command= choices= flags=",
+    '  for word in "${COMP_WORDS[@]:1:COMP_CWORD - 1}"; do',
+    FIND_COMMAND,
+    "  done",
+    ...choose(),
+    "  [[ $current == -* ]] && choices=$flags",
+    '  mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$current")',
+    "}",
+    "complete -o default -F _topo topo",
+  ];
+}
+
+function zsh(): string[] {
+  return [
+    "#compdef topo",
+    "_topo() {",
+    "  local previous=${words[CURRENT - 1]} word command= choices= flags=",
+    "  for word in ${words[2,CURRENT - 1]}; do",
+    FIND_COMMAND,
+    "  done",
+    ...choose(),
+    "  [[ ${words[CURRENT]} == -* ]] && choices=$flags",
+    "  if [[ -n $choices ]]; then compadd -- ${=choices}; else _files; fi",
+    "}",
+    'if [[ ${funcstack[1]} == _topo ]]; then _topo "$@"; else compdef _topo topo; fi',
+  ];
+}
+
+function fish(): string[] {
+  const quoted = (text: string) => `'${text.replace(/['\\]/g, "\\$&")}'`;
+  const when = ({ name }: Command) =>
+    `complete -c topo -n '${name ? "" : "not "}__fish_seen_subcommand_from ${
+      name || NAMES.join(" ")
+    }'`;
+  return [
+    ...COMMANDS.map(({ name, summary }) => `${when(OVERVIEW)} -f -a ${name} -d ${quoted(summary)}`),
+    ...[OVERVIEW, ...COMMANDS].flatMap((command) =>
+      present([
+        command.operands?.choices &&
+        `${when(command)} -f -a '${command.operands.choices.join(" ")}'`,
+        ...optionsOf(command).map((option) => {
+          const values = valuesOf(option);
+          const value = values ? `-x -a '${values.join(" ")}'` : option.value && "-r";
+          const short = option.short && `-s ${option.short}`;
+          return present([
+            when(command),
+            `-l ${option.name}`,
+            short,
+            value,
+            `-d ${quoted(option.help)}`,
+          ]).join(" ");
+        }),
+      ])
+    ),
+  ];
+}

@@ -1,0 +1,18 @@
+import { InputError } from "../../base/errors.ts";
+import { drawDot } from "../../report/draw/dot.ts";
+import { sceneOf } from "../../report/draw/scene.ts";
+import { drawSvg } from "../../report/draw/svg.ts";
+import type { Arguments } from "../arguments.ts";
+import { loadTopology } from "../load.ts";
+import { jsonOr, type Outcome } from "../output.ts";
+
+export async function run(args: Arguments): Promise<Outcome> {
+  const path = args.text("output") ?? "";
+  if (/\.(png|jpe?g|pdf)$/i.test(path)) {
+    throw new InputError("topo draws SVG; write a .svg file, and convert it with rsvg-convert");
+  }
+  const format = args.text("format") ?? (/\.(dot|gv)$/.test(path) ? "dot" : "svg");
+  const scene = sceneOf(await loadTopology(args));
+  const content = format === "dot" ? drawDot(scene) : drawSvg(scene);
+  return { output: jsonOr(args, () => ({ format, content }), content) };
+}

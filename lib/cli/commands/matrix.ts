@@ -1,0 +1,23 @@
+import { InputError } from "../../base/errors.ts";
+import { matrixJson } from "../../report/json/routes.ts";
+import { matrixText, type MatrixView, smiMatrix } from "../../report/text/matrix.ts";
+import type { Arguments } from "../arguments.ts";
+import { loadTopology } from "../load.ts";
+import { jsonOr, type Outcome } from "../output.ts";
+
+export async function run(args: Arguments): Promise<Outcome> {
+  args.exclude("json", "format");
+  const isSmi = args.text("format") === "nvidia-smi";
+  const by = args.text("by") === "bandwidth" ? "bandwidth" : "class";
+  if (isSmi && by === "bandwidth") throw new InputError("nvidia-smi's layout has only classes");
+  const topology = await loadTopology(args);
+  const { devices } = topology.machine;
+  // nvidia-smi lists only the NICs that can do RDMA.
+  const rows = devices.filter(({ gpu, nic }) => gpu || (isSmi ? nic?.rdma : nic));
+  const disks = devices.filter(({ kind }) => kind === "nvme");
+  const view: MatrixView = { rows, columns: [...rows, ...disks], by, pcieOnly: args.has("pcie") };
+  if (isSmi) return { output: smiMatrix(topology, view) };
+  const text = (width: number) =>
+    rows.length > 0 ? matrixText(topology, view, width) : ["This machine has no GPUs or NICs."];
+  return { output: jsonOr(args, () => matrixJson(topology, view), text) };
+}

@@ -1,0 +1,43 @@
+import { InputError, quote } from "../../base/errors.ts";
+import { planPin } from "../../analysis/placement/pin.ts";
+import { allowedCpus, launch } from "../../capture/launch.ts";
+import { findGpus } from "../../model/lookup.ts";
+import { pinJson, pinText } from "../../report/placement.ts";
+import type { Arguments } from "../arguments.ts";
+import { loadTopology } from "../load.ts";
+import { jsonOr, type Outcome, remark } from "../output.ts";
+
+/** As in a shell. */
+const [CANNOT_RUN, NOT_FOUND] = [126, 127];
+
+export async function run(args: Arguments): Promise<Outcome> {
+  const command = args.operands;
+  const isDry = args.has("dry-run");
+  if (!isDry && command.length === 0) {
+    throw new InputError("give the command to run: topo pin -- COMMAND");
+  }
+  if (!isDry && (args.has("json") || args.has("output"))) {
+    throw new InputError("--json and -o need --dry-run; the command's own options go after --");
+  }
+  const topology = await loadTopology(args);
+  const [gpu = null, another] =
+    args.parsed("gpu", "a GPU", (name) => findGpus(topology.machine, name)) ?? [];
+  if (another) throw new InputError("--gpu takes one GPU");
+  // What another machine's process may use is not known.
+  const isElsewhere = isDry && (args.has("from") || args.has("demo"));
+  const plan = planPin(topology, {
+    gpu,
+    keepGpusVisible: args.has("all-gpus"),
+    allowedCpus: isElsewhere ? null : allowedCpus(),
+    environment: Deno.env.toObject(),
+  });
+  plan.remarks.forEach(remark);
+  if (isDry) {
+    return { output: jsonOr(args, () => pinJson(plan, command), () => pinText(plan, command)) };
+  }
+
+  const error = await launch(command, plan, remark);
+  const isMissing = error === "ENOENT" || error === "ENOTDIR";
+  remark(`cannot run ${quote(command[0] ?? "")}: ${isMissing ? "command not found" : error}`);
+  return { output: "", exitCode: isMissing ? NOT_FOUND : CANNOT_RUN };
+}

@@ -1,0 +1,38 @@
+import { toJsonSchema } from "@valibot/to-json-schema";
+import type { GenericSchema } from "valibot";
+import { formatJson } from "../../report/json/format.ts";
+import { ANSWERS } from "../../schema/answers.ts";
+import { reportSchema } from "../../schema/report.ts";
+import { SCHEMA_VERSION } from "../../schema/version.ts";
+import { snapshotSchema } from "../../snapshot/read.ts";
+import type { Arguments } from "../arguments.ts";
+import type { Outcome } from "../output.ts";
+import { checkChoice } from "../parse.ts";
+
+const DOCUMENTS: Record<string, GenericSchema> = {
+  report: reportSchema,
+  snapshot: snapshotSchema,
+  ...ANSWERS,
+};
+
+/** Without a name, one schema that holds them all under `definitions` and accepts any of them. */
+export function run({ operands: [wanted] }: Arguments): Outcome {
+  const names = Object.keys(DOCUMENTS);
+  const schemas = Object.entries(DOCUMENTS)
+    .filter(([name]) => wanted === undefined || name === checkChoice("document", wanted, names))
+    .map(([name, schema]) =>
+      [name, { title: `topo ${name}, version ${SCHEMA_VERSION}`, ...toJsonSchema(schema) }] as const
+    );
+  const [[, first] = ["", {}]] = schemas;
+  if (wanted !== undefined) return { output: formatJson(first) };
+  return {
+    output: formatJson({
+      $schema: "http://json-schema.org/draft-07/schema#",
+      title: `topo, version ${SCHEMA_VERSION}`,
+      anyOf: names.map((name) => ({ $ref: `#/definitions/${name}` })),
+      definitions: Object.fromEntries(
+        schemas.map(([name, schema]) => [name, { ...schema, $schema: undefined }]),
+      ),
+    }),
+  };
+}

@@ -1,0 +1,47 @@
+import { present } from "../base/lists.ts";
+import { bold, definitions, type Line, sections, wrap } from "../report/text/lines.ts";
+import type { Output } from "./output.ts";
+import {
+  type Command,
+  COMMANDS,
+  COMMON_OPTIONS,
+  MACHINE_OPTIONS,
+  type Option,
+  OVERVIEW,
+} from "./table.ts";
+
+const EXIT_CODES = "0 done; 1 the answer is no; 2 bad arguments or input; " +
+  "3 a check could not run; 70 a bug in topo";
+
+export function helpText(command: Command): Output {
+  const { name, summary, operands, options, readsMachine, examples } = command;
+  const isTop = command === OVERVIEW;
+  const usage = present(["topo", isTop ? "[COMMAND]" : name, "[OPTIONS]", operands?.usage]).join(
+    " ",
+  );
+  return (width) => {
+    const list = (title: string, rows: readonly (readonly [string, string])[]): Line[] =>
+      rows.length === 0 ? [] : [bold(title), ...definitions(rows, width, "  ")];
+    return sections(
+      wrap(summary, width),
+      present([
+        [bold("Usage: "), usage],
+        ...operands?.choices
+          ? wrap(operands.choices.join(", "), width, `  ${operands.usage}: `)
+          : [],
+      ]),
+      list("Commands", isTop ? COMMANDS.map(({ name, summary }) => [name, summary]) : []),
+      list("Options", [...options, ...COMMON_OPTIONS].map(optionRow)),
+      list(
+        "Which machine (this one, by default)",
+        readsMachine ? MACHINE_OPTIONS.map(optionRow) : [],
+      ),
+      [bold("Examples"), ...examples.map((example) => `  ${example}`)],
+      isTop ? wrap(EXIT_CODES, width, bold("Exit codes: ")) : [],
+    );
+  };
+}
+
+function optionRow({ name, short, value, help }: Option): [string, string] {
+  return [present([short && `-${short},`, `--${name}`, value]).join(" "), help];
+}

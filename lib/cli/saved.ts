@@ -1,0 +1,51 @@
+/** Loads what was saved from another machine: a file of any known kind, or a copy of its sysfs. */
+import { InputError, within } from "../base/errors.ts";
+import type { Topology } from "../analysis/topology.ts";
+import { captureDump } from "../capture/capture.ts";
+import { confinedTree } from "../capture/disk.ts";
+import { isFailure, mounted, type Tree } from "../capture/tree.ts";
+import { type Decoded, decodeInput } from "../decode/input.ts";
+import { KFD_NODES } from "../snapshot/snapshot.ts";
+import { type Loaded, topologyOf } from "./load.ts";
+import { readInput } from "./read.ts";
+import { orInputError } from "./system_errors.ts";
+
+export const nameOfPath = (path: string): string => path === "-" ? "stdin" : path;
+
+export function isFolder(path: string): boolean {
+  return path !== "-" && orInputError("cannot read it", () => Deno.statSync(path)).isDirectory;
+}
+
+export async function loadSaved(paths: readonly string[]): Promise<Loaded[]> {
+  const inputs: Loaded[] = [];
+  for (const path of paths) {
+    const name = nameOfPath(path);
+    inputs.push({ name, ...await within(name, () => decodePath(path)) });
+  }
+  return inputs;
+}
+
+/** One machine from one path. Its errors do not name the path. */
+export async function savedTopology(path: string): Promise<Topology> {
+  return topologyOf([{ name: nameOfPath(path), ...await decodePath(path) }]);
+}
+
+async function decodePath(path: string): Promise<Decoded> {
+  return isFolder(path)
+    ? { snapshot: captureDump(dumpIn(path)) }
+    : decodeInput(await readInput(path));
+}
+
+/** An unpacked archive often has its files one folder down, and AMD's dumps hold only KFD's. */
+function dumpIn(folder: string, mayDescend = true): Tree {
+  const tree = confinedTree(folder);
+  const names = tree.list("");
+  if (isFailure(names)) throw new InputError(`cannot list it: ${names.error}`);
+  if (names.includes("sys")) return tree;
+  if (names.includes("nodes")) return mounted(tree, KFD_NODES.replace("/nodes", ""));
+  const [only, another] = names;
+  if (mayDescend && only && !another && Deno.lstatSync(`${folder}/${only}`).isDirectory) {
+    return dumpIn(`${folder}/${only}`, false);
+  }
+  throw new InputError("this folder holds no sys; for a folder of snapshots, use `topo fleet`");
+}

@@ -1,0 +1,281 @@
+/** The commands and their options. The parser, the help and the completions all read this. */
+import type { Arguments } from "./arguments.ts";
+import type { Outcome } from "./output.ts";
+
+export interface Option {
+  readonly name: string;
+  readonly short?: string;
+  /** What the help calls its value. A flag has none. */
+  readonly value?: string;
+  readonly choices?: readonly string[];
+  readonly repeats?: boolean;
+  readonly help: string;
+}
+
+export interface Command {
+  /** Empty for `topo` by itself. */
+  readonly name: string;
+  readonly summary: string;
+  readonly operands?: {
+    readonly usage: string;
+    readonly least: number;
+    readonly most: number;
+    readonly choices?: readonly string[];
+  };
+  readonly options: readonly Option[];
+  readonly readsMachine: boolean;
+  readonly examples: readonly string[];
+  /** A command's code is loaded only when it runs. */
+  readonly load: () => Promise<{ run(args: Arguments): Outcome | Promise<Outcome> }>;
+}
+
+const flag = (name: string, help: string): Option => ({ name, help });
+const valued = (name: string, value: string, help: string): Option => ({ name, value, help });
+const repeated = (name: string, value: string, help: string): Option => ({
+  name,
+  value,
+  help,
+  repeats: true,
+});
+
+/** The first choice is the default. */
+function oneOf(name: string, ...choices: string[]): Option {
+  return {
+    name,
+    value: name.toUpperCase(),
+    choices,
+    help: `${choices[0]} (the default), ${choices.slice(1).join(", ")}`,
+  };
+}
+
+export const MACHINE_OPTIONS: readonly Option[] = [
+  repeated(
+    "from",
+    "PATH",
+    "another machine: a snapshot, a report, a folder holding sys, or the output of lspci, lstopo, NCCL or nvidia-smi; - is stdin; repeat to merge",
+  ),
+  valued("demo", "NAME", "a simulated machine; `--demo list` names them"),
+  valued("root", "DIR", "this machine, with its sys and proc under DIR"),
+  flag("cuda", "also ask libcudart, for CUDA ordinals and peer access"),
+  flag("no-nvml", "do not ask NVML"),
+  valued("nvml-lib", "PATH", "the NVML library to load"),
+  valued("cudart-lib", "PATH", "the libcudart to load"),
+  valued("timeout", "SECONDS", "how long to wait for the driver (10)"),
+];
+
+export const COMMON_OPTIONS: readonly Option[] = [
+  flag("json", "print JSON"),
+  { ...valued("output", "FILE", "write to FILE, whole or not at all"), short: "o" },
+  { ...flag("help", "show this help"), short: "h" },
+  { ...flag("version", "show the version"), short: "V" },
+];
+
+export const EXPORT_FORMATS = ["nccl-xml", "env", "gres", "prometheus", "nfd", "ansible"] as const;
+
+const EXPECTATIONS = [
+  valued("expect", "FILE", "a good node's snapshot or report to compare with"),
+  valued("expect-gpus", "N", "the number of GPUs that there should be"),
+];
+
+export const OVERVIEW: Command = {
+  name: "",
+  summary: "What is in this machine, and how is it connected?",
+  options: [],
+  readsMachine: true,
+  examples: ["topo --demo hgx-h100", "topo --json", "topo --from node.json"],
+  load: () => import("./commands/overview.ts"),
+};
+
+export const COMMANDS: readonly Command[] = [
+  {
+    name: "matrix",
+    summary: "The path class or the bandwidth of every pair",
+    options: [
+      oneOf("by", "class", "bandwidth"),
+      flag("pcie", "leave NVLink and xGMI out"),
+      oneOf("format", "table", "nvidia-smi"),
+    ],
+    readsMachine: true,
+    examples: ["topo matrix --by bandwidth --pcie", "topo matrix --format nvidia-smi"],
+    load: () => import("./commands/matrix.ts"),
+  },
+  {
+    name: "tree",
+    summary: "The PCIe tree, with every link's generation and width",
+    options: [],
+    readsMachine: true,
+    examples: ["topo tree", "topo tree --from lspci.txt"],
+    load: () => import("./commands/tree.ts"),
+  },
+  {
+    name: "path",
+    summary: "One route, hop by hop, and its bottleneck",
+    operands: { usage: "A B", least: 2, most: 2 },
+    options: [],
+    readsMachine: true,
+    examples: ["topo path GPU0 mlx5_2", "topo path 19:00.0 GPU7"],
+    load: () => import("./commands/path.ts"),
+  },
+  {
+    name: "draw",
+    summary: "A picture of the machine",
+    options: [oneOf("format", "svg", "dot")],
+    readsMachine: true,
+    examples: ["topo draw -o node.svg", "topo draw --format dot"],
+    load: () => import("./commands/draw.ts"),
+  },
+  {
+    name: "capture",
+    summary: "A snapshot, to replay anywhere with --from",
+    options: [flag("redact", "replace host names, UUIDs, serial numbers and addresses")],
+    readsMachine: true,
+    examples: ["topo capture -o node.json", "topo capture --redact -o ticket.json.gz"],
+    load: () => import("./commands/capture.ts"),
+  },
+  {
+    name: "check",
+    summary: "Is this node healthy?",
+    options: [
+      ...EXPECTATIONS,
+      flag("strict", "let warnings fail the node"),
+      repeated("only", "IDS", "run only these checks"),
+      repeated("skip", "IDS", "leave these checks out"),
+      oneOf("format", "text", "nagios", "junit"),
+    ],
+    readsMachine: true,
+    examples: ["topo check --expect-gpus 8", "topo check --expect good.json --skip acs,iommu"],
+    load: () => import("./commands/check.ts"),
+  },
+  {
+    name: "diff",
+    summary: "How do two nodes differ?",
+    operands: { usage: "A B", least: 2, most: 2 },
+    options: [],
+    readsMachine: false,
+    examples: ["topo diff good.json node.json"],
+    load: () => import("./commands/diff.ts"),
+  },
+  {
+    name: "fleet",
+    summary: "Which of these nodes is different?",
+    operands: { usage: "PATH...", least: 1, most: Infinity },
+    options: [],
+    readsMachine: false,
+    examples: ["topo fleet snapshots/"],
+    load: () => import("./commands/fleet.ts"),
+  },
+  {
+    name: "arch",
+    summary: "Which CUDA targets should I compile for?",
+    operands: { usage: "[TARGET...]", least: 0, most: Infinity },
+    options: [
+      oneOf("format", "sm", "gencode", "torch", "cmake", "cap"),
+      flag("portable", "add no a or f suffix"),
+      flag("ptx", "add plain PTX for the highest target"),
+      valued("cuda-version", "X.Y", "use only what this toolkit has"),
+      valued("file", "NAME", "the source file that the overrides are matched against"),
+      repeated(
+        "override",
+        "GLOB=TARGETS",
+        "targets for the files that match; the first match wins",
+      ),
+    ],
+    readsMachine: true,
+    examples: [
+      "topo arch --format gencode",
+      "topo arch sm_120 8.6 compute_100 --cuda-version 12.8",
+      "topo arch --file sm90_gemm.cu --override 'sm90_*.cu=90'",
+    ],
+    load: () => import("./commands/arch.ts"),
+  },
+  {
+    name: "sol",
+    summary: "How fast could a collective go, and how near did mine come?",
+    options: [
+      valued("collective", "NAME", "any test of nccl-tests (all-reduce)"),
+      valued("gpus", "LIST", "only these GPUs, such as 0,1,2,3"),
+      valued("nodes", "N", "N such nodes, joined by their NICs"),
+      valued("size", "BYTES", "the size of the message; 1G is 2^30"),
+      valued("time", "TIME", "a measured time to grade, such as 5ms"),
+      valued("log", "FILE", "the output of nccl-tests to grade"),
+      valued("min-percent", "P", "exit 1 below this share of the ceiling"),
+    ],
+    readsMachine: true,
+    examples: ["topo sol --size 1G --time 5ms", "topo sol --log all_reduce.log --min-percent 70"],
+    load: () => import("./commands/sol.ts"),
+  },
+  {
+    name: "bench",
+    summary: "Measure copies to, from and between this machine's GPUs",
+    options: [
+      valued("gpus", "LIST", "only these GPUs"),
+      valued("size", "BYTES", "the size of each copy (256M)"),
+      valued("runs", "N", "how many copies each median is taken from (5)"),
+      valued("deadline", "SECONDS", "when to give up (120)"),
+    ],
+    readsMachine: true,
+    examples: ["topo bench", "topo bench --gpus 0,1 --size 1G"],
+    load: () => import("./commands/bench.ts"),
+  },
+  {
+    name: "pick",
+    summary: "Which GPUs, NICs and CPUs should a job use?",
+    options: [
+      { ...valued("count", "K", "how many GPUs"), short: "n" },
+      valued("among", "LIST", "choose only from these"),
+    ],
+    readsMachine: true,
+    examples: ["topo pick -n 4", "topo pick -n 2 --among 1,2,5 --json"],
+    load: () => import("./commands/pick.ts"),
+  },
+  {
+    name: "pin",
+    summary: "Run a command on one GPU's CPUs and memory, with its NIC",
+    operands: { usage: "-- COMMAND...", least: 0, most: Infinity },
+    options: [
+      valued("gpu", "GPU", "the GPU; without this, the launcher's local rank chooses"),
+      flag("all-gpus", "leave every GPU visible, for programs that choose by local rank"),
+      flag("dry-run", "show what would be done"),
+    ],
+    readsMachine: true,
+    examples: [
+      "topo pin --gpu 3 --dry-run -- python train.py",
+      "mpirun --bind-to none topo pin -- ./app",
+    ],
+    load: () => import("./commands/pin.ts"),
+  },
+  {
+    name: "export",
+    summary: "Configuration for NCCL, Slurm, Prometheus, Kubernetes and Ansible",
+    operands: { usage: "FORMAT", least: 1, most: 1, choices: EXPORT_FORMATS },
+    options: [
+      valued("node-name", "NAME", "gres: start each line with this NodeName"),
+      ...EXPECTATIONS,
+    ],
+    readsMachine: true,
+    examples: ["topo export nccl-xml -o topo.xml", "topo export gres --node-name 'gpu[1-64]'"],
+    load: () => import("./commands/export.ts"),
+  },
+  {
+    name: "schema",
+    summary: "The JSON Schema of one document, or of all",
+    operands: { usage: "[DOCUMENT]", least: 0, most: 1 },
+    options: [],
+    readsMachine: false,
+    examples: ["topo schema", "topo schema check"],
+    load: () => import("./commands/schema.ts"),
+  },
+  {
+    name: "completions",
+    summary: "Completion for a shell",
+    operands: { usage: "SHELL", least: 1, most: 1, choices: ["bash", "zsh", "fish"] },
+    options: [],
+    readsMachine: false,
+    examples: ["topo completions bash -o topo.bash"],
+    load: () => import("./commands/completions.ts"),
+  },
+];
+
+export function optionsOf({ options, readsMachine }: Command): Option[] {
+  return [...options, ...readsMachine ? MACHINE_OPTIONS : [], ...COMMON_OPTIONS];
+}

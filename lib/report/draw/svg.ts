@@ -1,0 +1,219 @@
+/** `topo draw`: a picture that needs no font, script or other file. */
+import { present } from "../../base/lists.ts";
+import { round } from "../../base/units.ts";
+import { busIdOf } from "../json/report.ts";
+import { element, type Markup } from "../markup.ts";
+import { printable } from "../text/lines.ts";
+import { type Box, type Layout, layOut, MARGIN, type PlacedBranch } from "./layout.ts";
+import { type Chord, deviceDetail, pcieWire, type Scene, type Wire } from "./scene.ts";
+
+export const COLOURS = {
+  ink: "#1f2933",
+  faint: "#5f6c7b",
+  pcie: "#7b8794",
+  gpuLink: "#2f9e44",
+  fault: "#d6336c",
+};
+
+/** The fill and the edge of each kind of box. */
+export const BOXES = {
+  gpu: ["#d3f9d8", "#2f9e44"],
+  accelerator: ["#d3f9d8", "#2f9e44"],
+  nvswitch: ["#ebfbee", "#2f9e44"],
+  nic: ["#d0ebff", "#1c7ed6"],
+  nvme: ["#fff3bf", "#e8a200"],
+  switch: ["#ffffff", "#7b8794"],
+  cpu: ["#e4e7eb", "#52606d"],
+  region: ["#f7f9fb", "#d5dbe1"],
+} as const;
+
+/** The mean width of a letter in the widest of the usual sans-serif fonts, as a share of its size. */
+const LETTER = 0.62;
+
+export const weightOf = ({ gbytesPerSec }: Wire): number =>
+  round(1 + Math.sqrt(Math.min(gbytesPerSec ?? 0, 1000)) / 3.5, 1);
+
+function rectangle(box: Box, kind: keyof typeof BOXES): Markup {
+  const [fill, stroke] = BOXES[kind];
+  return element("rect", { ...box, rx: kind === "region" ? 10 : 5, fill, stroke });
+}
+
+interface TextStyle {
+  readonly size?: number;
+  readonly bold?: boolean;
+  readonly fill?: string;
+  readonly anchor?: "start" | "middle";
+  readonly turned?: boolean;
+}
+
+/** Cut to `room`, since the viewer's font is not known. */
+function label(text: string, x: number, y: number, room: number, style: TextStyle = {}): Markup {
+  const { size = 10, bold, fill = COLOURS.faint, anchor = "middle", turned } = style;
+  const letters = [...printable(text)];
+  const most = Math.floor(room / (size * LETTER * (bold ? 1.12 : 1)));
+  return element("text", {
+    x: round(x, 1),
+    y: round(y, 1),
+    "font-size": size,
+    "font-weight": bold ? "bold" : null,
+    "text-anchor": anchor,
+    transform: turned ? `rotate(-90 ${x} ${y})` : null,
+    fill,
+  }, letters.length > most ? `${letters.slice(0, Math.max(most - 1, 0)).join("")}…` : text);
+}
+
+function stroke(d: string, wire: Wire, colour: string): Markup {
+  return element("path", {
+    d,
+    fill: "none",
+    stroke: wire.isDegraded ? COLOURS.fault : colour,
+    "stroke-width": weightOf(wire),
+    "stroke-dasharray": wire.isDegraded ? "7 4" : null,
+  });
+}
+
+/** A level line with its label above. One that trained low is dashed, and its label is bold. */
+function level(
+  [from, to]: readonly [number, number],
+  y: number,
+  wire: Wire,
+  colour: string,
+): Markup[] {
+  const style = wire.isDegraded ? { bold: true, fill: COLOURS.fault } : {};
+  return present([
+    stroke(`M${from} ${y}H${to}`, wire, colour),
+    wire.label !== "" && label(wire.label, (from + to) / 2, y - weightOf(wire) / 2 - 4, 160, style),
+  ]);
+}
+
+function drawBranch({ branch: { link }, box, wire }: PlacedBranch): Markup[] {
+  const { device } = link;
+  const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+  const detail = device ? deviceDetail(device) : busIdOf(link.lower)?.slice(-7) ?? "";
+  const name = { size: device ? 13 : 11, bold: device !== null, fill: COLOURS.ink };
+  return [
+    ...level(wire, y, pcieWire(link), COLOURS.pcie),
+    rectangle(box, device?.kind ?? "switch"),
+    label(device?.name ?? "switch", x, detail ? y - 2 : y + 4, box.width - 8, name),
+    label(detail, x, y + 11, box.width - 8),
+  ];
+}
+
+function drawHub(
+  { label: name, spokes }: NonNullable<Scene["hub"]>,
+  { anchors, middle }: Layout,
+): Markup[] {
+  const ends = spokes.flatMap((spoke) =>
+    present([anchors.get(spoke.gpu)]).map((at) => ({ spoke, at }))
+  );
+  const ys = ends.map(({ at }) => at.y);
+  const centre = (Math.min(...ys) + Math.max(...ys)) / 2;
+  const height = Math.max(Math.max(...ys) - Math.min(...ys) + 40, 130);
+  return [
+    ...ends.flatMap(({ spoke, at }) =>
+      level([at.x, middle - at.towards * 22], at.y, spoke, COLOURS.gpuLink)
+    ),
+    rectangle({ x: middle - 22, y: centre - height / 2, width: 44, height }, "nvswitch"),
+    label(name, middle + 4, centre, height, {
+      size: 12,
+      bold: true,
+      fill: COLOURS.ink,
+      turned: true,
+    }),
+  ];
+}
+
+/** Within one side an arc, the wider the farther it goes; between the sides a curve across. */
+function drawChord(chord: Chord, { anchors, gutter }: Layout, isLabelled: boolean): Markup[] {
+  const [a, b] = chord.ends.map((end) => anchors.get(end));
+  if (!a || !b) return [];
+  const isArc = a.towards === b.towards;
+  const reach = isArc ? Math.min(36 + Math.abs(a.y - b.y) * 0.55, 210) : gutter / 2;
+  const d = `M${a.x} ${a.y}C${a.x + a.towards * reach} ${a.y} ${
+    b.x + b.towards * reach
+  } ${b.y} ${b.x} ${b.y}`;
+  const [x, y] = [(a.x + b.x) / 2 + (isArc ? a.towards * (reach * 0.75 + 24) : 0), (a.y + b.y) / 2];
+  return present([
+    stroke(d, chord, COLOURS.gpuLink),
+    isLabelled && label(chord.label, x, isArc ? y + 4 : y - 8, 60),
+  ]);
+}
+
+function drawLegend({ hub, chords }: Scene, layout: Layout, hasLabels: boolean): Markup[] {
+  const plain = { label: "", gbytesPerSec: 32, isDegraded: false };
+  const kinds = new Map(
+    chords.map((
+      it,
+    ) => [`${it.label}${it.gbytesPerSec ? ` ${round(it.gbytesPerSec)} GB/s` : ""}`, it]),
+  );
+  const wires = [
+    ...hub?.spokes ?? [],
+    ...layout.branches.map(({ branch }) => pcieWire(branch.link)),
+  ];
+  const entries = present<readonly [string, Wire, string]>([
+    ["PCIe", plain, COLOURS.pcie],
+    ...hub || hasLabels && chords.length > 0
+      ? [["GPU to GPU", plain, COLOURS.gpuLink] as const]
+      : [...kinds].slice(0, 4).map(([text, wire]) => [text, wire, COLOURS.gpuLink] as const),
+    wires.some(({ isDegraded }) => isDegraded) &&
+    ["trained low", { ...plain, isDegraded: true }, ""],
+  ]);
+  let x = MARGIN;
+  const y = layout.height - 26;
+  const keys = entries.flatMap(([text, wire, colour]) => {
+    const start = x;
+    x += 60 + text.length * 7;
+    return [
+      stroke(`M${start} ${y}h30`, wire, colour),
+      label(text, start + 38, y + 4, 200, { size: 11, anchor: "start" }),
+    ];
+  });
+  return [...keys, label("thicker is faster", x, y + 4, 200, { size: 11, anchor: "start" })];
+}
+
+export function drawSvg(scene: Scene): string {
+  const layout = layOut(scene);
+  const { width, height } = layout;
+  const room = width - 2 * MARGIN;
+  // More labels than this would lie on each other's lines, so the legend names the kinds instead.
+  const hasLabels = scene.chords.length <= layout.anchors.size / 2 &&
+    new Set(scene.chords.flatMap(({ ends }) => ends)).size === scene.chords.length * 2;
+  const attributes = {
+    xmlns: "http://www.w3.org/2000/svg",
+    width,
+    height,
+    viewBox: `0 0 ${width} ${height}`,
+    "font-family": "Helvetica, Arial, sans-serif",
+  };
+  return element("svg", attributes, [
+    element("title", {}, scene.title),
+    element("rect", { width, height, fill: "#ffffff" }),
+    label(scene.title, MARGIN, 36, room, {
+      size: 18,
+      bold: true,
+      fill: COLOURS.ink,
+      anchor: "start",
+    }),
+    label(scene.subtitle, MARGIN, 56, room, { size: 12, anchor: "start" }),
+    ...layout.regions.flatMap(({ region: { title, detail }, box, cpu }) => [
+      rectangle(box, "region"),
+      label(title, box.x + 12, box.y + 21, 200, {
+        size: 12,
+        bold: true,
+        fill: COLOURS.ink,
+        anchor: "start",
+      }),
+      label(detail, box.x + 130, box.y + 21, box.width - 140, { anchor: "start" }),
+      rectangle(cpu, "cpu"),
+      label("CPU", cpu.x + cpu.width / 2, cpu.y + cpu.height / 2 + 4, 48, {
+        size: 12,
+        bold: true,
+        fill: COLOURS.ink,
+      }),
+    ]),
+    ...scene.chords.flatMap((chord) => drawChord(chord, layout, hasLabels)),
+    ...scene.hub ? drawHub(scene.hub, layout) : [],
+    ...layout.branches.flatMap(drawBranch),
+    ...drawLegend(scene, layout, hasLabels),
+  ]).xml + "\n";
+}

@@ -1,0 +1,63 @@
+/** Slurm's gres.conf. */
+import { formatCpuList, intersect } from "../../base/cpu_set.ts";
+import { InputError, NoAnswer, quote } from "../../base/errors.ts";
+import { present, range, sortBy, sum } from "../../base/lists.ts";
+import type { Topology } from "../../analysis/topology.ts";
+import { computeGpus, isLost, mayBeNvidia } from "../../model/devices.ts";
+import type { GpuDevice, Machine } from "../../model/machine.ts";
+
+export function gresExport({ machine }: Topology, nodeName?: string): string {
+  if (nodeName !== undefined && !/^[\w.[\],-]+$/.test(nodeName)) {
+    throw new InputError(`${quote(nodeName)} is not a Slurm node name or a list of them`);
+  }
+  const gpus = sortBy(computeGpus(machine), ({ busId }) => [busId ?? 0]);
+  if (gpus.length === 0) throw new NoAnswer("this machine has no GPU to list");
+  return gpus.map((device) => {
+    const { name, gpu } = device;
+    if (!mayBeNvidia(device)) {
+      throw new NoAnswer("the device files are known only for NVIDIA's GPUs");
+    }
+    if (isLost(device)) throw new NoAnswer(`${name} is lost, so its minor number is unknown`);
+    if (gpu.mig) throw new NoAnswer(`${name} is in MIG mode; use Slurm's AutoDetect=nvml`);
+    if (gpu.minor === null) {
+      throw new NoAnswer(`the minor number of ${name} is unknown; it needs the driver`);
+    }
+    if (gpu.nvlink === null) {
+      throw new NoAnswer(`the NVLinks of ${name} are unknown; they need NVML`);
+    }
+    // Like Slurm's own detection, this counts only the links that go straight to the other GPU.
+    const links = gpus.map((other) =>
+      other === device ? -1 : gpu.nvlink?.direct.find(({ peer }) => peer === other.name)?.links ?? 0
+    );
+    const type = typeOf(device);
+    return present([
+      nodeName !== undefined && `NodeName=${nodeName}`,
+      "Name=gpu",
+      type && `Type=${type}`,
+      `File=/dev/nvidia${gpu.minor}`,
+      `Cores=${formatCpuList(coresOf(machine, device))}`,
+      `Links=${links.join(",")}\n`,
+    ]).join(" ");
+  }).join("");
+}
+
+/** The word of the model that has a number in it, such as `h100`. AutoDetect accepts any part. */
+export function typeOf({ model }: GpuDevice): string | null {
+  const words = model?.toLowerCase().match(/[a-z\d]+/g) ?? [];
+  return (words.find((word) => /\d/.test(word)) ?? words.join("_")).slice(0, 40) || null;
+}
+
+/** Slurm counts cores socket by socket, without hyperthreads, and wants whole sockets. */
+function coresOf({ sockets }: Machine, { name, cpus }: GpuDevice): number[] {
+  const counts = sockets.map(({ cores }) => cores ?? 0);
+  if (counts.length === 0 || counts.includes(0)) {
+    throw new NoAnswer("the sockets' cores are unknown");
+  }
+  const near = sockets.flatMap((socket, at) =>
+    intersect(socket.cpus, cpus ?? []).length > 0
+      ? range(counts[at] ?? 0, sum(counts.slice(0, at)))
+      : []
+  );
+  if (near.length === 0) throw new NoAnswer(`the CPUs near ${name} are unknown`);
+  return near;
+}

@@ -1,0 +1,79 @@
+/** A file for `NCCL_TOPO_FILE`: NUMA nodes, switches, GPUs and compute NICs. NCCL finds the rest. */
+import { hex } from "../../base/bus_id.ts";
+import { formatCpuMask } from "../../base/cpu_set.ts";
+import { NoAnswer } from "../../base/errors.ts";
+import { minBy, sortBy } from "../../base/lists.ts";
+import { CLASS } from "../../base/pci_ids.ts";
+import type { Link } from "../../analysis/links.ts";
+import { type Branch, switchTree } from "../../analysis/switch_tree.ts";
+import { computeNics, type Topology } from "../../analysis/topology.ts";
+import { gtPerSecOf } from "../../catalog/pcie.ts";
+import { computeGpus } from "../../model/devices.ts";
+import { busIdOf } from "../json/report.ts";
+import { element, type Markup } from "../markup.ts";
+
+/** NCCL's limit, which also has to hold the elements that it adds itself. */
+const MAX_ELEMENTS = 256;
+
+/** NCCL takes a speed that it does not know for Gen3. */
+const NEWEST_GENERATION = 6;
+
+export function ncclXmlExport(topology: Topology): string {
+  const { machine } = topology;
+  const gpus = computeGpus(machine);
+  if (gpus.length === 0) throw new NoAnswer("this machine has no GPU to describe");
+  const devices = [...gpus, ...computeNics(topology)];
+  for (const { name, busId, numaNode, root, numaSource } of devices) {
+    if (busId === null) throw new NoAnswer(`the bus id of ${name} is unknown`);
+    if (numaNode === null) throw new NoAnswer(`the NUMA node of ${name} is unknown`);
+    if (root === null && numaSource !== "tree") {
+      throw new NoAnswer(`the place of ${name} in the PCIe tree is unknown`);
+    }
+  }
+  const byNode = Map.groupBy(
+    switchTree(topology, devices),
+    ({ devices }) => devices[0]?.numaNode ?? 0,
+  );
+  const cpus = sortBy(byNode, ([id]) => [id]).map(([numaid, branches]) => {
+    const near = machine.numaNodes.find(({ id }) => id === numaid)?.cpus;
+    return element(
+      "cpu",
+      { numaid, affinity: near?.length ? formatCpuMask(near) : null },
+      branches.map(pci),
+    );
+  });
+  const { xml } = element("system", { version: 1 }, cpus);
+  const elements = xml.match(/<\w/g)?.length ?? 0;
+  if (elements > MAX_ELEMENTS) {
+    throw new NoAnswer(
+      `this machine needs ${elements} elements, and NCCL reads at most ${MAX_ELEMENTS}`,
+    );
+  }
+  return `${xml}\n`;
+}
+
+function pci(branch: Branch): Markup {
+  const { device, lower } = branch.link;
+  const own = device ?? lower;
+  const id = (value: number | null) => value === null ? null : `0x${hex(value, 4)}`;
+  const { maxGeneration, maxWidth } = ratedLink(branch) ?? {};
+  const speed = maxGeneration && gtPerSecOf(Math.min(maxGeneration, NEWEST_GENERATION));
+  const usualClass = !device ? CLASS.bridge : device.gpu ? CLASS.threeD : CLASS.infiniband;
+  return element("pci", {
+    busid: busIdOf(own),
+    class: `${id(own.classCode ?? usualClass)}00`,
+    vendor: id(own.vendorId),
+    device: id(own.deviceId),
+    subsystem_vendor: id(own.subVendorId),
+    subsystem_device: id(own.subDeviceId),
+    link_speed: speed ? `${speed.toFixed(1)} GT/s PCIe` : null,
+    link_width: maxWidth,
+  }, branch.children.map(pci));
+}
+
+/** An emulated switch limits nothing, so it gets the best link below it, not the one it claims. */
+function ratedLink({ link, children }: Branch): Link | undefined {
+  if (link.nature === "c2c") return undefined;
+  if (link.nature !== "emulated") return link;
+  return minBy(children.map(ratedLink), (it) => [-(it?.maxGbytesPerSec ?? 0)]);
+}

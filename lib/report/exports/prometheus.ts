@@ -1,0 +1,122 @@
+/** Metrics for node_exporter's textfile collector. What is unknown has no sample. */
+import { present } from "../../base/lists.ts";
+import { STATUSES } from "../../analysis/checks/finding.ts";
+import type { Health } from "../../analysis/checks/run.ts";
+import { nvlinkGbytesPerSec } from "../../analysis/gpu_links.ts";
+import { isDegraded, isKnownWire, type Link, lowerEndOf } from "../../analysis/links.ts";
+import { gbitsPerSecOf, isUp } from "../../analysis/nic_state.ts";
+import { roleOf, type Topology } from "../../analysis/topology.ts";
+import { gpusOf, nicsOf } from "../../model/devices.ts";
+import { busIdOf } from "../json/report.ts";
+import { printable } from "../text/lines.ts";
+
+type Labels = Readonly<Record<string, string | number | null | undefined>>;
+type Sample = readonly [Labels, number | boolean | null | undefined];
+
+function gauge(name: string, help: string, samples: readonly Sample[]): string {
+  const quoted = (value: string) =>
+    value.split("\n").map((line) => printable(line).toWellFormed().replace(/[\\"]/g, "\\$&")).join(
+      "\\n",
+    );
+  const lines = present(samples.map(([labels, value]) => {
+    const pairs = Object.entries(labels).filter(([, it]) => (it ?? null) !== null)
+      .map(([key, it]) => `${key}="${quoted(String(it))}"`);
+    const braced = pairs.length > 0 ? `{${pairs.join(",")}}` : "";
+    return (value ?? null) !== null && `topo_${name}${braced} ${Math.round(Number(value))}\n`;
+  }));
+  return lines.length === 0
+    ? ""
+    : `# HELP topo_${name} ${help}\n# TYPE topo_${name} gauge\n${lines.join("")}`;
+}
+
+const bytes = (gbytes: number | null) => gbytes === null ? null : gbytes * 1e9;
+
+export function prometheusExport(topology: Topology, health: Health): string {
+  const { machine, ascent, pairing } = topology;
+  const { host, devices } = machine;
+  const links = [...new Set(devices.flatMap((device) => ascent(device).links))].filter(isKnownWire);
+  const ofLinks = (value: (link: Link) => Sample[1]) =>
+    links.map((
+      link,
+    ): Sample => [
+      { device: lowerEndOf(link), bus_id: busIdOf(link.device ?? link.lower) },
+      value(link),
+    ]);
+  const linked = gpusOf(machine).filter(({ gpu }) => gpu.nvlink?.total !== 0);
+  const ofGpus = (value: (gpu: typeof linked[number]["gpu"]) => Sample[1]) =>
+    linked.map(({ name, gpu }): Sample => [{ device: name }, value(gpu)]);
+  const ofNics = (value: (nic: ReturnType<typeof nicsOf>[number]) => Sample[1]) =>
+    nicsOf(machine).map((
+      nic,
+    ): Sample => [{ device: nic.name, role: roleOf(topology, nic) }, value(nic)]);
+  // The findings come worst first, so the first of each check is its status.
+  const checks = [...Map.groupBy(health.findings, ({ check }) => check)].sort(([a], [b]) =>
+    a < b ? -1 : 1
+  );
+
+  return [
+    gauge("node_info", "What the node is.", [[{
+      host: host.name,
+      product: host.product,
+      driver_version: host.driverVersion,
+      simulated: host.simulated,
+    }, 1]]),
+    gauge("gpus", "GPUs and accelerators on the bus.", [[{}, gpusOf(machine).length]]),
+    gauge(
+      "device_info",
+      "What each device is, and where.",
+      devices.map((device) => [{
+        device: device.name,
+        kind: device.kind,
+        bus_id: busIdOf(device),
+        model: device.model,
+        numa_node: device.numaNode,
+        uuid: device.gpu?.uuid,
+        nic: pairing.nicOf.get(device)?.name,
+      }, 1]),
+    ),
+    gauge(
+      "check_status",
+      "1 for the worst status that a check found, 0 for the others.",
+      checks.flatMap(([check, [worst]]) =>
+        STATUSES.map((status): Sample => [{ check, status }, status === worst?.status])
+      ),
+    ),
+    gauge("pcie_link_generation", "PCIe generation now.", ofLinks((it) => it.generation)),
+    gauge(
+      "pcie_link_max_generation",
+      "PCIe generation that both ends allow.",
+      ofLinks((it) => it.maxGeneration),
+    ),
+    gauge("pcie_link_width", "PCIe lanes now.", ofLinks((it) => it.width)),
+    gauge("pcie_link_max_width", "PCIe lanes that both ends allow.", ofLinks((it) => it.maxWidth)),
+    gauge(
+      "pcie_link_bytes_per_second",
+      "PCIe rate now, one way.",
+      ofLinks((it) => bytes(it.gbytesPerSec)),
+    ),
+    gauge(
+      "pcie_link_max_bytes_per_second",
+      "PCIe rate at best, one way.",
+      ofLinks((it) => bytes(it.maxGbytesPerSec)),
+    ),
+    gauge(
+      "pcie_link_degraded",
+      "1 when the link trained low, and is not merely idle.",
+      ofLinks(isDegraded),
+    ),
+    gauge("nvlink_active_links", "NVLinks that are up.", ofGpus(({ nvlink }) => nvlink?.active)),
+    gauge("nvlink_links", "NVLinks that the GPU has.", ofGpus(({ nvlink }) => nvlink?.total)),
+    gauge(
+      "nvlink_bytes_per_second",
+      "Rate of the NVLinks that are up, one way.",
+      ofGpus((gpu) => gpu.nvlink && bytes(nvlinkGbytesPerSec(gpu, gpu.nvlink.active))),
+    ),
+    gauge("nic_up", "1 when a port of the NIC is up.", ofNics(isUp)),
+    gauge(
+      "nic_bytes_per_second",
+      "Rate of the NIC's ports that are up, one way.",
+      ofNics((nic) => bytes((gbitsPerSecOf(nic) ?? 0) / 8 || null)),
+    ),
+  ].join("");
+}

@@ -1,0 +1,13 @@
+/** What JSON allows in a string, but a terminal might obey. */
+const UNESCAPED = /[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g;
+
+export function escapeJson(json: string): string {
+  return json.replace(
+    UNESCAPED,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+export function formatJson(document: object): string {
+  return `${escapeJson(JSON.stringify(document, null, 2))}\n`;
+}

@@ -1,0 +1,222 @@
+/** `topo --json`. */
+import { formatBusId, hex } from "../../base/bus_id.ts";
+import { type CpuSet, formatCpuList } from "../../base/cpu_set.ts";
+import { round } from "../../base/units.ts";
+import { gapsOf } from "../../analysis/gaps.ts";
+import { nvlinkGbytesPerSec, rateOf } from "../../analysis/gpu_links.ts";
+import { isKnownWire, type Link, stateOf } from "../../analysis/links.ts";
+import type { Route } from "../../analysis/route.ts";
+import { ownLink, reportedPairs, roleOf, type Topology } from "../../analysis/topology.ts";
+import { ucxDistance } from "../../analysis/ucx.ts";
+import { pcieGbytesPerSec } from "../../catalog/pcie.ts";
+import { defaultSuffix, formatCapability } from "../../catalog/cuda_targets.ts";
+import { isGpu, isNic } from "../../model/devices.ts";
+import type * as Model from "../../model/machine.ts";
+import type * as Json from "../../schema/report.ts";
+import { SCHEMA_VERSION } from "../../schema/version.ts";
+
+/** A rate as the JSON has it: to two decimals, and `null` when unknown or unlimited. */
+export function rate(value: number | null | undefined): number | null {
+  return typeof value === "number" && Number.isFinite(value) ? round(value) : null;
+}
+
+export const cpuListOf = (cpus: CpuSet | null): string | null => cpus && formatCpuList(cpus);
+
+export function busIdOf({ busId }: Model.PciFunction): string | null {
+  return busId === null ? null : formatBusId(busId);
+}
+
+export function reportJson(topology: Topology): Json.Report {
+  const { machine } = topology;
+  return {
+    schema_version: SCHEMA_VERSION,
+    host: hostJson(machine.host),
+    sources: machine.sources.map(({ name, status, cause, detail, fix }) => (
+      { name, status, cause, detail, fix }
+    )),
+    numa_nodes: machine.numaNodes.map(numaNodeJson),
+    sockets: machine.sockets.map(({ id, cpus, cores }) => ({
+      id,
+      cpus: formatCpuList(cpus),
+      cores,
+    })),
+    devices: machine.devices.map((device) => deviceJson(topology, device)),
+    bridges: machine.bridges.map(bridgeJson),
+    paths: reportedPairs(machine).map(([a, b]) => pathJson(topology.route(a, b))),
+    gaps: gapsOf(topology).map(({ subject, field, reason, conflict }) => (
+      { subject, field, reason, conflict }
+    )),
+  };
+}
+
+export function hostJson(host: Model.Host): Json.Report["host"] {
+  return {
+    name: host.name,
+    kernel: host.kernel,
+    cpu_model: host.cpuModel,
+    virtualized: host.virtualized,
+    container: host.container,
+    product: host.product,
+    bios: host.bios,
+    driver_version: host.driverVersion,
+    cuda_version: host.cudaVersion,
+    fabric_manager: host.fabricManager,
+    simulated: host.simulated,
+  };
+}
+
+function numaNodeJson(node: Model.NumaNode): Json.Report["numa_nodes"][number] {
+  const { id, cpus, memoryBytes, distances } = node;
+  const kinds = cpus?.length
+    ? ["cpu", "cpu-without-memory"] as const
+    : ["memory-only", "empty"] as const;
+  return {
+    id,
+    kind: cpus === null || memoryBytes === null ? null : kinds[memoryBytes > 0 ? 0 : 1],
+    cpus: cpuListOf(cpus),
+    memory_bytes: memoryBytes,
+    distances: distances && [...distances],
+  };
+}
+
+export function pathJson(route: Route): Json.PathJson {
+  const ucx = ucxDistance(route.a, route.b);
+  return {
+    a: route.a.name,
+    b: route.b.name,
+    class: route.label,
+    pcie_class: route.pcieClass,
+    gbytes_per_s: rate(route.gbytesPerSec),
+    ucx: ucx && { latency_ns: ucx.latencyNs, mbytes_per_s: rate(ucx.mbytesPerSec) },
+  };
+}
+
+export function linkJson(link: Link): Json.LinkJson | null {
+  if (!isKnownWire(link)) return null;
+  return {
+    generation: link.generation,
+    width: link.width,
+    gbytes_per_s: rate(link.gbytesPerSec),
+    max_generation: link.maxGeneration,
+    max_width: link.maxWidth,
+    max_gbytes_per_s: rate(link.maxGbytesPerSec),
+    state: stateOf(link),
+  };
+}
+
+export function deviceJson(topology: Topology, device: Model.Device): Json.DeviceJson {
+  return {
+    name: device.name,
+    kind: device.kind,
+    bus_id: busIdOf(device),
+    model: device.model,
+    driver: device.driver,
+    numa_node: device.numaNode,
+    cpus: cpuListOf(device.cpus),
+    link: linkJson(ownLink(topology, device)),
+    gpu: isGpu(device) ? gpuJson(topology, device) : undefined,
+    nic: isNic(device) ? nicJson(topology, device) : undefined,
+    numa_source: device.numaSource,
+    unbound: device.unbound,
+    iommu: device.iommu,
+    virtual_functions: device.virtualFunctions,
+    sysfs_path: device.sysfsPath,
+    pci: pciJson(device),
+  };
+}
+
+function bridgeJson(bridge: Model.Bridge): Json.Report["bridges"][number] {
+  const { generation, width, gbytesPerSec } = bridge.link;
+  return {
+    bus_id: formatBusId(bridge.busId),
+    port: bridge.port,
+    link: {
+      generation,
+      width,
+      gbytes_per_s: rate(pcieGbytesPerSec(generation, width) ?? gbytesPerSec),
+    },
+    acs_redirects: bridge.acsRedirects,
+    pci: pciJson(bridge),
+  };
+}
+
+function pciJson(pci: Model.PciFunction): Json.PciJson {
+  const id = (value: number | null) => value === null ? null : hex(value, 4);
+  return {
+    class: id(pci.classCode),
+    vendor_id: id(pci.vendorId),
+    device_id: id(pci.deviceId),
+    subsystem_vendor_id: id(pci.subVendorId),
+    subsystem_device_id: id(pci.subDeviceId),
+    root: pci.root,
+    parent: pci.parent && busIdOf(pci.parent),
+    slot: pci.slot,
+    max_generation: pci.link.maxGeneration,
+    max_width: pci.link.maxWidth,
+    suspended: pci.suspended,
+    aer: pci.aer,
+  };
+}
+
+export function archOf({ capability, gfx }: Model.Gpu): string | null {
+  return capability === null ? gfx : `sm_${capability}${defaultSuffix(capability)}`;
+}
+
+function gpuJson({ pairing }: Topology, device: Model.GpuDevice): Json.GpuJson {
+  const { gpu } = device;
+  return {
+    index: gpu.index,
+    minor: gpu.minor,
+    uuid: gpu.uuid,
+    compute_capability: gpu.capability === null ? null : formatCapability(gpu.capability),
+    arch: archOf(gpu),
+    nic: pairing.nicOf.get(device)?.name ?? null,
+    nvlink: nvlinkJson(gpu),
+    state: gpu.state,
+    cuda_ordinal: gpu.cudaOrdinal,
+    vbios: gpu.vbios,
+    memory_bytes: gpu.memoryBytes,
+    bar1_bytes: gpu.bar1Bytes,
+    memory_numa_node: gpu.memoryNode,
+    performance_state: gpu.performanceState,
+    awake: gpu.awake,
+    mig: gpu.mig,
+    c2c: gpu.c2c,
+    pcie_replays: gpu.pcieReplays,
+    fabric: gpu.fabric,
+    xgmi: gpu.xgmi?.map((link) => ({ name: link.peer, gbytes_per_s: link.gbytesPerSec })) ?? null,
+    peer_access: gpu.peerAccess && [...gpu.peerAccess],
+  };
+}
+
+function nvlinkJson(gpu: Model.Gpu): Json.GpuJson["nvlink"] {
+  const { nvlink } = gpu;
+  if (nvlink === null || nvlink.total === 0) return null;
+  return {
+    active: nvlink.active,
+    total: nvlink.total,
+    generation: rateOf(gpu)?.generation ?? null,
+    gbytes_per_s: rate(nvlinkGbytesPerSec(gpu, nvlink.active)),
+    inactive_links: [...nvlink.inactive],
+    reported_link_gbytes_per_s: nvlink.reportedGbytesPerSec,
+    peers: nvlink.direct.map(({ peer, links }) => ({ name: peer, links })),
+    switch_links: nvlink.toSwitch,
+    other_links: nvlink.toOther,
+    errors: nvlink.errors,
+  };
+}
+
+function nicJson(topology: Topology, device: Model.NicDevice): Json.NicJson {
+  const { rdma, firmware, ports, interfaces } = device.nic;
+  return {
+    role: roleOf(topology, device),
+    rdma,
+    firmware,
+    ports: ports.map(({ device, port, state, linkLayer, gbitsPerSec }) => (
+      { device, port, state, link_layer: linkLayer, gbits_per_s: gbitsPerSec }
+    )),
+    interfaces: interfaces.map(({ name, mbitsPerSec, master }) => (
+      { name, mbits_per_s: mbitsPerSec, master }
+    )),
+  };
+}

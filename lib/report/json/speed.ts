@@ -1,0 +1,83 @@
+/** The JSON of `topo sol` and `topo bench`. */
+import { round } from "../../base/units.ts";
+import type { GradedRun } from "../../analysis/collectives/log.ts";
+import { grade, leastMicroseconds, type Limit } from "../../analysis/collectives/sol.ts";
+import type { GradedCopy } from "../../analysis/copies.ts";
+import type { Answer, SolJson } from "../../schema/answers.ts";
+import { rate } from "./report.ts";
+
+function peakJson(limit: Limit | null) {
+  const [low, high] = limit?.typical ?? [];
+  return {
+    peak_gbytes_per_s: rate(limit?.peak),
+    peak_bidirectional_gbytes_per_s: rate(limit && limit.peak * 2),
+    bottleneck: limit?.bottleneck ?? null,
+    typical_gbytes_per_s: low && high ? { low: round(low, 1), high: round(high, 1) } : null,
+    nvls_limit_gbytes_per_s: rate(limit?.nvls?.limit),
+  };
+}
+
+export function solJson(limit: Limit, bytes: number | null, microseconds: number | null): SolJson {
+  const graded = bytes !== null && microseconds !== null && grade(limit, bytes, microseconds);
+  return {
+    collective: limit.collective.name,
+    ranks: limit.ranks,
+    nodes: limit.nodes,
+    ...peakJson(limit),
+    ...bytes !== null && { size_bytes: bytes, min_time_us: round(leastMicroseconds(limit, bytes)) },
+    ...graded && {
+      time_us: microseconds,
+      algbw_gbytes_per_s: round(graded.algbw),
+      busbw_gbytes_per_s: round(graded.busbw),
+      sol_percent: round(graded.percent, 1),
+      impossible: graded.isImpossible,
+    },
+    notes: [...limit.notes],
+  };
+}
+
+function runJson({ collective, ranks, hosts, limit, best, notes }: GradedRun): SolJson {
+  const ungraded = {
+    collective: collective.name,
+    ranks,
+    nodes: hosts.length,
+    ...peakJson(null),
+    size_bytes: best.sizeBytes,
+    min_time_us: null,
+    time_us: best.microseconds,
+    algbw_gbytes_per_s: round(best.algbw),
+    busbw_gbytes_per_s: round(best.busbw),
+    sol_percent: null,
+  };
+  return {
+    ...limit ? solJson(limit, best.sizeBytes, best.microseconds) : ungraded,
+    notes: [...notes],
+  };
+}
+
+/** The first test's fields stand at the top as well, for scripts that run one test a file. */
+export function logJson(first: GradedRun, all: readonly GradedRun[]): Answer<"sol"> {
+  const results = all.map((run) => ({
+    ...runJson(run),
+    hosts: [...run.hosts],
+    wrong_values: run.wrongValues,
+    sizes: run.points.map(({ sizeBytes, microseconds, busbw }) => (
+      { size_bytes: sizeBytes, time_us: microseconds, busbw_gbytes_per_s: round(busbw) }
+    )),
+  }));
+  return { ...runJson(first), results };
+}
+
+export function copyJson(copy: GradedCopy): Answer<"bench">["results"][number] {
+  return {
+    kind: copy.kind,
+    gpu: copy.gpu,
+    peer: copy.peer,
+    gbytes_per_s: rate(copy.gbytesPerSec),
+    ceiling_gbytes_per_s: rate(copy.ceiling),
+    percent: copy.percent === null ? null : round(copy.percent, 1),
+    low: copy.isLow,
+    problem: copy.problem,
+    note: copy.note,
+  };
+}

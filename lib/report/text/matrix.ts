@@ -1,0 +1,150 @@
+/** The matrix of routes, in our layout and in that of `nvidia-smi topo -m`. */
+import { formatCpuList } from "../../base/cpu_set.ts";
+import { present, sum } from "../../base/lists.ts";
+import { round } from "../../base/units.ts";
+import type { Route } from "../../analysis/route.ts";
+import type { Topology } from "../../analysis/topology.ts";
+import type { Device } from "../../model/machine.ts";
+import {
+  bold,
+  clip,
+  definitions,
+  dim,
+  type Line,
+  printable,
+  sections,
+  type Span,
+  type Style,
+  styled,
+  widthOf,
+  wrap,
+} from "./lines.ts";
+import { pad, UNKNOWN } from "./table.ts";
+
+export interface MatrixView {
+  readonly rows: readonly Device[];
+  readonly columns: readonly Device[];
+  readonly by: "class" | "bandwidth";
+  /** Leaves NVLink and xGMI out. */
+  readonly pcieOnly: boolean;
+}
+
+const MEANINGS: Readonly<Record<string, readonly [string, Style | null]>> = {
+  "NV#": ["# NVLinks, direct or through NVSwitches", "green"],
+  XGMI: ["AMD's Infinity Fabric", "green"],
+  PIX: ["one PCIe switch", "cyan"],
+  PXB: ["several PCIe switches", "cyan"],
+  PHB: ["one CPU host bridge", null],
+  NODE: ["two host bridges of one NUMA node", null],
+  SYS: ["between NUMA nodes", "dim"],
+  [UNKNOWN]: ["unknown", "dim"],
+};
+
+const MAX_NAME = 16;
+
+const classOf = (route: Route, pcieOnly: boolean) =>
+  (pcieOnly ? route.pcieClass : route.label) ?? UNKNOWN;
+const legendKey = (label: string) => label.replace(/^NV\d+/, "NV#");
+
+export function matrixText({ route }: Topology, view: MatrixView, width: number): Line[] {
+  const { rows, columns, by, pcieOnly } = view;
+  const seen = new Set<string>();
+  const cell = (a: Device, b: Device): Span => {
+    if (a === b) return dim("·");
+    const found = route(a, b);
+    const label = classOf(found, pcieOnly);
+    seen.add(legendKey(label));
+    const rate = pcieOnly ? found.pcieGbytesPerSec : found.gbytesPerSec;
+    const text = by === "class" ? label : rate === null ? UNKNOWN : String(round(rate, 1));
+    return styled(MEANINGS[legendKey(label)]?.[1], text);
+  };
+  const grid = layOut(rows, columns.map((b) => ({ b, cells: rows.map((a) => cell(a, b)) })), width);
+  const legend = by === "bandwidth"
+    ? wrap("GB/s one way: the ceiling of each route once it is awake.", width, "", "dim")
+    : legendOf(seen, width);
+  return sections(grid, legend);
+}
+
+/** Long headings are split over two lines, and then the columns go into blocks that fit. */
+function layOut(
+  rows: readonly Device[],
+  columns: readonly { b: Device; cells: readonly Span[] }[],
+  width: number,
+): Line[] {
+  const names = rows.map(({ name }) => clip(bold(name), MAX_NAME));
+  const margin = Math.max(...names.map(widthOf));
+  const sized = (split: boolean) =>
+    columns.map(({ b: { name }, cells }) => {
+      const parts = split ? /^(.{3,5}[_:])(.{2,7}|\d)$/.exec(name)?.slice(1) : null;
+      const heading = (parts ?? ["", name]).map((part) => clip(bold(part), MAX_NAME));
+      const size = Math.max(...[...heading, ...cells].map(widthOf)) + (split && parts ? 0 : 1);
+      return { heading, cells, size: Math.max(size, ...cells.map((it) => widthOf(it) + 1)) };
+    });
+  const whole = sized(false);
+  const fits = margin + sum(whole.map(({ size }) => size + 1)) <= width;
+
+  const blocks: (typeof whole)[] = [];
+  let used = Infinity;
+  for (const column of fits ? whole : sized(true)) {
+    const size = column.size + (fits || widthOf(column.heading[0] ?? "") > 0 ? 1 : 0);
+    if (used + size > width) {
+      blocks.push([]);
+      used = margin;
+    }
+    blocks.at(-1)?.push({ ...column, size });
+    used += size;
+  }
+  return sections(...blocks.map((block) => {
+    const line = (name: Line, pick: (column: typeof whole[number]) => Line | undefined) => [
+      ...pad(name, margin),
+      ...block.flatMap((column) => pad(pick(column) ?? "", column.size, "right")),
+    ];
+    const levels = block.some(({ heading }) => widthOf(heading[0] ?? "") > 0) ? [0, 1] : [1];
+    return [
+      ...levels.map((level) => line("", ({ heading }) => heading[level])),
+      ...names.map((name, row) => line(name, ({ cells }) => cells[row])),
+    ];
+  }));
+}
+
+/** As many entries on a line as fit. */
+function legendOf(seen: ReadonlySet<string>, width: number): Line[] {
+  const entries = Object.entries(MEANINGS).filter(([key]) => seen.has(key));
+  if (width < 60) return definitions(entries.map(([key, [text]]) => [key, text]), width);
+  const lines: Span[][] = [];
+  for (const [key, [text, style]] of entries) {
+    const entry = [styled(style, key), dim(` ${text}`)];
+    const last = lines.at(-1);
+    if (last && widthOf(last) + 3 + widthOf(entry) <= width) last.push("   ", ...entry);
+    else lines.push(entry);
+  }
+  return lines;
+}
+
+/** Tab-separated, for scripts that parse `nvidia-smi topo -m`. */
+export function smiMatrix({ route }: Topology, { rows, pcieOnly }: MatrixView): string {
+  const nics = rows.filter(({ gpu }) => !gpu);
+  const label = (device: Device) =>
+    device.gpu ? printable(device.name) : `NIC${nics.indexOf(device)}`;
+  const affinities = ({ gpu, cpus, numaNode }: Device) =>
+    gpu
+      ? [cpus ? formatCpuList(cpus) : "", numaNode ?? "", "", gpu.memoryNode ?? "N/A"]
+      : ["", "", "", ""];
+  const grid = [
+    ["", ...rows.map(label), "CPU Affinity", "NUMA Affinity", "GPU NUMA ID"],
+    ...rows.map((a) => [
+      label(a),
+      ...rows.map((b) => a === b ? " X " : classOf(route(a, b), pcieOnly)),
+      ...affinities(a),
+    ]),
+  ];
+  const legend = ["SYS", "NODE", "PHB", "PXB", "PIX", "NV#"]
+    .map((key) => `  ${key.padEnd(4)} = ${MEANINGS[key]?.[0]}`);
+  return present([
+    grid.map((cells) => cells.join("\t")).join("\n"),
+    "Legend:",
+    ["  X    = the same device", ...legend].join("\n"),
+    nics.length > 0 && "NIC Legend:",
+    nics.length > 0 && nics.map((nic) => `  ${label(nic)}: ${printable(nic.name)}`).join("\n"),
+  ]).join("\n\n") + "\n";
+}

@@ -1,0 +1,152 @@
+/** `topo`: the whole machine on one screen. */
+import { present, sum } from "../../base/lists.ts";
+import { formatSize } from "../../base/units.ts";
+import { counted, foldNames } from "../../base/words.ts";
+import { gapsOf } from "../../analysis/gaps.ts";
+import { isDegraded } from "../../analysis/links.ts";
+import { computeNics, ownLink, type Topology } from "../../analysis/topology.ts";
+import { cpuNodes, gpusOf, isLost, isNic, mayBeNvidia } from "../../model/devices.ts";
+import type { Device, GpuDevice, Machine } from "../../model/machine.ts";
+import { busIdOf, cpuListOf } from "../json/report.ts";
+import { hostTitle, linkCell, portCell, shortModel } from "./cells.ts";
+import { bold, clip, dim, type Line, sections, styled, wrap } from "./lines.ts";
+import { matrixText } from "./matrix.ts";
+import { type Column, table } from "./table.ts";
+
+const NOUNS = {
+  gpu: "GPU",
+  accelerator: "accelerator",
+  nvswitch: "NVSwitch",
+  nic: "NIC",
+  nvme: "NVMe drive",
+};
+
+export function overviewText(topology: Topology, width: number): Line[] {
+  const { machine } = topology;
+  const gpus = gpusOf(machine);
+  const columns = [...gpus, ...computeNics(topology)];
+  const view = { rows: gpus, columns, by: "class", pcieOnly: false } as const;
+  return sections(
+    heading(machine, width),
+    gpus.length > 0 ? gpuTable(topology, gpus, width) : ["This machine has no GPUs."],
+    gpus.length > 0 ? [] : deviceTable(topology, width),
+    gpus.length > 0 && columns.length > 1 ? matrixText(topology, view, width) : [],
+    notes(topology, width),
+  );
+}
+
+function heading({ host, devices, numaNodes, sockets }: Machine, width: number): Line[] {
+  const nodes = cpuNodes(numaNodes);
+  const cpus = sum((sockets.length > 0 ? sockets : nodes).map(({ cpus }) => cpus?.length ?? 0));
+  const memory = sum(nodes.map(({ memoryBytes }) => memoryBytes ?? 0));
+  const system = present([
+    host.product,
+    host.virtualized && "virtual machine",
+    host.container && "in a container",
+    host.kernel && `Linux ${host.kernel}`,
+  ]);
+  const processors = present([
+    host.cpuModel && (sockets.length > 1 ? `${sockets.length} × ` : "") + host.cpuModel,
+    cpus > 0 && counted(cpus, "CPU"),
+    nodes.length > 0 && counted(nodes.length, "NUMA node"),
+    memory > 0 && formatSize(memory),
+  ]);
+  const inventory = present([
+    ...Object.entries(NOUNS).map(([kind, noun]) => {
+      const count = devices.filter((device) => device.kind === kind).length;
+      return count > 0 && counted(count, noun);
+    }),
+    host.driverVersion && `driver ${host.driverVersion}`,
+    host.cudaVersion && `CUDA ${host.cudaVersion}`,
+  ]);
+  return [
+    clip([bold(hostTitle(host)), "  ", dim(system.join(", "))], width),
+    ...[processors, inventory].flatMap((it) => it.length > 0 ? wrap(it.join(", "), width) : []),
+  ];
+}
+
+function sharedColumns(topology: Topology) {
+  return {
+    model: { heading: "Model", cell: shortModel, shrinksTo: 14 },
+    busId: { heading: "Bus id", cell: busIdOf, keep: 2 },
+    link: {
+      heading: "Link",
+      cell: (device) => isLost(device) ? null : linkCell(ownLink(topology, device)),
+    },
+    node: { heading: "NUMA", cell: ({ numaNode }) => numaNode?.toString() ?? null, keep: 3 },
+  } satisfies Record<string, Column<Device>>;
+}
+
+function gpuTable(topology: Topology, gpus: readonly GpuDevice[], width: number): Line[] {
+  const { model, busId, link, node } = sharedColumns(topology);
+  const most = Math.max(...gpus.map(({ gpu }) => gpu.nvlink?.active ?? 0));
+  const nvlink = ({ gpu: { nvlink } }: GpuDevice) => {
+    if (!nvlink || nvlink.total === 0) return null;
+    const text = nvlink.total === null ? `${nvlink.active}` : `${nvlink.active}/${nvlink.total}`;
+    return styled(nvlink.active > 0 && nvlink.active < most ? "red" : null, text);
+  };
+  const nic = (gpu: GpuDevice) => {
+    const nic = topology.pairing.nicOf.get(gpu);
+    const isDown = nic?.nic.ports.length && nic.nic.ports.every((it) => it.state === "down");
+    return nic ? isDown ? styled("red", `${nic.name} (down)`) : nic.name : null;
+  };
+  const state = (device: GpuDevice) => {
+    const { state, mig } = device.gpu;
+    return state && state !== "ok"
+      ? styled(isLost(device) ? "red" : "yellow", state)
+      : mig
+      ? "MIG"
+      : null;
+  };
+  return table<GpuDevice>(gpus, [
+    { heading: "GPU", cell: ({ name }) => bold(name) },
+    model,
+    busId,
+    link,
+    { heading: "NVLink", cell: nvlink, keep: 5 },
+    node,
+    { heading: "CPUs", cell: ({ cpus }) => cpuListOf(cpus), keep: 1, shrinksTo: 16 },
+    { heading: "NIC", cell: nic, keep: 4 },
+    { heading: "State", cell: (gpu) => state(gpu) ?? (gpus.some(state) ? "" : null) },
+  ], width);
+}
+
+function deviceTable(topology: Topology, width: number): Line[] {
+  const { model, busId, link, node } = sharedColumns(topology);
+  return table<Device>(topology.machine.devices, [
+    { heading: "Device", cell: ({ name }) => bold(name) },
+    { heading: "Kind", cell: ({ kind }) => kind, keep: 4 },
+    model,
+    busId,
+    link,
+    node,
+    { heading: "Port", cell: (device) => isNic(device) ? portCell(device) : null, keep: 1 },
+  ], width);
+}
+
+/** What failed and what to do about it, then what limits the report as a whole. */
+function notes(topology: Topology, width: number): Line[] {
+  const { machine } = topology;
+  const hasNvidia = machine.devices.some(mayBeNvidia);
+  const failed = machine.sources.filter(({ name, status }) =>
+    status !== "ok" && status !== "skipped" &&
+    (status !== "absent" || hasNvidia || name === "sysfs")
+  );
+  const degraded = machine.devices.filter((device) =>
+    device.kind !== "nvswitch" && topology.ascent(device).links.some(isDegraded)
+  );
+  const limits = gapsOf(topology).filter(({ subject, field, conflict }) =>
+    !conflict && (subject === "devices" || (subject === "paths" && field === "class"))
+  );
+  return [
+    ...failed.flatMap(({ name, status, detail, fix }) => {
+      const text = present([status, detail && `: ${detail}`, fix && `. Next: ${fix}`]).join("");
+      return wrap(`${text}.`, width, styled("yellow", `${name} `));
+    }),
+    ...present([
+      degraded.length > 0 &&
+      `a link trained low above ${foldNames(degraded.map(({ name }) => name))}; run \`topo check\``,
+      ...limits.map(({ reason }) => reason),
+    ]).flatMap((text) => wrap(`${text}.`, width, styled("yellow", "note "))),
+  ];
+}

@@ -1,0 +1,136 @@
+/** The JSON of every command but `topo` itself and `topo capture`. */
+import * as v from "valibot";
+import { amount, count, described, names, schema_version, text } from "./common.ts";
+import { linkSchema, pathSchema } from "./report.ts";
+
+const rate = v.nullable(amount);
+const document = <Entries extends v.ObjectEntries>(entries: Entries) =>
+  v.object({ schema_version, ...entries });
+
+const finding = v.object({
+  check: v.string(),
+  status: v.picklist(["pass", "info", "warn", "fail", "unknown"]),
+  subject: v.string(),
+  affects: described(names, "The faulty device, or those behind the faulty link."),
+  message: v.string(),
+  fix: text,
+});
+
+const verdict = v.picklist(["pass", "warn", "unknown", "fail"]);
+
+const change = v.object({
+  kind: v.picklist(["shape", "link", "version"]),
+  subject: v.string(),
+  field: v.string(),
+  before: described(text, "null where the node lacks the device."),
+  after: text,
+});
+
+const sol = {
+  collective: v.string(),
+  ranks: count,
+  nodes: count,
+  peak_gbytes_per_s: described(rate, "null only for a log whose ceiling is unknown."),
+  peak_bidirectional_gbytes_per_s: rate,
+  bottleneck: text,
+  typical_gbytes_per_s: v.nullable(v.object({ low: amount, high: amount })),
+  nvls_limit_gbytes_per_s: rate,
+  size_bytes: v.optional(count),
+  min_time_us: v.optional(rate),
+  time_us: v.optional(amount),
+  algbw_gbytes_per_s: v.optional(amount),
+  busbw_gbytes_per_s: v.optional(amount),
+  sol_percent: v.optional(rate),
+  impossible: v.optional(v.boolean()),
+  notes: names,
+};
+
+const solOfLog = v.object({
+  ...sol,
+  hosts: names,
+  wrong_values: amount,
+  sizes: v.array(v.object({ size_bytes: count, time_us: amount, busbw_gbytes_per_s: amount })),
+});
+
+const hop = v.object({
+  name: v.string(),
+  bus_id: text,
+  link: v.nullable(linkSchema),
+  ceiling_gbytes_per_s: rate,
+});
+
+export const ANSWERS = {
+  matrix: document({ devices: names, paths: v.array(pathSchema) }),
+  tree: document({
+    nodes: v.array(v.object({
+      ...hop.entries,
+      parent: described(text, "The switch above; null below a root complex."),
+      root: text,
+      numa_node: v.nullable(count),
+    })),
+  }),
+  path: document({
+    ...pathSchema.entries,
+    bottleneck: text,
+    staged: v.boolean(),
+    hops: v.array(hop),
+  }),
+  check: document({ host: text, simulated: text, verdict, findings: v.array(finding) }),
+  diff: document({ same: v.boolean(), changes: v.array(change) }),
+  fleet: document({
+    nodes: count,
+    groups: v.array(v.object({ count, hosts: names, changes: v.array(change) })),
+    unreadable: v.array(v.object({ path: v.string(), reason: v.string() })),
+  }),
+  arch: document({
+    targets: names,
+    ptx: text,
+    flags: described(v.string(), "The targets in the chosen format."),
+    min_cuda_version: described(text, "The oldest toolkit that builds them all."),
+  }),
+  sol: document({ ...sol, results: v.optional(v.array(solOfLog)) }),
+  bench: document({
+    size_bytes: count,
+    runs: count,
+    results: v.array(v.object({
+      kind: v.picklist(["host-to-gpu", "gpu-to-host", "gpu-to-gpu", "gpu-both-ways"]),
+      gpu: v.string(),
+      peer: text,
+      gbytes_per_s: rate,
+      ceiling_gbytes_per_s: rate,
+      percent: rate,
+      low: v.boolean(),
+      problem: text,
+      note: text,
+    })),
+    skipped: v.array(v.object({ gpu: v.string(), reason: v.string() })),
+    interrupted: described(text, "Why the benchmark did not reach its end."),
+  }),
+  pick: document({
+    gpus: names,
+    nics: names,
+    cpus: text,
+    numa_nodes: v.array(count),
+    gbytes_per_s: rate,
+    bottleneck: text,
+    reason: v.string(),
+    exact: v.boolean(),
+    env: v.record(v.string(), v.string()),
+  }),
+  pin: document({
+    gpu: v.string(),
+    nic: text,
+    cpus: text,
+    memory_numa_node: v.nullable(count),
+    env: v.record(v.string(), v.string()),
+    command: names,
+  }),
+  file: described(document({ format: v.string(), content: v.string() }), "draw and export."),
+};
+
+export type Answer<Name extends keyof typeof ANSWERS> = Omit<
+  v.InferOutput<typeof ANSWERS[Name]>,
+  "schema_version"
+>;
+export type HopJson = v.InferOutput<typeof hop>;
+export type SolJson = Omit<Answer<"sol">, "results">;

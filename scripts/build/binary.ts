@@ -1,0 +1,73 @@
+/** Builds the one-file binary, by the stock route or else by one that needs only conda-forge. */
+import { dirname } from "node:path";
+import { messageOf } from "../../lib/base/errors.ts";
+import { VERSION } from "../../lib/base/version.ts";
+import { exists, ROOT, run } from "./tools.ts";
+
+export type Architecture = typeof Deno.build.arch;
+
+/** The last Deno whose ordinary executable can serve as the runtime of a compiled program. */
+const OFFLINE_DENO = "1.41.0";
+const CONDA_PLATFORMS = { x86_64: "linux-64", aarch64: "linux-aarch64" };
+
+/** Returns the route that it took. `output` is replaced only by a binary that has passed its trial. */
+export function buildBinary(architecture: Architecture, output: string): string {
+  Deno.mkdirSync(dirname(output), { recursive: true });
+  const work = Deno.makeTempDirSync({ dir: dirname(output), prefix: ".build-" });
+  try {
+    // In pieces, so that a run parses only the code of its command.
+    run(Deno.execPath(), ["bundle", "--code-splitting", "--outdir", work, "main.ts"]);
+    const route = compile(architecture, work);
+    if (architecture === Deno.build.arch) tryOut(`${work}/topo`);
+    Deno.renameSync(`${work}/topo`, output);
+    return route;
+  } finally {
+    Deno.removeSync(work, { recursive: true });
+  }
+}
+
+function compile(architecture: Architecture, work: string): string {
+  const common = ["compile", "--no-config", "--no-check", "-A", "-o", "topo"];
+  try {
+    const target = `${architecture}-unknown-linux-gnu`;
+    run(Deno.execPath(), [...common, "--target", target, "main.js"], { cwd: work });
+    return `stock Deno ${Deno.version.deno}`;
+  } catch (error) {
+    console.error(`Deno's own runtime for ${architecture} cannot be had (${messageOf(error)}).`);
+  }
+  const env = { DENORT_BIN: offlineDeno(architecture) };
+  run(offlineDeno(Deno.build.arch), [...common, "--unstable-ffi", "main.js"], { cwd: work, env });
+  return `the offline route, Deno ${OFFLINE_DENO} from conda-forge`;
+}
+
+function offlineDeno(architecture: Architecture): string {
+  const prefix = `${ROOT}/.tools/deno-${OFFLINE_DENO}-${architecture}`;
+  if (!exists(`${prefix}/bin/deno`)) {
+    const platform = CONDA_PLATFORMS[architecture];
+    const source = ["--override-channels", "-c", "conda-forge", "--platform", platform];
+    run("micromamba", [
+      "create",
+      "-y",
+      "-q",
+      "--no-deps",
+      "-p",
+      prefix,
+      ...source,
+      `deno=${OFFLINE_DENO}`,
+    ]);
+  }
+  return `${prefix}/bin/deno`;
+}
+
+/** A wrong runtime yields plain Deno without complaint, so the result has to prove itself. */
+function tryOut(binary: string): void {
+  const ask = (...args: string[]) => run(binary, args, { cwd: "/" });
+  if (ask("--version") !== `topo ${VERSION}\n`) throw new Error("the result is not topo");
+  if (ask("arch", "--demo", "hgx-h100") !== "sm_90a\n") {
+    throw new Error("the result cannot run a demo");
+  }
+  // libc loads, but has none of NVML's functions: only a working probe process can find that out.
+  if (!ask("--json", "--nvml-lib", "libc.so.6").includes("lacks the function")) {
+    throw new Error("the result cannot start its probe process");
+  }
+}

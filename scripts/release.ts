@@ -1,0 +1,28 @@
+/** `deno task release`: a binary for each architecture whose runtime can be had, with checksums. */
+import { createHash } from "node:crypto";
+import { messageOf } from "../lib/base/errors.ts";
+import { VERSION } from "../lib/base/version.ts";
+import { buildBinary } from "./build/binary.ts";
+import { exists, ROOT } from "./build/tools.ts";
+
+const folder = `${ROOT}/dist/release`;
+if (exists(folder)) Deno.removeSync(folder, { recursive: true });
+
+const checksums = (["x86_64", "aarch64"] as const).flatMap((architecture) => {
+  const name = `topo-${VERSION}-linux-${architecture}`;
+  try {
+    const route = buildBinary(architecture, `${folder}/${name}`);
+    const trial = architecture === Deno.build.arch ? "and ran it" : "but cannot run it here";
+    console.log(`Built dist/release/${name} by ${route}, ${trial}.`);
+    return [
+      `${
+        createHash("sha256").update(Deno.readFileSync(`${folder}/${name}`)).digest("hex")
+      }  ${name}\n`,
+    ];
+  } catch (error) {
+    console.log(`Could not build ${name}: ${messageOf(error)}`);
+    return [];
+  }
+});
+if (checksums.length === 0) Deno.exit(1);
+Deno.writeTextFileSync(`${folder}/SHA256SUMS`, checksums.join(""));
