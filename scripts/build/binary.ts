@@ -19,6 +19,7 @@ export function buildBinary(architecture: Architecture, output: string): string 
     run(Deno.execPath(), ["bundle", "--code-splitting", "--outdir", work, "main.ts"]);
     const route = compile(architecture, work);
     if (architecture === Deno.build.arch) tryOut(`${work}/topo`);
+    Deno.chmodSync(`${work}/topo`, 0o755);
     Deno.renameSync(`${work}/topo`, output);
     return route;
   } finally {
@@ -33,22 +34,25 @@ function compile(architecture: Architecture, work: string): string {
     run(Deno.execPath(), [...common, "--target", target, "main.js"], { cwd: work });
     return `stock Deno ${Deno.version.deno}`;
   } catch (error) {
-    console.error(`Deno's own runtime for ${architecture} cannot be had (${messageOf(error)}).`);
+    console.error(`Stock \`deno compile\` failed for ${architecture}: ${messageOf(error)}`);
   }
   const env = { DENORT_BIN: offlineDeno(architecture) };
-  run(offlineDeno(Deno.build.arch), [...common, "--unstable-ffi", "main.js"], { cwd: work, env });
+  run(offlineDeno(Deno.build.arch), [...common, "--unstable-ffi", "--unstable-fs", "main.js"], {
+    cwd: work,
+    env,
+  });
   return `the offline route, Deno ${OFFLINE_DENO} from conda-forge`;
 }
 
 function offlineDeno(architecture: Architecture): string {
   const prefix = `${ROOT}/.tools/deno-${OFFLINE_DENO}-${architecture}`;
   if (!exists(`${prefix}/bin/deno`)) {
+    if (exists(prefix)) Deno.removeSync(prefix, { recursive: true });
     const platform = CONDA_PLATFORMS[architecture];
     const source = ["--override-channels", "-c", "conda-forge", "--platform", platform];
     run("micromamba", [
       "create",
       "-y",
-      "-q",
       "--no-deps",
       "-p",
       prefix,

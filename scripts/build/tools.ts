@@ -17,10 +17,9 @@ export function run(program: string, args: string[], options: Deno.CommandOption
     new TextDecoder().decode(it)
   );
   if (result.success) return stdout;
-  const lines = stderr.trim().split("\n");
-  throw new Error(
-    lines.find((line) => /error|critical/i.test(line)) ?? lines.at(-1) ?? `${program} failed`,
-  );
+  const [complaint = ""] = (stderr.trim() || stdout.trim()).split("Stack backtrace");
+  const lines = complaint.trim().split("\n").map((line) => line.trim().replace(/^\d+: /, ""));
+  throw new Error(lines.findLast((line) => /error|fail|not /i.test(line)) ?? `${program} failed`);
 }
 
 export function exists(path: string): boolean {

@@ -42,12 +42,13 @@ export function ceilings(topology: Topology): (gpus: readonly GpuDevice[]) => Ce
   const hasSwitch = machine.devices.some(({ kind, nic }) =>
     kind === "nvswitch" || nic?.managesSwitch
   );
-  const everyGpu = computeGpus(machine).length;
+  // On POWER, some of each GPU's links lead to the CPU.
+  const wholeBoard = /POWER/.test(machine.host.cpuModel ?? "") ? null : computeGpus(machine).length;
 
   return (gpus) => {
     const isUnseen = (it: GpuDevice) =>
       it.gpu.nvlink ? hasLooseLinks(it) : it.gpu.product?.nvlink?.by === "board";
-    if (gpus.some(isUnseen)) return fromLinkCounts(gpus, hasSwitch || gpus.length === everyGpu);
+    if (gpus.some(isUnseen)) return fromLinkCounts(gpus, hasSwitch || gpus.length === wholeBoard);
     const { medium, capacities, isKnown } = gpuLinkGraph(gpus, route);
     const { capacity, side } = narrowestCut(capacities);
     if (capacity === 0) return overPcie(gpus, route);
@@ -114,7 +115,10 @@ function overPcie(
     rank: link?.ceiling ?? 0,
     medium: "pcie",
     bottleneck: link ? `the PCIe link of ${lowerEndOf(link)}${lanes ? `, ${lanes}` : ""}` : "PCIe",
-    lanes: Math.min(...rates.map((row) => row.filter((rate) => rate === Infinity).length + 1)),
+    // Links that are unknown may carry anything.
+    lanes: mayBeBridged.length > 1
+      ? Infinity
+      : Math.min(...rates.map((row) => row.filter((rate) => rate === Infinity).length + 1)),
     assumption: mayBeBridged.length > 1
       ? `the NVLinks of ${namesOf(mayBeBridged)} are unknown, and are not counted`
       : null,

@@ -4,7 +4,7 @@
  */
 import { formatBusId } from "../../base/bus_id.ts";
 import { present, sum, unique } from "../../base/lists.ts";
-import { formatSize, GIB } from "../../base/units.ts";
+import { GIB } from "../../base/units.ts";
 import { findNicProduct } from "../../catalog/nics.ts";
 import { nameByIds } from "../../catalog/vendors.ts";
 import { computeGpus, cpuNodes, isLost, isNic, sourceNamed } from "../../model/devices.ts";
@@ -50,9 +50,7 @@ const trait = (
 
 function memory(bytes: number | null): Trait {
   const gib = Math.round((bytes ?? 0) / GIB);
-  return gib
-    ? { ...trait("shape", "memory", formatSize(gib * GIB)), gib }
-    : trait("shape", "memory", null);
+  return gib ? { ...trait("shape", "memory", `${gib} GiB`), gib } : trait("shape", "memory", null);
 }
 
 export function profileOf(topology: Topology): Profile {

@@ -11,7 +11,7 @@ import {
   sum,
   unique,
 } from "../../base/lists.ts";
-import { counted, listed } from "../../base/words.ts";
+import { counted } from "../../base/words.ts";
 import { productKey } from "../../model/devices.ts";
 import { type GpuDevice, type NicDevice, PCIE_CLASSES } from "../../model/machine.ts";
 import { type Ceiling, ceilings, whyUnusable } from "../collectives/ceiling.ts";
@@ -74,7 +74,7 @@ export function pickGpus(topology: Topology, offered: Group, count: number): Cho
     reason: merits.length === 0
       ? "it is the only set that fits"
       : `of ${counted(rivals.length + 1, "set")}${isExact ? "" : " tried"}, it has ${
-        listed(merits, "then")
+        merits.join(", then ")
       }`,
   };
 }

@@ -4,7 +4,7 @@ import type { Branch } from "../../analysis/switch_tree.ts";
 import { describeSwitch } from "../text/cells.ts";
 import { printable } from "../text/lines.ts";
 import { deviceDetail, pcieWire, type Scene, type Wire } from "./scene.ts";
-import { BOXES, COLOURS, weightOf } from "./svg.ts";
+import { BOXES, COLOURS } from "./svg.ts";
 
 /** Graphviz reads backslash escapes and HTML entities in a label. */
 function quoted(...lines: string[]): string {
@@ -21,7 +21,7 @@ export function drawDot({ title, regions, hub, chords }: Scene): string {
       BOXES[kind][1]
     }"];`;
   const edge = (from: object, to: object, wire: Wire, colour: string, more = "") =>
-    `${idOf(from)} -- ${idOf(to)} [label=${quoted(wire.label)}, penwidth=${weightOf(wire)}, ` +
+    `${idOf(from)} -- ${idOf(to)} [label=${quoted(wire.label)}, penwidth=${wire.weight}, ` +
     `${wire.isDegraded ? `style=dashed, color="${COLOURS.fault}"` : `color="${colour}"`}${more}];`;
   const below = (parent: object) => ({ link, children }: Branch): string[] => {
     const { device } = link;

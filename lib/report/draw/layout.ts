@@ -37,7 +37,7 @@ export const MARGIN = 24;
 const [TOP, BOTTOM] = [76, 48];
 const [PADDING, HEADING] = [12, 32];
 const [ROW, GAP] = [44, 8];
-const [CPU, SWITCH, DEVICE, WIRE] = [48, 68, 176, 118];
+const [CPU, SWITCH, DEVICE, WIRE] = [48, 68, 184, 118];
 const MIN_WIDTH = 720;
 
 const depthOf = (branches: readonly Branch[]): number =>

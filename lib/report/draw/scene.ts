@@ -1,6 +1,6 @@
 /** What a picture of the machine shows, before it has a place on the page. */
 import { pairs, present, sortBy, unique } from "../../base/lists.ts";
-import { formatRate } from "../../base/units.ts";
+import { formatRate, round } from "../../base/units.ts";
 import { counted } from "../../base/words.ts";
 import { nvlinkGbytesPerSec } from "../../analysis/gpu_links.ts";
 import { isDegraded, type Link } from "../../analysis/links.ts";
@@ -8,7 +8,7 @@ import { isUp } from "../../analysis/nic_state.ts";
 import { type Branch, switchTree } from "../../analysis/switch_tree.ts";
 import type { Topology } from "../../analysis/topology.ts";
 import { gpusOf, isLost, isNic } from "../../model/devices.ts";
-import type { Device, GpuDevice } from "../../model/machine.ts";
+import type { Device, Machine } from "../../model/machine.ts";
 import { describeLink, hostTitle, shortModel } from "../text/cells.ts";
 import { describeNode } from "../text/tree.ts";
 
@@ -30,6 +30,8 @@ export interface Region {
 export interface Wire {
   readonly label: string;
   readonly gbytesPerSec: number | null;
+  /** The thickness of its line. */
+  readonly weight: number;
   readonly isDegraded: boolean;
 }
 
@@ -43,11 +45,14 @@ export function sceneOf(topology: Topology): Scene {
   const top = switchTree(topology, devices, ({ nature }) => nature !== "internal");
   const byNode = Map.groupBy(top, ({ devices }) => devices[0]?.numaNode ?? null);
   const isTreeless = devices.some(({ root, parent }) => root === null && parent === null);
+  const links = gpuLinks(topology);
+  const switches = links.hub ? null : nvswitchesOf(machine);
   return {
     title: hostTitle(machine.host),
     subtitle: present([
       machine.host.product,
       machine.host.cpuModel,
+      switches && `${switches} with unknown links`,
       isTreeless && "the input does not show all of the PCIe tree",
       devices.length === 0 && "no GPUs, NICs or NVMe drives",
     ]).join(" · "),
@@ -56,14 +61,19 @@ export function sceneOf(topology: Topology): Scene {
       detail: describeNode(machine, id),
       branches,
     })),
-    ...gpuLinks(topology),
+    ...links,
   };
+}
+
+export function wire(label: string, gbytesPerSec: number | null, isDegraded = false): Wire {
+  const weight = round(1 + Math.sqrt(Math.min(gbytesPerSec ?? 0, 1000)) / 3.5, 1);
+  return { label, gbytesPerSec, weight, isDegraded };
 }
 
 export function pcieWire(link: Link): Wire {
   const label = link.device && isLost(link.device) ? "lost" : describeLink(link) ?? "";
   const rate = link.nature === "wire" ? link.ceiling ?? link.gbytesPerSec : null;
-  return { label, gbytesPerSec: rate, isDegraded: isDegraded(link) || label === "lost" };
+  return wire(label, rate, isDegraded(link) || label === "lost");
 }
 
 export function deviceDetail(device: Device): string {
@@ -75,43 +85,43 @@ function gpuLinks({ machine, route }: Topology): Pick<Scene, "hub" | "chords"> {
   const gpus = gpusOf(machine);
   const most = Math.max(0, ...gpus.map(({ gpu }) => gpu.nvlink?.toSwitch ?? 0));
   if (most > 0) {
-    const switches = machine.devices.filter(({ kind }) => kind === "nvswitch").length;
-    const spokes = gpus.filter(({ gpu }) => gpu.nvlink?.total !== 0 && gpu.nvlink).map(
+    const spokes = gpus.filter(({ gpu }) => gpu.nvlink && gpu.nvlink.total !== 0).map(
       (gpu): Spoke => {
         const links = gpu.gpu.nvlink?.toSwitch ?? 0;
         const label = links < most ? `NV${links} (of ${most})` : `NV${links}`;
-        return {
-          gpu,
-          label,
-          gbytesPerSec: nvlinkGbytesPerSec(gpu.gpu, links),
-          isDegraded: links < most,
-        };
+        return { gpu, ...wire(label, nvlinkGbytesPerSec(gpu.gpu, links), links < most) };
       },
     );
+    return { hub: { label: nvswitchesOf(machine) ?? "NVSwitch fabric", spokes }, chords: [] };
+  }
+
+  const linked = pairs(gpus).flatMap((ends) => {
+    const link = route(...ends).gpuLink;
+    return link ? [{ ends, link, size: link.gbytesPerSec ?? (link.links || 1) }] : [];
+  });
+  const sizes = unique(linked.map(({ size }) => size));
+  const first = linked[0]?.link;
+  if (first && gpus.length > 4 && linked.length === pairs(gpus).length && sizes.length === 1) {
+    const [rate, peers] = [first.gbytesPerSec, gpus.length - 1];
+    const spokes = gpus.map((gpu) => ({
+      gpu,
+      ...wire(`${peers} × ${first.label}`, rate && rate * peers),
+    }));
     return {
-      hub: { label: switches > 0 ? counted(switches, "NVSwitch") : "NVSwitch fabric", spokes },
+      hub: { label: `Full mesh${rate ? `, ${formatRate(rate)} a pair` : ""}`, spokes },
       chords: [],
     };
   }
+  // The lines of a mesh have no labels, so their thickness alone has to tell them apart.
+  const chords = linked.map(({ ends, link, size }): Chord => ({
+    ends,
+    ...wire(link.label, link.gbytesPerSec),
+    ...sizes.length > 1 && { weight: round(Math.min(1.6 * size / Math.min(...sizes), 7), 1) },
+  }));
+  return { hub: null, chords };
+}
 
-  const chords = present(
-    pairs(gpus).map((ends): Chord | null => {
-      const link = route(...ends).gpuLink;
-      return link &&
-        { ends, label: link.label, gbytesPerSec: link.gbytesPerSec, isDegraded: false };
-    }),
-  );
-  const kinds = unique(chords.map(({ label, gbytesPerSec }) => `${label} ${gbytesPerSec}`));
-  const [first] = chords;
-  const isFullMesh = gpus.length > 4 && chords.length === pairs(gpus).length && kinds.length === 1;
-  if (!first || !isFullMesh) return { hub: null, chords };
-  const rate = first.gbytesPerSec;
-  const spoke = (gpu: GpuDevice): Spoke => ({
-    gpu,
-    label: `${gpus.length - 1} × ${first.label}`,
-    gbytesPerSec: rate && rate * (gpus.length - 1),
-    isDegraded: false,
-  });
-  const label = `Full mesh${rate ? `, ${formatRate(rate)} a pair` : ""}`;
-  return { hub: { label, spokes: gpus.map(spoke) }, chords: [] };
+function nvswitchesOf({ devices }: Machine): string | null {
+  const count = devices.filter(({ kind }) => kind === "nvswitch").length;
+  return count > 0 ? counted(count, "NVSwitch") : null;
 }

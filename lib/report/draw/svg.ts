@@ -5,7 +5,7 @@ import { busIdOf } from "../json/report.ts";
 import { element, type Markup } from "../markup.ts";
 import { printable } from "../text/lines.ts";
 import { type Box, type Layout, layOut, MARGIN, type PlacedBranch } from "./layout.ts";
-import { type Chord, deviceDetail, pcieWire, type Scene, type Wire } from "./scene.ts";
+import { type Chord, deviceDetail, pcieWire, type Scene, type Wire, wire } from "./scene.ts";
 
 export const COLOURS = {
   ink: "#1f2933",
@@ -29,9 +29,6 @@ export const BOXES = {
 
 /** The mean width of a letter in the widest of the usual sans-serif fonts, as a share of its size. */
 const LETTER = 0.62;
-
-export const weightOf = ({ gbytesPerSec }: Wire): number =>
-  round(1 + Math.sqrt(Math.min(gbytesPerSec ?? 0, 1000)) / 3.5, 1);
 
 function rectangle(box: Box, kind: keyof typeof BOXES): Markup {
   const [fill, stroke] = BOXES[kind];
@@ -67,7 +64,7 @@ function stroke(d: string, wire: Wire, colour: string): Markup {
     d,
     fill: "none",
     stroke: wire.isDegraded ? COLOURS.fault : colour,
-    "stroke-width": weightOf(wire),
+    "stroke-width": wire.weight,
     "stroke-dasharray": wire.isDegraded ? "7 4" : null,
   });
 }
@@ -82,7 +79,7 @@ function level(
   const style = wire.isDegraded ? { bold: true, fill: COLOURS.fault } : {};
   return present([
     stroke(`M${from} ${y}H${to}`, wire, colour),
-    wire.label !== "" && label(wire.label, (from + to) / 2, y - weightOf(wire) / 2 - 4, 160, style),
+    wire.label !== "" && label(wire.label, (from + to) / 2, y - wire.weight / 2 - 4, 160, style),
   ]);
 }
 
@@ -95,7 +92,7 @@ function drawBranch({ branch: { link }, box, wire }: PlacedBranch): Markup[] {
     ...level(wire, y, pcieWire(link), COLOURS.pcie),
     rectangle(box, device?.kind ?? "switch"),
     label(device?.name ?? "switch", x, detail ? y - 2 : y + 4, box.width - 8, name),
-    label(detail, x, y + 11, box.width - 8),
+    label(detail, x, y + 11, box.width - (device ? 20 : 8)),
   ];
 }
 
@@ -140,7 +137,7 @@ function drawChord(chord: Chord, { anchors, gutter }: Layout, isLabelled: boolea
 }
 
 function drawLegend({ hub, chords }: Scene, layout: Layout, hasLabels: boolean): Markup[] {
-  const plain = { label: "", gbytesPerSec: 32, isDegraded: false };
+  const plain = wire("", 32);
   const kinds = new Map(
     chords.map((
       it,
@@ -153,7 +150,13 @@ function drawLegend({ hub, chords }: Scene, layout: Layout, hasLabels: boolean):
   const entries = present<readonly [string, Wire, string]>([
     ["PCIe", plain, COLOURS.pcie],
     ...hub || hasLabels && chords.length > 0
-      ? [["GPU to GPU", plain, COLOURS.gpuLink] as const]
+      ? [
+        [
+          /XGMI/.test((hub?.spokes ?? chords)[0]?.label ?? "") ? "xGMI" : "NVLink",
+          plain,
+          COLOURS.gpuLink,
+        ] as const,
+      ]
       : [...kinds].slice(0, 4).map(([text, wire]) => [text, wire, COLOURS.gpuLink] as const),
     wires.some(({ isDegraded }) => isDegraded) &&
     ["trained low", { ...plain, isDegraded: true }, ""],

@@ -68,7 +68,12 @@ export function wrap(text: string, width: number, lead: Line = "", style?: Style
       line = "";
     }
     line += line === "" ? word : ` ${word}`;
-    for (; line.length > room; line = line.slice(room)) lines.push(line.slice(0, room));
+    while (line.length > room) {
+      // A long word is usually a list, which reads best when it is cut after a comma.
+      const cut = line.lastIndexOf(",", room - 1) + 1 || room;
+      lines.push(line.slice(0, cut));
+      line = line.slice(cut);
+    }
   }
   return [...lines, line].map((it, at) => [
     ...at === 0 ? spansOf(lead) : [" ".repeat(indent)],

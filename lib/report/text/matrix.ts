@@ -30,12 +30,12 @@ export interface MatrixView {
 }
 
 const MEANINGS: Readonly<Record<string, readonly [string, Style | null]>> = {
-  "NV#": ["# NVLinks, direct or through NVSwitches", "green"],
+  "NV#": ["that many NVLinks", "green"],
   XGMI: ["AMD's Infinity Fabric", "green"],
   PIX: ["one PCIe switch", "cyan"],
   PXB: ["several PCIe switches", "cyan"],
   PHB: ["one CPU host bridge", null],
-  NODE: ["two host bridges of one NUMA node", null],
+  NODE: ["within a NUMA node", null],
   SYS: ["between NUMA nodes", "dim"],
   [UNKNOWN]: ["unknown", "dim"],
 };
@@ -75,7 +75,7 @@ function layOut(
   const margin = Math.max(...names.map(widthOf));
   const sized = (split: boolean) =>
     columns.map(({ b: { name }, cells }) => {
-      const parts = split ? /^(.{3,5}[_:])(.{2,7}|\d)$/.exec(name)?.slice(1) : null;
+      const parts = split ? /^(?:0000:)?(.+[_:]|[a-z]{4,})(\d.{0,4})$/.exec(name)?.slice(1) : null;
       const heading = (parts ?? ["", name]).map((part) => clip(bold(part), MAX_NAME));
       const size = Math.max(...[...heading, ...cells].map(widthOf)) + (split && parts ? 0 : 1);
       return { heading, cells, size: Math.max(size, ...cells.map((it) => widthOf(it) + 1)) };
@@ -113,7 +113,7 @@ function legendOf(seen: ReadonlySet<string>, width: number): Line[] {
   if (width < 60) return definitions(entries.map(([key, [text]]) => [key, text]), width);
   const lines: Span[][] = [];
   for (const [key, [text, style]] of entries) {
-    const entry = [styled(style, key), dim(` ${text}`)];
+    const entry = [styled(style, key), dim(` = ${text}`)];
     const last = lines.at(-1);
     if (last && widthOf(last) + 3 + widthOf(entry) <= width) last.push("   ", ...entry);
     else lines.push(entry);

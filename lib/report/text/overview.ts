@@ -41,7 +41,7 @@ function heading({ host, devices, numaNodes, sockets }: Machine, width: number):
   const memory = sum(nodes.map(({ memoryBytes }) => memoryBytes ?? 0));
   const system = present([
     host.product,
-    host.virtualized && "virtual machine",
+    host.virtualized && "guest",
     host.container && "in a container",
     host.kernel && `Linux ${host.kernel}`,
   ]);

@@ -55,7 +55,8 @@ function hops({ ascent }: Topology, route: Route): Line[] {
     link.ceiling !== null && Number.isFinite(link.ceiling)
       ? dim(`  ${formatRate(link.ceiling)}`)
       : "",
-    link === route.narrowest && [...fromA, ...fromB].some((it) => it.ceiling !== link.ceiling)
+    link === route.narrowest &&
+      [...fromA, ...fromB].some((it) => it.nature === "wire" && it.ceiling !== link.ceiling)
       ? styled("yellow", "  ← narrowest")
       : "",
   ];

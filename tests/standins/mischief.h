@@ -1,0 +1,28 @@
+/* What vendor libraries do on a bad day. Each variable names the function that does it. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int is_set_to(const char *variable, const char *text) {
+  const char *value = getenv(variable);
+  return value && strcmp(value, text) == 0;
+}
+
+static void mischief(const char *function) {
+  if (is_set_to("STANDIN_PRINT", function)) {
+    puts("[\"done\"]\nWARNING: a banner from the library");
+    fflush(stdout);
+    fputs("and one on stderr\n", stderr);
+  }
+  if (is_set_to("STANDIN_CRASH", function)) {
+    signal(SIGSEGV, SIG_DFL);
+    raise(SIGSEGV);
+  }
+  if (is_set_to("STANDIN_HANG", function)) {
+    signal(SIGINT, SIG_IGN);
+    signal(SIGTERM, SIG_IGN);
+    for (;;) pause();
+  }
+}

@@ -1,0 +1,135 @@
+/*
+ * A stand-in for NVML, compiled against NVIDIA's own header. It answers from the file named by
+ * NVML_ANSWERS, whose lines are: the function and its inputs, the status, and the outputs, with
+ * tabs between. With -DOLD it lacks the functions that old drivers lack.
+ */
+#include "mischief.h"
+#include <nvml.h>
+#include <stdint.h>
+
+static char *out[256];
+
+static nvmlReturn_t ask(const char *function, int inputs, unsigned a, unsigned b, unsigned c) {
+  static char table[1 << 22] = "\n", line[8192];
+  mischief(function);
+  if (!table[1]) {
+    FILE *file = fopen(getenv("NVML_ANSWERS"), "r");
+    if (!file || !fread(table + 1, 1, sizeof table - 2, file)) return NVML_ERROR_UNKNOWN;
+    fclose(file);
+  }
+  const char *forms[] = {"\n%s \t", "\n%s %u\t", "\n%s %u,%u\t", "\n%s %u,%u,%u\t"};
+  int length = snprintf(line, sizeof line, forms[inputs], function, a, b, c);
+  const char *found = strstr(table, line);
+  if (!found) return NVML_ERROR_NOT_SUPPORTED;
+  sscanf(found + length, "%8191[^\n]", line);
+  nvmlReturn_t status = atoi(strtok(line, "\t"));
+  for (int at = 0; at < 256 && (out[at] = strtok(NULL, "\t")); at++) {}
+  return status;
+}
+
+/* A handle is no small number, so that an index passed in its place cannot work. */
+#define HANDLES ((uintptr_t)0x7e5700000000)
+#define GPU ((unsigned)((uintptr_t)device - HANDLES))
+#define NUMBER(at) strtoull(out[at], NULL, 10)
+#define ANSWER(inputs, a, b, c, ...)                                                              \
+  {                                                                                               \
+    nvmlReturn_t status = ask(__func__, inputs, a, b, c);                                         \
+    if (status == NVML_SUCCESS) { __VA_ARGS__; }                                                  \
+    return status;                                                                                \
+  }
+#define OF_SYSTEM(...) ANSWER(0, 0, 0, 0, __VA_ARGS__)
+#define OF_GPU(...) ANSWER(1, GPU, 0, 0, __VA_ARGS__)
+#define OF_LINK(...) ANSWER(2, GPU, link, 0, __VA_ARGS__)
+#define GET(name, type) nvmlReturn_t name(nvmlDevice_t device, type *value) OF_GPU(*value = NUMBER(0))
+#define GET_TEXT(name)                                                                            \
+  nvmlReturn_t name(nvmlDevice_t device, char *text, unsigned size)                               \
+      OF_GPU(snprintf(text, size, "%s", out[0]))
+
+static void fill_pci(nvmlPciInfo_t *pci) {
+  memset(pci, 0x5a, sizeof *pci);
+  snprintf(pci->busId, sizeof pci->busId, "%s", out[0]);
+  pci->pciDeviceId = NUMBER(1);
+}
+
+static void fill_mask(unsigned long *mask, unsigned words) {
+  memset(mask, 0, words * sizeof *mask);
+  for (unsigned at = 0; out[at]; at++) mask[at / 2] |= NUMBER(at) << (at % 2 * 32);
+}
+
+nvmlReturn_t nvmlInit_v2(void) OF_SYSTEM()
+nvmlReturn_t nvmlShutdown(void) OF_SYSTEM()
+nvmlReturn_t nvmlSystemGetDriverVersion(char *text, unsigned size)
+    OF_SYSTEM(snprintf(text, size, "%s", out[0]))
+nvmlReturn_t nvmlSystemGetNVMLVersion(char *text, unsigned size)
+    OF_SYSTEM(snprintf(text, size, "%s", out[0]))
+nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version) OF_SYSTEM(*version = NUMBER(0))
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) OF_SYSTEM(*count = NUMBER(0))
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *device)
+    ANSWER(1, index, 0, 0, *device = (nvmlDevice_t)(HANDLES + index))
+
+GET_TEXT(nvmlDeviceGetName)
+GET_TEXT(nvmlDeviceGetUUID)
+GET_TEXT(nvmlDeviceGetVbiosVersion)
+GET(nvmlDeviceGetMinorNumber, unsigned)
+GET(nvmlDeviceGetPerformanceState, nvmlPstates_t)
+GET(nvmlDeviceGetCurrPcieLinkGeneration, unsigned)
+GET(nvmlDeviceGetCurrPcieLinkWidth, unsigned)
+GET(nvmlDeviceGetMaxPcieLinkGeneration, unsigned)
+GET(nvmlDeviceGetMaxPcieLinkWidth, unsigned)
+GET(nvmlDeviceGetPcieReplayCounter, unsigned)
+
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci) OF_GPU(fill_pci(pci))
+nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)
+    OF_GPU(*memory = (nvmlMemory_t){.total = NUMBER(0), .free = 1, .used = 2})
+nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *memory)
+    OF_GPU(*memory = (nvmlBAR1Memory_t){.bar1Total = NUMBER(0), .bar1Free = 1, .bar1Used = 2})
+nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor)
+    OF_GPU(*major = NUMBER(0), *minor = NUMBER(1))
+nvmlReturn_t nvmlDeviceGetCpuAffinity(nvmlDevice_t device, unsigned words, unsigned long *cpus)
+    OF_GPU(fill_mask(cpus, words))
+nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link, nvmlEnableState_t *up)
+    OF_LINK(*up = NUMBER(0))
+nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned link,
+                                                 nvmlPciInfo_t *pci) OF_LINK(fill_pci(pci))
+nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned link,
+                                             nvmlNvLinkErrorCounter_t kind,
+                                             unsigned long long *count)
+    ANSWER(3, GPU, link, kind, *count = NUMBER(0))
+
+#ifndef OLD
+GET(nvmlDeviceGetNumaNodeId, unsigned)
+
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned *current, unsigned *pending)
+    OF_GPU(*current = NUMBER(0), *pending = NUMBER(1))
+nvmlReturn_t nvmlDeviceGetC2cModeInfoV(nvmlDevice_t device, nvmlC2cModeInfo_v1_t *mode)
+    OF_GPU(mode->isC2cEnabled = NUMBER(0))
+nvmlReturn_t nvmlDeviceGetMemoryAffinity(nvmlDevice_t device, unsigned words, unsigned long *nodes,
+                                         nvmlAffinityScope_t scope)
+    ANSWER(2, GPU, scope, 0, fill_mask(nodes, words))
+nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned link,
+                                                 nvmlIntNvLinkDeviceType_t *type)
+    OF_LINK(*type = NUMBER(0))
+nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *fabric)
+    OF_GPU(fabric->state = NUMBER(0), fabric->status = NUMBER(1))
+
+nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *any) {
+  nvmlGpuFabricInfo_v2_t *fabric = (nvmlGpuFabricInfo_v2_t *)any;
+  if (fabric->version != nvmlGpuFabricInfo_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  OF_GPU(fabric->state = NUMBER(0), fabric->status = NUMBER(1), fabric->healthMask = NUMBER(2))
+}
+
+static void fill_fields(nvmlFieldValue_t *fields, int count) {
+  for (int at = 0; at < count; at++) {
+    int is_wide = fields[at].fieldId > NVML_FI_DEV_NVSWITCH_CONNECTED_LINK_COUNT;
+    fields[at].nvmlReturn = NUMBER(fields[at].scopeId * 2);
+    fields[at].valueType =
+        is_wide ? NVML_VALUE_TYPE_UNSIGNED_LONG_LONG : NVML_VALUE_TYPE_UNSIGNED_INT;
+    /* The half of the union that a narrow value leaves is not zero. */
+    fields[at].value.ullVal = is_wide ? NUMBER(fields[at].scopeId * 2 + 1) : ~0ull;
+    if (!is_wide) fields[at].value.uiVal = NUMBER(fields[at].scopeId * 2 + 1);
+  }
+}
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *fields)
+    ANSWER(3, GPU, fields->fieldId, count, fill_fields(fields, count))
+#endif

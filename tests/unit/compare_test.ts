@@ -1,0 +1,89 @@
+import { deepEqual } from "node:assert/strict";
+import { diffProfiles } from "../../lib/analysis/compare/diff.ts";
+import { Fleet } from "../../lib/analysis/compare/fleet.ts";
+import { profileOf } from "../../lib/analysis/compare/profile.ts";
+import { demo, fromText, hgx, report, topology, unplug } from "../support/machines.ts";
+
+const profile = async (machine) => profileOf(await topology(machine));
+
+async function changes(name, change) {
+  const found = diffProfiles(await profile(demo(name)), await profile(demo(name, change)));
+  return found.map(({ kind, subject, before, after }) => [kind, subject, before, after]);
+}
+
+Deno.test("names, UUIDs, counters, idle links and a little memory are no difference", async () => {
+  deepEqual(
+    await changes("hgx-h100", (it) => {
+      it.hostname = "another";
+      it.nodes[0].memoryGib -= 3;
+      it.gpus[0].aer = { correctable: 7 };
+      it.gpus[1].gpu.nvlinkErrors = { crc: 3 };
+      [it.gpus[2].trained.generation, it.gpus[2].gpu.performanceState] = [1, 8];
+    }),
+    [],
+  );
+});
+
+Deno.test("shape, link and version changes are told apart", async () => {
+  deepEqual(
+    await changes("hgx-h100", (it) => {
+      it.kernel = "6.11.0";
+      it.gpus[3].trained.width = 8;
+      it.nodes[0].memoryGib -= 64;
+    }),
+    [["shape", "host", "2016 GiB", "1952 GiB"], ["link", "GPU3", "x16", "x8"], [
+      "version",
+      "host",
+      "6.8.0-51-generic",
+      "6.11.0",
+    ]],
+  );
+});
+
+Deno.test("one missing GPU is one change, though the others are renumbered and lose links", async () => {
+  deepEqual(await changes("dgx-1", (it) => unplug(it, it.gpus[1])), [[
+    "shape",
+    "GPU1",
+    "Tesla V100-SXM2-32GB at 0000:05:00.0",
+    null,
+  ]]);
+  deepEqual(await changes("hgx-h100", (it) => it.gpus[1].lost = true), [[
+    "shape",
+    "GPU1",
+    "present",
+    "lost",
+  ]]);
+});
+
+Deno.test("a narrow uplink is one change", async () => {
+  deepEqual(await changes("pcie-server", (it) => it.gpus[0].parent.parent.trained.width = 8), [[
+    "link",
+    "switch 0000:01:00.0 (above GPU[0-3],mlx5_0)",
+    "x16",
+    "x8",
+  ]]);
+});
+
+Deno.test("a report and a snapshot of one node are the same", async () => {
+  deepEqual(
+    diffProfiles(await profile(hgx()), profileOf(fromText(JSON.stringify(await report(hgx()))))),
+    [],
+  );
+});
+
+Deno.test("a fleet is grouped, the largest first, in whatever order it is read", async () => {
+  const [good, narrow] = [
+    await profile(hgx()),
+    await profile(hgx((it) => it.gpus[3].trained.width = 8)),
+  ];
+  const lean = await profile(hgx((it) => it.nodes[0].memoryGib -= 2));
+  const nodes = [["n7", narrow], ["n10", good], ["n2", good], ["n3", lean], ["n8", narrow]];
+  for (const order of [nodes, nodes.toReversed()]) {
+    const fleet = new Fleet();
+    for (const node of order) fleet.add(...node);
+    deepEqual(
+      fleet.groups().map(({ hosts, changes }) => [hosts, changes.map(({ after }) => after)]),
+      [[["n2", "n3", "n10"], []], [["n7", "n8"], ["x8"]]],
+    );
+  }
+});
