@@ -23,9 +23,9 @@ export function ucxDistance(a: Device, b: Device): UcxDistance | null {
   const common = left.slice(0, left.lastIndexOf("/", same - 1));
 
   if (common === "/sys/devices") {
-    // UCX reads `numa_node` itself, so a node that was worked out in another way does not count.
-    const nodeOf = (device: Device) => device.numaSource === "sysfs" ? device.numaNode : null;
-    return nodeOf(a) !== null && nodeOf(a) === nodeOf(b) ? SAME_NODE : OTHER_NODE;
+    // UCX reads `numa_node` itself, and takes -1 for node 0.
+    const nodeOf = (device: Device) => device.numaSource === "sysfs" ? device.numaNode : 0;
+    return nodeOf(a) === nodeOf(b) ? SAME_NODE : OTHER_NODE;
   }
   if (!/^\/sys\/devices\/pci[\da-f]+:[\da-f]+$/.test(common)) return UNLIMITED;
   const depth = (path: string) => path.slice(common.length + 1).split("/").length;

@@ -17,7 +17,7 @@ export function buildBinary(architecture: Architecture, output: string): string 
   try {
     // In pieces, so that a run parses only the code of its command.
     run(Deno.execPath(), ["bundle", "--code-splitting", "--outdir", work, "main.ts"]);
-    const route = compile(architecture, work);
+    const route = compileMain(architecture, work);
     if (architecture === Deno.build.arch) tryOut(`${work}/topo`);
     Deno.chmodSync(`${work}/topo`, 0o755);
     Deno.renameSync(`${work}/topo`, output);
@@ -27,7 +27,8 @@ export function buildBinary(architecture: Architecture, output: string): string 
   }
 }
 
-function compile(architecture: Architecture, work: string): string {
+/** Turns `main.js` in `work` into `topo` beside it. */
+export function compileMain(architecture: Architecture, work: string): string {
   const common = ["compile", "--no-config", "--no-check", "-A", "-o", "topo"];
   try {
     const target = `${architecture}-unknown-linux-gnu`;

@@ -1,5 +1,5 @@
 /** The stand-in's clock gives 50 GB/s to the host and 400 between GPUs. Its GPU 7 is GPU0. */
-import { deepEqual, equal, match, ok } from "node:assert/strict";
+import { deepEqual, equal, match, ok } from "../support/assert.ts";
 import { cliTest, tempFile } from "../support/harness.ts";
 import { hgx } from "../support/machines.ts";
 import { live, STAND_INS } from "../support/standins.ts";

@@ -1,4 +1,4 @@
-import { deepEqual, doesNotMatch, equal, match, ok } from "node:assert/strict";
+import { deepEqual, doesNotMatch, equal, match, ok } from "../support/assert.ts";
 import { dirname } from "node:path";
 import { COMMANDS } from "../../lib/cli/table.ts";
 import { cliTest, output, run, tempDir, tempFile, testWith } from "../support/harness.ts";

@@ -1,5 +1,5 @@
 /** The promises: what is printed fits its schema, and what was saved still opens. */
-import { deepEqual, equal, ok } from "node:assert/strict";
+import { deepEqual, equal, ok } from "../support/assert.ts";
 import { Ajv } from "ajv";
 import { cliTest, ROOT, tempFile, testWith } from "../support/harness.ts";
 import { DEMO_NAMES, hgx, saved } from "../support/machines.ts";

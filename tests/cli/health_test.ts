@@ -1,4 +1,4 @@
-import { deepEqual, equal, match, ok } from "node:assert/strict";
+import { deepEqual, equal, match, ok } from "../support/assert.ts";
 import { cliTest, output, ROOT, run, tempDir, tempFile, testWith } from "../support/harness.ts";
 import { hgx, onDisk, saved, snapshotText } from "../support/machines.ts";
 

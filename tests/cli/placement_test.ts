@@ -1,4 +1,4 @@
-import { deepEqual, equal, match } from "node:assert/strict";
+import { deepEqual, equal, match } from "../support/assert.ts";
 import { assemble } from "../../fixtures/assemble.ts";
 import { CHIPS, CONNECTX, GPUS } from "../../fixtures/machines/products.ts";
 import { connectX, gpu, lanes, pcieSwitch, rootPort } from "../../fixtures/parts.ts";

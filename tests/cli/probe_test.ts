@@ -1,5 +1,5 @@
 /** The FFI and the probe process, for real, against C libraries. */
-import { deepEqual, equal, match, notEqual, ok } from "node:assert/strict";
+import { deepEqual, equal, match, notEqual, ok } from "../support/assert.ts";
 import { NVML_STRUCTS } from "../../ffi/nvml_symbols.ts";
 import { CUDA_ATTRIBUTE } from "../../lib/snapshot/cuda_codes.ts";
 import { NVML, NVML_FIELD } from "../../lib/snapshot/nvml_codes.ts";

@@ -1,4 +1,4 @@
-import { deepEqual, doesNotMatch, equal, match, notEqual, ok } from "node:assert/strict";
+import { deepEqual, doesNotMatch, equal, match, notEqual, ok } from "../support/assert.ts";
 import { gzipSync } from "node:zlib";
 import { range } from "../../lib/base/lists.ts";
 import { BINARY, cliTest, output, run, tempDir, tempFile, testWith } from "../support/harness.ts";

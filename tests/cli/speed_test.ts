@@ -1,4 +1,4 @@
-import { deepEqual, equal, match } from "node:assert/strict";
+import { deepEqual, equal, match } from "../support/assert.ts";
 import { TARGETS } from "../../lib/catalog/cuda_targets.ts";
 import { cliTest, CUDA, output, run, tempDir, tempFile, testWith } from "../support/harness.ts";
 import { demo, onDisk } from "../support/machines.ts";

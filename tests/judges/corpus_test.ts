@@ -1,5 +1,5 @@
 /** Real files from real machines. */
-import { deepEqual, equal, match, ok } from "node:assert/strict";
+import { deepEqual, equal, match, ok } from "../support/assert.ts";
 import { runChecks } from "../../lib/analysis/checks/run.ts";
 import { CORPUS, corpusFiles, output, testWith, unpack } from "../support/harness.ts";
 import { fromText, gap, ofKind, path, reportOfFiles, toJson } from "../support/machines.ts";

@@ -1,5 +1,5 @@
 /** The programs that read the exports accept them, and reject spoiled copies. */
-import { deepEqual, doesNotMatch, equal, match, notEqual, ok } from "node:assert/strict";
+import { deepEqual, doesNotMatch, equal, match, notEqual, ok } from "../support/assert.ts";
 import { dirname } from "node:path";
 import { range } from "../../lib/base/lists.ts";
 import {

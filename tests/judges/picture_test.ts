@@ -1,4 +1,4 @@
-import { deepEqual, doesNotMatch, equal, match, ok } from "node:assert/strict";
+import { deepEqual, doesNotMatch, equal, match, ok } from "../support/assert.ts";
 import { pairs } from "../../lib/base/lists.ts";
 import { drawDot } from "../../lib/report/draw/dot.ts";
 import { layOut } from "../../lib/report/draw/layout.ts";

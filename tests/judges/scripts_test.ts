@@ -1,4 +1,4 @@
-import { deepEqual, equal, match } from "node:assert/strict";
+import { deepEqual, equal, match } from "../support/assert.ts";
 import { dirname } from "node:path";
 import { cliTest, output, ROOT, run, tempDir, tempFile, testWith } from "../support/harness.ts";
 import { demo, report } from "../support/machines.ts";

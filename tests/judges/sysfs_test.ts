@@ -1,5 +1,5 @@
 /** lspci, lstopo and UCX read the same trees as topo, and have to agree with it. */
-import { deepEqual, equal, ok } from "node:assert/strict";
+import { deepEqual, equal, ok } from "../support/assert.ts";
 import {
   corpusFiles,
   output,
@@ -160,8 +160,9 @@ testWith(["cc", "bwrap", ".tools/ucx"], "UCX's own library gives the same distan
     program,
   ]);
   const seen = new Set();
-  for (const name of DEMO_NAMES) {
-    const ours = await report(demo(name));
+  const noLocality = demo("hgx-h100", (it) => it.gpus[5].node = -1);
+  for (const machine of [...DEMO_NAMES.map((name) => demo(name)), noLocality]) {
+    const ours = await report(machine);
     const ids = new Map(ours.devices.map(({ name, bus_id }) => [name, bus_id]));
     const sandbox = [
       "bwrap",
@@ -169,7 +170,7 @@ testWith(["cc", "bwrap", ".tools/ucx"], "UCX's own library gives the same distan
       "/",
       "/",
       "--ro-bind",
-      `${onDisk(demo(name))}/sys`,
+      `${onDisk(machine)}/sys`,
       "/sys",
     ];
     // UCX's configuration file gives some CPUs a figure of their own, which is not the default's.
@@ -179,7 +180,10 @@ testWith(["cc", "bwrap", ".tools/ucx"], "UCX's own library gives the same distan
     );
     for (const { a, b, ucx } of ours.paths) {
       const distance = `${ucx.latency_ns} ${ucx.mbytes_per_s ?? "inf"}`;
-      ok(lines.has(`${ids.get(a)} ${ids.get(b)} ${distance}`), `${name} ${a} ${b}: ${distance}`);
+      ok(
+        lines.has(`${ids.get(a)} ${ids.get(b)} ${distance}`),
+        `${machine.product} ${a} ${b}: ${distance}`,
+      );
       seen.add(distance);
     }
   }

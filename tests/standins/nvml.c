@@ -19,9 +19,13 @@ static nvmlReturn_t ask(const char *function, int inputs, unsigned a, unsigned b
   }
   const char *forms[] = {"\n%s \t", "\n%s %u\t", "\n%s %u,%u\t", "\n%s %u,%u,%u\t"};
   int length = snprintf(line, sizeof line, forms[inputs], function, a, b, c);
-  const char *found = strstr(table, line);
+  /* The questions mostly come in the order of the file, so the search goes on from the last. */
+  static const char *last = table;
+  const char *found = strstr(last, line);
+  if (!found) found = strstr(table, line);
   if (!found) return NVML_ERROR_NOT_SUPPORTED;
-  sscanf(found + length, "%8191[^\n]", line);
+  last = found;
+  snprintf(line, sizeof line, "%.*s", (int)strcspn(found + length, "\n"), found + length);
   nvmlReturn_t status = atoi(strtok(line, "\t"));
   for (int at = 0; at < 256 && (out[at] = strtok(NULL, "\t")); at++) {}
   return status;

@@ -1,5 +1,5 @@
 /** Running `topo` and other programs, and skipping a test when what it needs is missing. */
-import { equal } from "node:assert/strict";
+import { equal } from "./assert.ts";
 import { exists, ROOT } from "../../scripts/build/tools.ts";
 
 export { exists, ROOT };

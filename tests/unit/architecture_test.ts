@@ -1,4 +1,4 @@
-import { deepEqual, ok } from "node:assert/strict";
+import { deepEqual, ok } from "../support/assert.ts";
 import { dirname, join, relative } from "node:path";
 import { ROOT } from "../support/harness.ts";
 

@@ -1,4 +1,4 @@
-import { deepEqual, equal, throws } from "node:assert/strict";
+import { deepEqual, equal, throws } from "../support/assert.ts";
 import * as fc from "fast-check";
 import { formatBusId, packBusId, parseBusId } from "../../lib/base/bus_id.ts";
 import {

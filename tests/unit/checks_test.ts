@@ -1,5 +1,5 @@
 /** Each check with its fault planted, and with that fault's innocent look-alike. */
-import { deepEqual, equal, match, ok } from "node:assert/strict";
+import { deepEqual, equal, match, ok } from "../support/assert.ts";
 import { CHECK_IDS, runChecks } from "../../lib/analysis/checks/run.ts";
 import { profileOf } from "../../lib/analysis/compare/profile.ts";
 import { demo, DEMO_NAMES, fromText, hgx, topology, unplug } from "../support/machines.ts";

@@ -1,4 +1,4 @@
-import { deepEqual } from "node:assert/strict";
+import { deepEqual } from "../support/assert.ts";
 import { diffProfiles } from "../../lib/analysis/compare/diff.ts";
 import { Fleet } from "../../lib/analysis/compare/fleet.ts";
 import { profileOf } from "../../lib/analysis/compare/profile.ts";

@@ -1,4 +1,4 @@
-import { deepEqual, equal, match, throws } from "node:assert/strict";
+import { deepEqual, equal, match, throws } from "../support/assert.ts";
 import { runChecks } from "../../lib/analysis/checks/run.ts";
 import { device, fromText, gap, ofKind, path, toJson } from "../support/machines.ts";
 import { HWLOC, LSPCI, NCCL_XML, PASTES, SMI_NVLINK, SMI_TOPO } from "../support/samples.ts";

@@ -1,4 +1,4 @@
-import { deepEqual, equal, match, ok, throws } from "node:assert/strict";
+import { deepEqual, equal, match, ok, throws } from "../support/assert.ts";
 import { largeServer } from "../../fixtures/machines/large.ts";
 import { pickGpus } from "../../lib/analysis/placement/pick.ts";
 import { planPin } from "../../lib/analysis/placement/pin.ts";

@@ -1,4 +1,4 @@
-import { deepEqual, equal, match, ok } from "node:assert/strict";
+import { deepEqual, equal, match, ok } from "../support/assert.ts";
 import * as fc from "fast-check";
 import { assemble } from "../../fixtures/assemble.ts";
 import { CHIPS, CONNECTX, GPUS } from "../../fixtures/machines/products.ts";
@@ -164,7 +164,11 @@ Deno.test("Grace keeps all 34 nodes, and a GPU's own memory is not its NUMA node
 });
 
 Deno.test("the NUMA node comes from sysfs, then NVML, then the only node, else is null", async () => {
-  const noNode = (snapshot) => folderOf(snapshot, "0000:9b:00.0").numa_node = "-1\n";
+  const noNode = (snapshot) =>
+    Object.assign(folderOf(snapshot, "0000:9b:00.0"), {
+      numa_node: "-1\n",
+      local_cpulist: "0-223\n",
+    });
   const place = (json) => [device(json, "GPU4").numa_node, device(json, "GPU4").numa_source];
   deepEqual(place(await report(hgx(), noNode)), [1, "nvml"]);
   deepEqual(place(await report(hgx((it) => it.nvmlStatus = null), noNode)), [null, null]);

@@ -1,4 +1,4 @@
-import { deepEqual, equal, match, ok, throws } from "node:assert/strict";
+import { deepEqual, equal, match, ok, throws } from "../support/assert.ts";
 import * as fc from "fast-check";
 import { workstation } from "../../fixtures/machines/servers.ts";
 import { narrowestCut } from "../../lib/analysis/collectives/graph.ts";

@@ -34,7 +34,10 @@ const IOMMU_MODES = new Map<string, IommuMode>([
   ["DMA-FQ", "translated"],
 ]);
 
-export function decodePci(snapshot: Snapshot): Pick<Facts, "sources" | "functions" | "gaps"> {
+export function decodePci(
+  snapshot: Snapshot,
+  cpuCount: number,
+): Pick<Facts, "sources" | "functions" | "gaps"> {
   const listing = new Folder(snapshot, PCI_DEVICES);
   enforce("PCI functions", listing.list().length);
   const top = new Folder(snapshot, TOP);
@@ -65,7 +68,7 @@ export function decodePci(snapshot: Snapshot): Pick<Facts, "sources" | "function
     });
     const device: FunctionFacts = {
       ...ids,
-      ...decodeDevice(folder),
+      ...decodeDevice(folder, cpuCount),
       root: place?.root,
       parent: place?.bridges.at(-1),
       sysfsPath: place?.path,
@@ -120,7 +123,7 @@ function decodeIds(folder: Folder): FunctionFacts {
   };
 }
 
-function decodeDevice(folder: Folder): FunctionFacts {
+function decodeDevice(folder: Folder, cpuCount: number): FunctionFacts {
   const node = folder.text("numa_node");
   const numaNode = parseCount(node);
   const list = folder.text("local_cpulist");
@@ -131,8 +134,8 @@ function decodeDevice(folder: Folder): FunctionFacts {
     physicalFunction: parseBusId(folder.linkName("physfn") ?? ""),
     numaNode,
     numaSource: numaNode === null ? null : "sysfs",
-    // Without a node, the kernel lists every CPU, which is no locality at all.
-    cpus: node === "-1" ? null : cpus,
+    // Without a node, the kernel usually lists every CPU, which is no locality at all.
+    cpus: node === "-1" && (cpus?.length ?? 0) >= cpuCount ? null : cpus,
   };
 }
 

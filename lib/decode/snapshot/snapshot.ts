@@ -1,3 +1,4 @@
+import { sum } from "../../base/lists.ts";
 import type { Facts } from "../../model/facts.ts";
 import type { Snapshot } from "../../snapshot/snapshot.ts";
 import { decodeCudart } from "./cudart.ts";
@@ -9,10 +10,11 @@ import { decodeHost, decodeNumaNodes, decodeSockets } from "./system.ts";
 
 /** The sources in a snapshot, in the order in which they are believed. */
 export function decodeSnapshot(snapshot: Snapshot): Facts[] {
+  const numaNodes = decodeNumaNodes(snapshot);
   const sysfs: Facts = {
-    ...decodePci(snapshot),
+    ...decodePci(snapshot, sum(numaNodes.map(({ cpus }) => cpus?.length ?? 0))),
     host: decodeHost(snapshot),
-    numaNodes: decodeNumaNodes(snapshot),
+    numaNodes,
     allNumaNodes: true,
     sockets: decodeSockets(snapshot),
   };

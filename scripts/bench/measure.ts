@@ -1,0 +1,35 @@
+import { median, range } from "../../lib/base/lists.ts";
+import { run } from "../build/tools.ts";
+
+export interface Program {
+  readonly argv: readonly string[];
+  readonly env?: Record<string, string>;
+}
+
+/** The median milliseconds of each program. They take turns, so that noise falls on all alike. */
+export function race<Name extends string>(
+  programs: Record<Name, Program>,
+  rounds: number,
+): Record<Name, number> {
+  const entries = Object.entries<Program>(programs);
+  const times = range(rounds + 1).map(() =>
+    entries.map(([name, { argv: [program = "", ...args], env }]) => {
+      const started = performance.now();
+      const { code } = new Deno.Command(program, { args, env, stdout: "null", stderr: "null" })
+        .outputSync();
+      if (code > 1) throw new Error(`${name} ended with ${code}`);
+      return performance.now() - started;
+    })
+  ).slice(rounds > 1 ? 1 : 0);
+  const medians = entries.map((
+    [name],
+    at,
+  ) => [name, median(times.map((round) => round[at] ?? NaN))]);
+  return Object.fromEntries(medians);
+}
+
+/** The peak resident memory in MB, by GNU time. */
+export function peakMegabytes({ argv }: Program): number {
+  const script = '/usr/bin/time -f %M "$@" 2>&1 >/dev/null | tail -n 1';
+  return Number(run("sh", ["-c", script, "sh", ...argv])) * 1024 / 1e6;
+}

@@ -1,0 +1,140 @@
+/** Feeds damaged inputs to every parser, and whatever loads to the commands behind them. */
+import { chooseTargets, overrideFor, parseTargets } from "../../lib/analysis/arch.ts";
+import { runChecks } from "../../lib/analysis/checks/run.ts";
+import { gradeRun } from "../../lib/analysis/collectives/log.ts";
+import { limitOf } from "../../lib/analysis/collectives/sol.ts";
+import { profileOf } from "../../lib/analysis/compare/profile.ts";
+import { pickGpus } from "../../lib/analysis/placement/pick.ts";
+import { planPin } from "../../lib/analysis/placement/pin.ts";
+import { InputError, NoAnswer } from "../../lib/base/errors.ts";
+import { COLLECTIVES } from "../../lib/catalog/collectives.ts";
+import { parseCommandLine } from "../../lib/cli/parse.ts";
+import { COMMANDS } from "../../lib/cli/table.ts";
+import { decodeInput } from "../../lib/decode/input.ts";
+import { decodeNcclTests } from "../../lib/decode/tools/nccl_tests.ts";
+import { gpusOf } from "../../lib/model/devices.ts";
+import { findGpus } from "../../lib/model/lookup.ts";
+import { drawDot } from "../../lib/report/draw/dot.ts";
+import { sceneOf } from "../../lib/report/draw/scene.ts";
+import { drawSvg } from "../../lib/report/draw/svg.ts";
+import { envExport } from "../../lib/report/exports/env.ts";
+import { gresExport } from "../../lib/report/exports/gres.ts";
+import { ncclXmlExport } from "../../lib/report/exports/nccl_xml.ts";
+import { nfdExport } from "../../lib/report/exports/nfd.ts";
+import { prometheusExport } from "../../lib/report/exports/prometheus.ts";
+import { healthText } from "../../lib/report/health.ts";
+import { formatJson } from "../../lib/report/json/format.ts";
+import { reportJson } from "../../lib/report/json/report.ts";
+import { render } from "../../lib/report/text/lines.ts";
+import { overviewText } from "../../lib/report/text/overview.ts";
+import { pathText } from "../../lib/report/text/path.ts";
+import { logText, solText } from "../../lib/report/text/speed.ts";
+import { treeText } from "../../lib/report/text/tree.ts";
+import { redact } from "../../lib/snapshot/redact.ts";
+import { CORPUS, corpusFiles } from "../support/harness.ts";
+import { demo, fromText, report, snapshotText, topology } from "../support/machines.ts";
+import { ncclJson, ncclLog, PASTES } from "../support/samples.ts";
+import { mutateJson, mutateText, oneOf, randomFrom } from "./mutate.ts";
+
+const plain = (lines) => render(lines, false);
+const encode = (text) => new TextEncoder().encode(text);
+
+/** A report that was written must open again, whatever it was made from. */
+function reopen(found) {
+  const text = formatJson(reportJson(found));
+  try {
+    fromText(text);
+  } catch (error) {
+    throw new Error(`its report does not open: ${error.message}`);
+  }
+  return text;
+}
+
+const VIEWS = [
+  reopen,
+  reopen,
+  (it) => plain(overviewText(it, 60)),
+  (it) => plain(treeText(it, 100)),
+  (it) =>
+    it.machine.devices.length > 1 &&
+    plain(pathText(it, it.route(it.machine.devices[0], it.machine.devices.at(-1)), 100)),
+  (it) => drawSvg(sceneOf(it)) + drawDot(sceneOf(it)),
+  (it, good) => plain(healthText(it.machine.host, runChecks(it, { like: profileOf(good) }), 100)),
+  (it) => prometheusExport(it, runChecks(it)) + nfdExport(it, runChecks(it)),
+  (it) => plain(solText(limitOf(it, gpusOf(it.machine), COLLECTIVES[0], 1), 1e9, 5e3, 100)),
+  (it) => plain(solText(limitOf(it, gpusOf(it.machine), COLLECTIVES[3], 2), 1e9, 5e3, 100)),
+  (it) => pickGpus(it, gpusOf(it.machine), 2).reason,
+  (it) =>
+    planPin(it, { gpu: null, allowedCpus: [0], environment: { LOCAL_RANK: "1" } }).remarks.join(),
+  envExport,
+  gresExport,
+  ncclXmlExport,
+];
+
+/** Each is a text to damage, and what to do with the result. Small ones come up more often. */
+export async function loadTargets() {
+  const good = await topology(demo("dgx-1"));
+  const asMachine = (text, random) => {
+    const others = random(8) === 0 ? [oneOf(random, Object.values(PASTES))] : [];
+    return oneOf(random, VIEWS)(fromText(text, ...others), good);
+  };
+  const asLog = (text, random) => {
+    const given = { collective: random(2) ? COLLECTIVES[1] : null, gpus: null };
+    return plain(
+      logText(decodeNcclTests(encode(text)).map((run) => gradeRun(good, run, given)), 100),
+    );
+  };
+  const read = (folder, pattern) =>
+    CORPUS ? corpusFiles(folder, pattern).map((it) => Deno.readTextFileSync(it)) : [];
+  const simulated = ["workstation", "gb200", "dgx-1", "mi300x", "kvm-guest"].map((name) =>
+    demo(name)
+  );
+  const snapshots = await Promise.all(simulated.map(snapshotText));
+  const machines = [
+    ...Object.values(PASTES),
+    ...snapshots,
+    ...await Promise.all(simulated.map(async (it) => JSON.stringify(await report(it)))),
+    ...["hwloc-xml", "nccl-xml", "smi-topo", "smi-nvlink"].flatMap((folder) => read(folder)),
+    ...read("lspci", /vvv/),
+  ];
+  const options = { portable: false, ptx: true, toolkit: 1208 };
+  const targets = [
+    ...machines.map((text) => [text, asMachine]),
+    ...[ncclLog(), ncclJson(), ...read("nccl-tests", /log$/)].map((text) => [text, asLog]),
+    [
+      snapshots[0],
+      (text) => void redact(decodeInput(encode(text)).snapshot ?? JSON.parse(snapshots[0])),
+    ],
+    ["sm_90a 8.6 120", (text) => void chooseTargets(parseTargets(text), options)],
+    ["sm90_*.cu=90a", (text) => void overrideFor("src/sm90_gemm.cu", [text])],
+    ["0-3,GPU5,0000:8a:00.0", (text) => void findGpus(good.machine, text)],
+    [
+      COMMANDS.flatMap((it) => it.examples).join("\n"),
+      (text, random) => void parseCommandLine(oneOf(random, text.split("\n")).split(" ").slice(1)),
+    ],
+  ];
+  return targets.flatMap((target) =>
+    Array(Math.ceil(Math.min(6e4 / target[0].length, 12))).fill(target)
+  );
+}
+
+/** Returns the input, whether it was accepted, and the fault if there was one. */
+export function fuzzOnce(targets, seed) {
+  const random = randomFrom(seed);
+  const [original, use] = oneOf(random, targets);
+  let input = original;
+  if (input.startsWith("{") && random(8) > 0) input = mutateJson(random, JSON.parse(input));
+  else for (let count = 1 + random(3); count > 0; count--) input = mutateText(random, input);
+  try {
+    const text = use(input, random) || "";
+    if (/[^\P{Cc}\n]/u.test(text)) throw new Error("a control character is in the output");
+    const leak = /\bNaN\b|\bundefined\b|\bInfinity\b|\[object /.exec(text)?.[0];
+    if (leak && !input.includes(leak)) throw new Error(`${leak} is in the output`);
+    return { input, isAccepted: true };
+  } catch (error) {
+    return {
+      input,
+      fault: error instanceof InputError || error instanceof NoAnswer ? null : error,
+    };
+  }
+}
