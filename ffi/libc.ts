@@ -1,11 +1,12 @@
 /** The few things that `topo` needs from glibc, on x86-64 and arm64. */
-import { type Bytes, fromCString, scratch, toCString } from "./memory.ts";
+import { type Bytes, fromBytes, fromCString, scratch, toCString } from "./memory.ts";
 
 const FILE_SYMBOLS = {
-  // int open(const char *path, int flags)
-  open: { parameters: ["buffer", "i32"], result: "i32" },
-  // ssize_t pread(int fd, void *buffer, size_t count, off_t offset). Our sizes fit 32 bits.
-  pread: { parameters: ["i32", "buffer", "usize", "usize"], result: "i32" },
+  // int openat(int folder, const char *path, int flags)
+  openat: { parameters: ["i32", "buffer", "i32"], result: "i32" },
+  // ssize_t pread(int fd, void *buffer, size_t count, off_t offset)
+  // Our sizes fit 32 bits, which are widened in their registers and spare each call its bigints.
+  pread: { parameters: ["i32", "buffer", "u32", "u32"], result: "i32" },
   // ssize_t readlink(const char *path, char *buffer, size_t size)
   readlink: { parameters: ["buffer", "buffer", "usize"], result: "i32" },
   // int close(int fd)
@@ -32,6 +33,8 @@ export const DIRENT = { recordLength: 16, name: 19 } as const;
 /** O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC. Opening a FIFO this way does not wait. */
 export const READ_FLAGS = 0o4000 | 0o400 | 0o2000000;
 
+const BUFFER_BYTES = 32 * 1024;
+const O_PATH = 0o10000000;
 const AT_FDCWD = -100;
 const AT_SYMLINK_NOFOLLOW = 0x100;
 const FILE_TYPES: Readonly<Record<number, FileType>> = {
@@ -78,13 +81,15 @@ export function errnoReader(location: Deno.PointerValue): () => Failure {
 export class Files {
   readonly #libc = Deno.dlopen("libc.so.6", FILE_SYMBOLS).symbols;
   readonly #failure = errnoReader(this.#libc.errno());
-  readonly #buffer = scratch(32 * 1024);
+  readonly #buffer = scratch(BUFFER_BYTES);
   readonly #path = new Uint8Array(4096);
-  readonly #decoder = new TextDecoder();
+  readonly #encoder = new TextEncoder();
+  readonly #names = new Map<string, Bytes>();
+  #folder = { path: "", fd: -1 };
 
   /** Opens `path` for as long as `use` runs. */
   withFile<T>(path: string, use: (fd: number) => T, flags = READ_FLAGS): T | Failure {
-    const fd = this.#libc.open(this.#encode(path), flags);
+    const fd = this.#libc.openat(AT_FDCWD, this.#encode(path), flags);
     if (fd < 0) return this.#failure();
     try {
       return use(fd);
@@ -103,23 +108,41 @@ export class Files {
     const count = this.#libc.pread(
       fd,
       bytes,
-      BigInt(Math.min(length, bytes.length)),
-      BigInt(offset),
+      Math.min(length, bytes.length),
+      offset,
     );
     return count < 0 ? this.#failure() : bytes.subarray(0, count);
   }
 
   readText(path: string, limit: number): string | Failure {
-    return this.withFile(path, (fd) => {
-      const bytes = this.read(fd, 0, limit);
-      return "error" in bytes ? bytes : this.#decoder.decode(bytes);
-    });
+    return this.#readAndClose(this.#libc.openat(AT_FDCWD, this.#encode(path), READ_FLAGS), limit);
+  }
+
+  /** For many files of one folder: it stays open, so the kernel walks its long path only once. */
+  readTextIn(folder: string, name: string, limit: number): string | Failure {
+    if (folder !== this.#folder.path) {
+      if (this.#folder.fd >= 0) this.#libc.close(this.#folder.fd);
+      const fd = this.#libc.openat(AT_FDCWD, this.#encode(folder), READ_FLAGS | O_PATH);
+      this.#folder = { path: folder, fd };
+    }
+    if (this.#folder.fd < 0) return this.readText(`${folder}/${name}`, limit);
+    let encoded = this.#names.get(name);
+    if (!encoded) this.#names.set(name, encoded = toCString(name));
+    return this.#readAndClose(this.#libc.openat(this.#folder.fd, encoded, READ_FLAGS), limit);
+  }
+
+  #readAndClose(fd: number, limit: number): string | Failure {
+    if (fd < 0) return this.#failure();
+    const count = this.#libc.pread(fd, this.#buffer.bytes, Math.min(limit, BUFFER_BYTES), 0);
+    const text = count < 0 ? this.#failure() : fromBytes(this.#buffer.bytes, 0, count);
+    this.#libc.close(fd);
+    return text;
   }
 
   readLink(path: string): string | Failure {
     const { bytes } = this.#buffer;
     const count = this.#libc.readlink(this.#encode(path), bytes, BigInt(4096));
-    return count < 0 ? this.#failure() : this.#decoder.decode(bytes.subarray(0, count));
+    return count < 0 ? this.#failure() : fromBytes(bytes, 0, count);
   }
 
   /** Stops once it has more than `limit` names. */
@@ -159,16 +182,10 @@ export class Files {
     return FILE_TYPES[view.getUint32(ABI.modeOffset, true) >> 12] ?? "other";
   }
 
-  /** Nearly every path is ASCII, and copying that by hand saves a call into the runtime. */
+  /** The result is valid until the next call. */
   #encode(path: string): Bytes {
-    const bytes = this.#path;
-    if (path.length >= bytes.length) return toCString(path);
-    for (let at = 0; at < path.length; at++) {
-      const code = path.charCodeAt(at);
-      if (code > 0x7f) return toCString(path);
-      bytes[at] = code;
-    }
-    bytes[path.length] = 0;
-    return bytes;
+    if (path.length * 3 >= this.#path.length) return toCString(path);
+    this.#path[this.#encoder.encodeInto(path, this.#path).written] = 0;
+    return this.#path;
   }
 }

@@ -9,11 +9,22 @@ export function toCString(text: string): Bytes {
   return encoder.encode(`${text}\0`);
 }
 
+/** Most texts are a few ASCII characters, and for those a call into the runtime costs more. */
+export function fromBytes(bytes: Uint8Array, start: number, end: number): string {
+  let text = "";
+  let at = start;
+  if (end - start <= 24) {
+    for (let byte; at < end && (byte = bytes[at] ?? 0) < 0x80; at++) {
+      text += String.fromCharCode(byte);
+    }
+  }
+  return at === end ? text : decoder.decode(bytes.subarray(start, end));
+}
+
 /** The text at `offset`, up to its NUL or to the end of a field of `length` bytes. */
 export function fromCString(bytes: Uint8Array, offset = 0, length = bytes.length): string {
-  const field = bytes.subarray(offset, offset + length);
-  const end = field.indexOf(0);
-  return decoder.decode(end < 0 ? field : field.subarray(0, end));
+  const end = bytes.indexOf(0, offset);
+  return fromBytes(bytes, offset, Math.min(end < 0 ? bytes.length : end, offset + length));
 }
 
 /** A buffer for a C function to write into, and a view to read it by. */

@@ -1,5 +1,4 @@
 /** The one route between two devices, of which the class and the bandwidth are views. */
-import { minBy } from "../base/lists.ts";
 import { isLost, pairKey } from "../model/devices.ts";
 import type { Device, Machine, PcieClass } from "../model/machine.ts";
 import { type GpuLink, gpuLinkBetween, hasLooseLinks } from "./gpu_links.ts";
@@ -29,17 +28,19 @@ export function routeBetween(
   a: Device,
   b: Device,
 ): Route {
-  const [upA, upB] = [ascent(a), ascent(b)];
+  const upA = ascent(a);
+  const upB = ascent(b);
   const pcieClass = classFromTree(a, upA.bridges, b, upB.bridges) ??
     machine.statedClasses.get(pairKey(a.name, b.name)) ?? classAtWorst(a, b);
   const staged = lacksPeerAccess(a, b) || lacksPeerAccess(b, a);
-  const fromA = staged ? upA.links : upA.links.filter((link) => !upB.links.includes(link));
-  const fromB = staged ? upB.links : upB.links.filter((link) => !upA.links.includes(link));
+  const goesToTop = staged || upA.links.at(-1) !== upB.links.at(-1);
+  const fromA = goesToTop ? upA.links : upA.links.filter((link) => !upB.links.includes(link));
+  const fromB = goesToTop ? upB.links : upB.links.filter((link) => !upA.links.includes(link));
 
-  const weakest = minBy([...fromA, ...fromB], (link) => [link.ceiling ?? -1]);
+  const weakest = fromB.reduce(weaker, fromA.reduce(weaker, upA.links[0]));
   const isTraced = pcieClass !== null || (a.root !== null && b.root !== null);
-  const hasLimit = isTraced && !isLost(a) && !isLost(b) && Number.isFinite(weakest?.ceiling);
-  const narrowest = hasLimit ? weakest ?? null : null;
+  const hasLimit = isTraced && !isLost(a) && !isLost(b) && Number.isFinite(weakest.ceiling);
+  const narrowest = hasLimit ? weakest : null;
   const pcieGbytesPerSec = narrowest?.ceiling ?? null;
 
   const gpuLink = gpuLinkBetween(a, b);
@@ -58,6 +59,9 @@ export function routeBetween(
     staged,
   };
 }
+
+/** A link whose rate is unknown may be the narrowest. */
+const weaker = (a: Link, b: Link): Link => (b.ceiling ?? -1) < (a.ceiling ?? -1) ? b : a;
 
 function lacksPeerAccess({ gpu }: Device, peer: Device): boolean {
   if (!gpu || !peer.gpu) return false;

@@ -10,6 +10,7 @@ export interface UcxDistance {
   readonly mbytesPerSec: number | null;
 }
 
+const DEVICES = "/sys/devices";
 const UNLIMITED = { latencyNs: 0, mbytesPerSec: null };
 const SAME_NODE = { latencyNs: 300, mbytesPerSec: 17000 };
 const OTHER_NODE = { latencyNs: 500, mbytesPerSec: 220 };
@@ -18,13 +19,13 @@ export function ucxDistance(a: Device, b: Device): UcxDistance | null {
   const [left, right] = [a.sysfsPath, b.sysfsPath];
   if (left === null || right === null) return null;
   if (left === right) return UNLIMITED;
-  let same = 0;
+  let same = left.startsWith(DEVICES) && right.startsWith(DEVICES) ? DEVICES.length : 0;
   while (left.charCodeAt(same) === right.charCodeAt(same)) same++;
   const common = left.slice(0, left.lastIndexOf("/", same - 1));
 
-  if (common === "/sys/devices") {
-    // UCX reads `numa_node` itself, and takes -1 for node 0.
-    const nodeOf = (device: Device) => device.numaSource === "sysfs" ? device.numaNode : 0;
+  if (common === DEVICES) {
+    // UCX reads `numa_node` itself, and takes -1 for a node like any other.
+    const nodeOf = (device: Device) => device.numaSource === "sysfs" ? device.numaNode : -1;
     return nodeOf(a) === nodeOf(b) ? SAME_NODE : OTHER_NODE;
   }
   if (!/^\/sys\/devices\/pci[\da-f]+:[\da-f]+$/.test(common)) return UNLIMITED;

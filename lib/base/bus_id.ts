@@ -23,10 +23,15 @@ export function parseBusId(text: string): BusId | null {
   return packBusId(hex(1), hex(2), hex(3), hex(4));
 }
 
-/** Parses only the spelling of a sysfs entry, so that no two names in a folder are one id. */
+/** Only the spelling of a sysfs entry, so that no two names in a folder are one id. */
+export function isKernelBusId(name: string): boolean {
+  return /^(?:[1-9a-f][\da-f]{0,3})?[\da-f]{4}:[\da-f]{2}:[01][\da-f]\.[0-7]$/.test(name);
+}
+
 export function parseKernelBusId(name: string): BusId | null {
-  const id = parseBusId(name);
-  return id !== null && formatBusId(id) === name ? id : null;
+  if (!isKernelBusId(name)) return null;
+  const field = (from: number, to?: number) => parseInt(name.slice(from, to), 16);
+  return packBusId(field(0, -8), field(-7, -5), field(-4, -2), field(-1));
 }
 
 export const domainOf = (id: BusId): number => Math.floor(id / 0x10000);

@@ -18,13 +18,16 @@ export function sum(numbers: readonly number[]): number {
 
 /** Each unordered pair once, in the order of the list. */
 export function pairs<T>(items: readonly T[]): [T, T][] {
-  return items.flatMap((a, index) => items.slice(index + 1).map((b): [T, T] => [a, b]));
+  const all: [T, T][] = [];
+  items.forEach((a, index) => items.slice(index + 1).forEach((b) => all.push([a, b])));
+  return all;
 }
 
 /** Compares lists of numbers as a dictionary compares words. */
 export function compareKeys(a: readonly number[], b: readonly number[]): number {
   for (let index = 0; index < a.length; index++) {
-    const [left = 0, right = 0] = [a[index], b[index]];
+    const left = a[index] ?? 0;
+    const right = b[index] ?? 0;
     if (left !== right) return left < right ? -1 : 1;
   }
   return 0;
@@ -49,7 +52,11 @@ export function minBy<T>(items: Iterable<T>, key: (item: T) => readonly number[]
 
 /** The least of the numbers that are known, or `null` when none is. */
 export function leastKnown(numbers: readonly (number | null | undefined)[]): number | null {
-  return minBy(present(numbers), (number) => [number]) ?? null;
+  let least: number | null = null;
+  for (const number of numbers) {
+    if (typeof number === "number" && number < (least ?? Infinity)) least = number;
+  }
+  return least;
 }
 
 /** The number that occurs most often; the highest of those that tie. */
@@ -68,7 +75,8 @@ export function median(numbers: readonly number[]): number {
 export function memoize<K, V>(compute: (key: K) => V): (key: K) => V {
   const cache = new Map<K, V>();
   return (key) => {
-    if (!cache.has(key)) cache.set(key, compute(key));
-    return cache.get(key) as V;
+    let value = cache.get(key);
+    if (value === undefined) cache.set(key, value = compute(key));
+    return value;
   };
 }

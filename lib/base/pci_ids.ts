@@ -28,10 +28,17 @@ export const CLASS = {
   otherSystem: 0x0880,
   coprocessor: 0x0b40,
   serialInfiniband: 0x0c06,
+  counters: 0x1101,
   accelerator: 0x1200,
 } as const;
 
 export type DeviceKind = "gpu" | "accelerator" | "nic" | "nvme" | "nvswitch";
+
+/** A CPU's memory controllers and counters: hundreds of functions, none beside a listed one. */
+export function isUncore(classCode: number, vendor: () => number | null): boolean {
+  const classes: number[] = [CLASS.hostBridge, CLASS.otherSystem, CLASS.counters];
+  return classes.includes(classCode) && (vendor() === VENDOR.intel || vendor() === VENDOR.amdCpu);
+}
 
 /** Makers of the display chips of BMCs and hypervisors. */
 const CONSOLE_VENDORS = [

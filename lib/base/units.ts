@@ -1,7 +1,7 @@
 export const GIB = 2 ** 30;
 
 export function round(value: number, decimals = 2): number {
-  return Number(value.toFixed(decimals));
+  return Math.round(value * 10 ** decimals) / 10 ** decimals;
 }
 
 /** `4176.5` as `4,176.5`. Not `toLocaleString`, which takes 8 ms to load its tables. */

@@ -1,4 +1,5 @@
-import { type Failure, isFailure, Resolver, type Tree } from "./tree.ts";
+import { Resolver } from "./resolver.ts";
+import { type Failure, isFailure, toHex, type Tree } from "./tree.ts";
 
 /** Files and links by path. Folders follow from the paths. */
 export type FileMap = ReadonlyMap<string, string | Uint8Array | { readonly link: string }>;
@@ -46,9 +47,7 @@ export function memoryTree(files: FileMap): Tree {
       const file = lookUp(files, path);
       if (!(file instanceof Uint8Array)) return MISSING;
       use((offset, length) =>
-        offset + length > file.length
-          ? null
-          : new DataView(file.slice(offset, offset + length).buffer)
+        offset + length > file.length ? null : toHex(file.subarray(offset, offset + length))
       );
     },
   };

@@ -1,11 +1,11 @@
 /** Reads the PCI functions: each one's class, then details only for those that matter. */
-import { formatBusId, parseKernelBusId } from "../base/bus_id.ts";
+import { formatBusId, isKernelBusId } from "../base/bus_id.ts";
 import { enforce } from "../base/limits.ts";
 import { memoize } from "../base/lists.ts";
-import { type DeviceKind, kindOf, VENDOR } from "../base/pci_ids.ts";
+import { type DeviceKind, isUncore, kindOf, VENDOR } from "../base/pci_ids.ts";
 import { parseHex } from "../base/units.ts";
 import { acsControl, expressCapability, readsAllOnes } from "../snapshot/config_space.ts";
-import { PCI_DEVICES, PCI_SLOTS } from "../snapshot/snapshot.ts";
+import { PCI_DEVICES, PCI_SLOTS, UNREAD } from "../snapshot/snapshot.ts";
 import { placeOf } from "../snapshot/sysfs_path.ts";
 import type { RecordedFolder, Recorder } from "./recorder.ts";
 
@@ -26,18 +26,26 @@ const VPD_LENGTH = 1024;
 const MAX_CHILDREN = 32;
 
 export function capturePci(recorder: Recorder): FoundDevice[] {
-  const names = recorder.folder(PCI_DEVICES).list();
+  const listing = recorder.folder(PCI_DEVICES);
+  const names = listing.list();
   enforce("PCI functions", names.length);
   const visible = new Set(names);
   const devices: FoundDevice[] = [];
   const bridges = new Set<string>();
+  const unread: string[] = [];
+  let uncore = "";
 
   for (const name of names) {
-    if (parseKernelBusId(name) === null) continue;
+    if (name.slice(0, -1) === uncore) {
+      unread.push(name);
+      continue;
+    }
+    if (!isKernelBusId(name)) continue;
     const folder = recorder.folder(`${PCI_DEVICES}/${name}`);
     const classCode = parseHex(folder.text("class"));
     if (classCode === null) continue;
     const id = memoize((which: string) => parseHex(folder.text(which)));
+    if (isUncore(classCode >>> 8, () => id("vendor"))) uncore = name.slice(0, -1);
     const kind = kindOf(classCode >>> 8, id);
     if (kind === null) continue;
     if (visible.has(folder.link("physfn")?.split("/").at(-1) ?? "")) continue;
@@ -47,6 +55,7 @@ export function capturePci(recorder: Recorder): FoundDevice[] {
     id("device");
     devices.push(captureDevice(folder, kind, id("vendor")));
   }
+  listing.keep(UNREAD, { list: unread });
   for (const name of bridges) captureBridge(recorder.folder(`${PCI_DEVICES}/${name}`));
   captureSwitchManagement(devices);
 

@@ -1,4 +1,3 @@
-import { hex } from "../base/bus_id.ts";
 import type { ReadBytes } from "../snapshot/folder.ts";
 import { type Entry, TOP } from "../snapshot/snapshot.ts";
 import { type Failure, isFailure, type Tree } from "./tree.ts";
@@ -23,6 +22,7 @@ export class Recorder {
 export class RecordedFolder {
   readonly #recorder: Recorder;
   readonly #path: string;
+  #entries: Record<string, Entry> | undefined;
 
   constructor(recorder: Recorder, path: string) {
     this.#recorder = recorder;
@@ -30,7 +30,11 @@ export class RecordedFolder {
   }
 
   text(name: string, limit = PAGE): string | null {
-    const text = this.#recorder.tree.text(this.#locate(name), limit);
+    const { tree } = this.#recorder;
+    // Of most folders only one file is read, and opening the folder would not pay.
+    const text = this.#entries && tree.textIn
+      ? tree.textIn(this.#path, name, limit)
+      : tree.text(this.#locate(name), limit);
     this.keep(name, text);
     return typeof text === "string" ? text : null;
   }
@@ -59,12 +63,9 @@ export class RecordedFolder {
     const pieces: Record<number, string> = {};
     const failure = this.#recorder.tree.open(this.#locate(name), (read) =>
       use((offset, length) => {
-        const view = read(offset, length);
-        if (view && length * 2 > (pieces[offset]?.length ?? 0)) {
-          pieces[offset] = "";
-          for (let at = 0; at < length; at++) pieces[offset] += hex(view.getUint8(at), 2);
-        }
-        return view;
+        const piece = read(offset, length);
+        if (piece && piece.length > (pieces[offset]?.length ?? 0)) pieces[offset] = piece;
+        return piece;
       }));
     this.keep(name, failure ?? { hex: pieces });
   }
@@ -72,7 +73,7 @@ export class RecordedFolder {
   /** A missing file leaves no entry. */
   keep(name: string, entry: Entry | Failure): void {
     if (isFailure(entry) && (entry.error === "ENOENT" || entry.error === "ENOTDIR")) return;
-    (this.#recorder.files[this.#path] ??= {})[name] = entry;
+    (this.#entries ??= this.#recorder.files[this.#path] ??= {})[name] = entry;
   }
 
   #locate(name: string): string {

@@ -1,6 +1,7 @@
 /** Reads what is not PCI: the host, its NUMA nodes and CPUs, and the GPU drivers' own files. */
-import { parseCpuList } from "../base/cpu_set.ts";
+import { type CpuSet, cpuSet, parseCpuList } from "../base/cpu_set.ts";
 import { enforce } from "../base/limits.ts";
+import { sum } from "../base/lists.ts";
 import { CPUS, KFD_NODES, NUMA_NODES, NVIDIA_GPUS, TOP } from "../snapshot/snapshot.ts";
 import type { Recorder } from "./recorder.ts";
 import { isFailure } from "./tree.ts";
@@ -40,23 +41,33 @@ export function captureNuma(recorder: Recorder): void {
   }
 }
 
-/** Reads one CPU of each socket and of each core; their lists name the others. */
+/** Reads one CPU of each socket, whose list names the others, and as few cores as will do. */
 export function captureCpus(recorder: Recorder): void {
-  const cpus = recorder.folder(CPUS);
-  const numbers = cpus.list(".", /^cpu\d+$/).map((name) => Number(name.slice(3)));
-  enforce("CPUs", numbers.length);
-  numbers.sort((a, b) => a - b);
-  const readEachGroup = (file: string, andAlso?: string) => {
+  const folder = recorder.folder(CPUS);
+  const all = cpuSet(folder.list(".", /^cpu\d+$/).map((name) => Number(name.slice(3))));
+  enforce("CPUs", all.length);
+  const siblings = (cpu: number | undefined, kind: "core" | "thread") =>
+    parseCpuList(folder.text(`cpu${cpu}/topology/${kind}_siblings_list`) ?? "") ?? [];
+  const groups = (cpus: CpuSet, kind: "core" | "thread") => {
+    const found: CpuSet[] = [];
     const covered = new Set<number>();
-    for (const cpu of numbers) {
+    for (const cpu of cpus) {
       if (covered.has(cpu)) continue;
-      const list = cpus.text(`cpu${cpu}/topology/${file}`);
-      if (andAlso) cpus.text(`cpu${cpu}/topology/${andAlso}`);
-      for (const sibling of parseCpuList(list ?? "") ?? []) covered.add(sibling);
+      const group = siblings(cpu, kind);
+      for (const sibling of group) covered.add(sibling);
+      if (group.length > 0) found.push(group);
     }
+    return found;
   };
-  readEachGroup("core_siblings_list", "physical_package_id");
-  readEachGroup("thread_siblings_list");
+
+  const sockets = groups(all, "core");
+  const isAllOnline = sum(sockets.map(({ length }) => length)) === all.length;
+  const threads = sockets.flatMap((cpus) => {
+    folder.text(`cpu${cpus[0]}/topology/physical_package_id`);
+    return [cpus[0], cpus.at(-1)].map((cpu) => siblings(cpu, "thread").length);
+  });
+  // Cores differ in their threads only when some are offline, or are efficiency cores, which come last.
+  if (!isAllOnline || new Set(threads).size > 1) groups(all, "thread");
 }
 
 /** AMD's topology. A partitioned GPU has a node for each partition, all with the same links. */

@@ -19,7 +19,7 @@ const MAX_CONFLICTS_SHOWN = 10;
 
 export async function loadTopology(args: Arguments, cuda = false): Promise<Topology> {
   const topology = topologyOf(await loadInputs(args, cuda));
-  const conflicts = conflictsOf(topology);
+  const conflicts = args.has("from") ? conflictsOf(topology) : [];
   for (const { subject, field, reason } of conflicts.slice(0, MAX_CONFLICTS_SHOWN)) {
     remark(`${subject} ${field}: ${reason}`);
   }

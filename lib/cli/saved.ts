@@ -2,7 +2,7 @@
 import { InputError, within } from "../base/errors.ts";
 import type { Topology } from "../analysis/topology.ts";
 import { captureDump } from "../capture/capture.ts";
-import { confinedTree } from "../capture/disk.ts";
+import { confinedTree } from "../capture/confined_tree.ts";
 import { isFailure, mounted, type Tree } from "../capture/tree.ts";
 import { type Decoded, decodeInput } from "../decode/input.ts";
 import { KFD_NODES } from "../snapshot/snapshot.ts";

@@ -9,22 +9,44 @@ const EXPRESS = 0x10;
 const ACS = 0x000d;
 const MAX_CAPABILITIES = 64;
 
-/** A device that has fallen off the bus answers every read with ones. */
-export function readsAllOnes(read: ReadBytes): boolean {
-  const header = read(0, 8);
-  // A virtual function's ids are all ones too, but its status register is real.
-  return header?.getUint32(0) === 0xffffffff && header.getUint32(4) === 0xffffffff;
+/** A little-endian number of `size` bytes, `offset` bytes into a piece. */
+function field(piece: string, offset: number, size: number): number {
+  let digits = "";
+  for (let at = offset * 2; at < (offset + size) * 2; at += 2) {
+    digits = piece.slice(at, at + 2) + digits;
+  }
+  return parseInt(digits, 16) || 0;
 }
 
-/** The PCI Express capability, up to the link status. Only root can read past byte 64. */
-export function expressCapability(read: ReadBytes): DataView | null {
-  if (!((read(0, 8)?.getUint16(6, true) ?? 0) & HAS_CAPABILITIES)) return null;
-  let offset = (read(0x34, 1)?.getUint8(0) ?? 0) & 0xfc;
+/** A device that has fallen off the bus answers every read with ones. */
+export function readsAllOnes(read: ReadBytes): boolean {
+  // A virtual function's ids are all ones too, but its status register is real.
+  return read(0, 8) === "f".repeat(16);
+}
+
+export interface Express {
+  readonly portType: number;
+  readonly linkCapabilities: number;
+  readonly linkStatus: number;
+}
+
+/** The PCI Express capability. Only root can read past byte 64. */
+export function expressCapability(read: ReadBytes): Express | null {
+  if (!(field(read(0, 8) ?? "", 6, 2) & HAS_CAPABILITIES)) return null;
+  let offset = field(read(0x34, 1) ?? "", 0, 1) & 0xfc;
   for (let step = 0; step < MAX_CAPABILITIES && offset >= 0x40; step++) {
     const header = read(offset, 2);
     if (!header) return null;
-    if (header.getUint8(0) === EXPRESS) return read(offset, 0x14);
-    offset = header.getUint8(1) & 0xfc;
+    if (field(header, 0, 1) === EXPRESS) {
+      const piece = read(offset, 0x14);
+      if (!piece) return null;
+      return {
+        portType: field(piece, 2, 1) >> 4,
+        linkCapabilities: field(piece, 0x0c, 2),
+        linkStatus: field(piece, 0x12, 2),
+      };
+    }
+    offset = field(header, 1, 1) & 0xfc;
   }
   return null;
 }
@@ -33,10 +55,13 @@ export function expressCapability(read: ReadBytes): DataView | null {
 export function acsControl(read: ReadBytes): number | null {
   let offset = 0x100;
   for (let step = 0; step < MAX_CAPABILITIES; step++) {
-    const header = read(offset, 4)?.getUint32(0, true);
-    if (header === undefined || header === 0xffffffff) return null;
-    if ((header & 0xffff) === ACS) return read(offset + 6, 2)?.getUint16(0, true) ?? null;
-    offset = (header >>> 20) & 0xffc;
+    const header = read(offset, 4);
+    if (header === null || header === "ffffffff") return null;
+    if (field(header, 0, 2) === ACS) {
+      const control = read(offset + 6, 2);
+      return control === null ? null : field(control, 0, 2);
+    }
+    offset = (field(header, 2, 2) >> 4) & 0xffc;
     if (offset < 0x100) return 0;
   }
   return null;

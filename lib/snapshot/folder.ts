@@ -1,7 +1,7 @@
 import type { Entries, Snapshot } from "./snapshot.ts";
 
-/** Reads `length` bytes at `offset`, or gives `null` when they are not all there. */
-export type ReadBytes = (offset: number, length: number) => DataView | null;
+/** Reads `length` bytes at `offset` as hexadecimal, or gives `null` when they are not all there. */
+export type ReadBytes = (offset: number, length: number) => string | null;
 
 /** One folder of a snapshot. A name is a path below it; the folder itself is `.`. */
 export class Folder {
@@ -51,12 +51,7 @@ export class Folder {
     const pieces = typeof entry === "object" && "hex" in entry ? entry.hex : {};
     return (offset, length) => {
       const piece = pieces[offset];
-      if (piece === undefined || piece.length < length * 2) return null;
-      const view = new DataView(new ArrayBuffer(length));
-      for (let at = 0; at < length; at++) {
-        view.setUint8(at, parseInt(piece.slice(at * 2, at * 2 + 2), 16));
-      }
-      return view;
+      return piece === undefined || piece.length < length * 2 ? null : piece;
     };
   }
 }

@@ -4,12 +4,9 @@
  */
 import { memoize } from "../base/lists.ts";
 import { Folder } from "./folder.ts";
-import { type Entry, type Probe, type Snapshot, TOP } from "./snapshot.ts";
+import { type Entry, type Probe, type Snapshot, SWITCH_MANAGEMENT_MARK, TOP } from "./snapshot.ts";
 
 export const REDACTED_HOST = "redacted";
-
-/** The mark in a card's vital product data that the decoder looks for. */
-export const SWITCH_MANAGEMENT_MARK = "SMDL=SW_MNG";
 
 const IDENTIFIERS = new RegExp(
   [

@@ -62,6 +62,12 @@ export const NVIDIA_GPUS = "proc/driver/nvidia/gpus";
 /** The folder whose names are whole paths: `proc/cpuinfo`, `.dockerenv`. */
 export const TOP = ".";
 
+/** In the vital product data of a card through which NVSwitches are managed. */
+export const SWITCH_MANAGEMENT_MARK = "SMDL=SW_MNG";
+
+/** In `PCI_DEVICES`: the functions that were passed over, as parts of a CPU. */
+export const UNREAD = "(unread)";
+
 export const SKIPPED: Probe = { outcome: "skipped", calls: [] };
 
 /** JSON with one folder or one call on each line, which stays small and can still be diffed. */

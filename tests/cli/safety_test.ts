@@ -176,7 +176,7 @@ testWith(
     deepEqual(made(/ (socket|connect|bind)\(/), []);
     // The Deno 1 runtime tries to open a cache of its own below HOME, and goes on without it.
     deepEqual(
-      made(/O_WRONLY|O_RDWR|O_CREAT| (mkdir|rename|unlink)/).filter((call) =>
+      made(/O_WRONLY|O_RDWR|O_CREAT| (mkdir|rename|unlink)\w*\(/).filter((call) =>
         !call.includes('"/dev/null')
       ),
       [],

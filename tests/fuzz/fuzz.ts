@@ -128,7 +128,7 @@ export function fuzzOnce(targets, seed) {
   try {
     const text = use(input, random) || "";
     if (/[^\P{Cc}\n]/u.test(text)) throw new Error("a control character is in the output");
-    const leak = /\bNaN\b|\bundefined\b|\bInfinity\b|\[object /.exec(text)?.[0];
+    const leak = /\bNaN\b|\bundefined\b|\bInfinity\b(?! Fabric)|\[object /.exec(text)?.[0];
     if (leak && !input.includes(leak)) throw new Error(`${leak} is in the output`);
     return { input, isAccepted: true };
   } catch (error) {

@@ -135,6 +135,9 @@ testWith(
         toJson(fromText((await lstopo(root)).stdout)),
         classesByBusId(ours),
       ];
+      for (const socket of theirs.sockets) {
+        deepEqual(ours.sockets.find(({ id }) => id === socket.id), socket, archive);
+      }
       deepEqual(theirs.numa_nodes.map((it) => it.id), ours.numa_nodes.map((it) => it.id), archive);
       for (
         const [pair, theirClass] of Object.entries(classesByBusId(theirs)).filter(([, it]) => it)

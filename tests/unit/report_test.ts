@@ -13,10 +13,10 @@ import {
 } from "../../fixtures/parts.ts";
 import { filesOf, nvmlProbeOf } from "../../fixtures/simulate.ts";
 import { pairs } from "../../lib/base/lists.ts";
-import { captureRunning } from "../../lib/capture/capture.ts";
+import { captureDump, captureRunning } from "../../lib/capture/capture.ts";
 import { memoryTree } from "../../lib/capture/memory_tree.ts";
 import { topologyOf } from "../../lib/cli/load.ts";
-import { PCI_DEVICES, SKIPPED } from "../../lib/snapshot/snapshot.ts";
+import { CPUS, PCI_DEVICES, SKIPPED } from "../../lib/snapshot/snapshot.ts";
 import {
   demo,
   DEMO_NAMES,
@@ -319,4 +319,14 @@ Deno.test("the order of discovery changes nothing", async () => {
     }),
     { seed: 1, numRuns: 12 },
   );
+});
+
+Deno.test("cores are counted one by one where the last have no second thread", async () => {
+  const machine = demo("workstation");
+  const files = new Map(filesOf(machine));
+  for (const cpu of [30, 31, 62, 63]) {
+    files.set(`${CPUS}/cpu${cpu}/topology/thread_siblings_list`, `${cpu}\n`);
+  }
+  const snapshot = captureDump(memoryTree(files));
+  equal(topologyOf([{ name: "hybrid", snapshot }]).machine.sockets[0].cores, 30 + 4);
 });

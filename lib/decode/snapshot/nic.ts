@@ -5,7 +5,7 @@ import { isRdmaClass } from "../../catalog/nics.ts";
 import type { FunctionFacts } from "../../model/facts.ts";
 import type { NetInterface, PortState, RdmaPort } from "../../model/machine.ts";
 import type { Folder } from "../../snapshot/folder.ts";
-import { SWITCH_MANAGEMENT_MARK } from "../../snapshot/redact.ts";
+import { SWITCH_MANAGEMENT_MARK } from "../../snapshot/snapshot.ts";
 
 /** By the number in `4: ACTIVE`, which hwloc also records. 5 is active and about to recover. */
 export const PORT_STATES: Readonly<Record<number, PortState>> = {

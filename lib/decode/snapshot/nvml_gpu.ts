@@ -69,7 +69,7 @@ export function decodeNvmlGpu(
     deviceId: (number("PciInfo_v3") ?? 0) >>> 16 || null,
     model: text("Name"),
     link,
-    ...locality(nvml, index, nodes),
+    ...typeof sysfsGpu?.numaNode === "number" ? {} : locality(nvml, index, nodes),
     gpu: {
       state,
       index,

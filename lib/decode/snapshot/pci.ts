@@ -8,13 +8,15 @@ import {
 } from "../../base/bus_id.ts";
 import { parseCpuList, parseCpuMask } from "../../base/cpu_set.ts";
 import { enforce } from "../../base/limits.ts";
+import { memoize } from "../../base/lists.ts";
+import { kindOf } from "../../base/pci_ids.ts";
 import { parseCount, parseHex } from "../../base/units.ts";
 import { counted } from "../../base/words.ts";
-import { type Facts, type FunctionFacts, type GapFacts, kindFrom } from "../../model/facts.ts";
+import { type Facts, type FunctionFacts, type GapFacts } from "../../model/facts.ts";
 import type { AerCounts, IommuMode, PortType, Source } from "../../model/machine.ts";
 import { acsControl, expressCapability, readsAllOnes } from "../../snapshot/config_space.ts";
 import { Folder } from "../../snapshot/folder.ts";
-import { PCI_DEVICES, PCI_SLOTS, type Snapshot, TOP } from "../../snapshot/snapshot.ts";
+import { PCI_DEVICES, PCI_SLOTS, type Snapshot, TOP, UNREAD } from "../../snapshot/snapshot.ts";
 import { placeOf } from "../../snapshot/sysfs_path.ts";
 import { linkGeneration, linkWidth, parseLinkSpeed, parseLinkWidth } from "../link_speed.ts";
 import { decodeNic, markSwitchManagement } from "./nic.ts";
@@ -44,20 +46,21 @@ export function decodePci(
   const folderOf = (id: BusId) => new Folder(snapshot, `${PCI_DEVICES}/${formatBusId(id)}`);
   const functions = new Map<BusId, FunctionFacts>();
   const gaps: GapFacts[] = [];
+  const cpusIn = memoize(parseCpuList);
 
-  for (const name of listing.list()) {
-    const busId = parseKernelBusId(name);
+  const unread = new Set(listing.list(UNREAD));
+  for (const name of listing.list().filter((name) => !unread.has(name))) {
     const folder = new Folder(snapshot, `${PCI_DEVICES}/${name}`);
     const fullClass = parseHex(folder.text("class"));
+    const kind = kindOf(fullClass && fullClass >>> 8, (which) => parseHex(folder.text(which)));
+    if (kind === null && fullClass !== null) continue;
+    const busId = parseKernelBusId(name);
     if (busId === null || fullClass === null) {
       const problem = folder.error("class") ?? (folder.has("class") ? "not a number" : "missing");
       const reason = busId === null ? "the name is not a bus id" : `its class file: ${problem}`;
       gaps.push({ subject: busId ?? name, field: "kind", reason });
       continue;
     }
-    const ids = { busId, classCode: fullClass >>> 8, ...decodeIds(folder) };
-    const kind = kindFrom(ids);
-    if (kind === null) continue;
 
     const place = placeOf(folder.link("."));
     enforce("PCI functions", functions.size + (place?.bridges.length ?? 0));
@@ -67,8 +70,10 @@ export function decodePci(
       functions.set(id, { ...decodeBridge(folderOf(id)), busId: id, root: place.root, parent });
     });
     const device: FunctionFacts = {
-      ...ids,
-      ...decodeDevice(folder, cpuCount),
+      busId,
+      classCode: (fullClass >>> 8) & 0xffff,
+      ...decodeIds(folder),
+      ...decodeDevice(folder, cpuCount, cpusIn),
       root: place?.root,
       parent: place?.bridges.at(-1),
       sysfsPath: place?.path,
@@ -123,11 +128,15 @@ function decodeIds(folder: Folder): FunctionFacts {
   };
 }
 
-function decodeDevice(folder: Folder, cpuCount: number): FunctionFacts {
+function decodeDevice(
+  folder: Folder,
+  cpuCount: number,
+  cpusIn: typeof parseCpuList,
+): FunctionFacts {
   const node = folder.text("numa_node");
   const numaNode = parseCount(node);
   const list = folder.text("local_cpulist");
-  const cpus = list === null ? parseCpuMask(folder.text("local_cpus") ?? "") : parseCpuList(list);
+  const cpus = list === null ? parseCpuMask(folder.text("local_cpus") ?? "") : cpusIn(list);
   return {
     ...decodeLink(folder),
     driver: folder.linkName("driver"),
@@ -146,15 +155,15 @@ function decodeBridge(folder: Folder): FunctionFacts {
   return {
     ...decodeIds(folder),
     ...decodeLink(folder),
-    port: express && PORT_TYPES[express.getUint8(2) >> 4],
+    port: express && PORT_TYPES[express.portType],
     acsRedirects: acs === null ? null : (acs & ACS_REDIRECTS) !== 0,
   };
 }
 
 function decodeLink(folder: Folder): FunctionFacts {
   const express = folder.has("max_link_speed") ? null : expressCapability(folder.bytes("config"));
-  const capable = express?.getUint16(0x0c, true) ?? 0;
-  const status = express?.getUint16(0x12, true) ?? 0;
+  const capable = express?.linkCapabilities ?? 0;
+  const status = express?.linkStatus ?? 0;
   const lanes = (register: number) => linkWidth((register >> 4) & 0x3f);
   const width = parseLinkWidth(folder.text("current_link_width")) ?? lanes(status);
   // The speed field of a link that is down, or of a function that has none, is left-over bits.

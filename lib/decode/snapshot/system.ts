@@ -1,6 +1,6 @@
-import { parseCpuList, parseCpuMask } from "../../base/cpu_set.ts";
+import { type CpuSet, parseCpuList, parseCpuMask } from "../../base/cpu_set.ts";
 import { enforce } from "../../base/limits.ts";
-import { present, sortBy } from "../../base/lists.ts";
+import { present, sortBy, sum } from "../../base/lists.ts";
 import { parseCount } from "../../base/units.ts";
 import { isHypervisorFirmware } from "../../catalog/vendors.ts";
 import type { Some } from "../../model/facts.ts";
@@ -75,17 +75,29 @@ export function decodeNumaNodes(snapshot: Snapshot): NumaNode[] {
 
 export function decodeSockets(snapshot: Snapshot): Socket[] {
   const folder = new Folder(snapshot, CPUS);
-  const cpusWith = (file: string) =>
-    present(folder.names.map((name) => name.endsWith(file) && parseCount(/\d+/.exec(name)?.[0])));
-  const firstThreads = new Set(cpusWith("/thread_siblings_list"));
-  const firstCpus = cpusWith("/core_siblings_list");
+  const threadsOf = (cpu: number) =>
+    parseCpuList(folder.text(`cpu${cpu}/topology/thread_siblings_list`) ?? "") ?? [];
+  const firstCpus = present(
+    folder.names.map((name) =>
+      parseCount(/^cpu(\d+)\/topology\/core_siblings_list/.exec(name)?.[1])
+    ),
+  );
   enforce("NUMA nodes", firstCpus.length);
   const sockets = firstCpus.flatMap((first, position) => {
     const cpus = parseCpuList(folder.text(`cpu${first}/topology/core_siblings_list`) ?? "");
     if (!cpus?.length) return [];
     // Some firmware numbers every package -1.
     const id = parseCount(folder.text(`cpu${first}/topology/physical_package_id`)) ?? position;
-    return [{ id, cpus, cores: cpus.filter((cpu) => firstThreads.has(cpu)).length || null }];
+    return [{ id, cpus, cores: countCores(cpus, threadsOf) }];
   });
   return sortBy(sockets, (socket) => [socket.cpus[0] ?? 0]);
+}
+
+/** The capture reads every core of a socket only when they are not all alike. */
+function countCores(cpus: CpuSet, threadsOf: (cpu: number) => CpuSet): number | null {
+  const read = cpus.map(threadsOf).filter(({ length }) => length > 0);
+  const cores = [...new Map(read.map((threads) => [threads[0], threads.length])).values()];
+  if (sum(cores) === cpus.length) return cores.length;
+  const count = cpus.length / (cores[0] ?? NaN);
+  return new Set(cores).size === 1 && Number.isInteger(count) ? count : null;
 }

@@ -1,6 +1,7 @@
 /** `topo --json`. */
 import { formatBusId, hex } from "../../base/bus_id.ts";
 import { type CpuSet, formatCpuList } from "../../base/cpu_set.ts";
+import { memoize } from "../../base/lists.ts";
 import { round } from "../../base/units.ts";
 import { gapsOf } from "../../analysis/gaps.ts";
 import { nvlinkGbytesPerSec, rateOf } from "../../analysis/gpu_links.ts";
@@ -28,6 +29,7 @@ export function busIdOf({ busId }: Model.PciFunction): string | null {
 
 export function reportJson(topology: Topology): Json.Report {
   const { machine } = topology;
+  const cpuList = memoize(cpuListOf);
   return {
     schema_version: SCHEMA_VERSION,
     host: hostJson(machine.host),
@@ -40,7 +42,7 @@ export function reportJson(topology: Topology): Json.Report {
       cpus: formatCpuList(cpus),
       cores,
     })),
-    devices: machine.devices.map((device) => deviceJson(topology, device)),
+    devices: machine.devices.map((device) => deviceJson(topology, device, cpuList(device.cpus))),
     bridges: machine.bridges.map(bridgeJson),
     paths: reportedPairs(machine).map(([a, b]) => pathJson(topology.route(a, b))),
     gaps: gapsOf(topology).map(({ subject, field, reason, conflict }) => (
@@ -104,7 +106,11 @@ export function linkJson(link: Link): Json.LinkJson | null {
   };
 }
 
-export function deviceJson(topology: Topology, device: Model.Device): Json.DeviceJson {
+function deviceJson(
+  topology: Topology,
+  device: Model.Device,
+  cpus: string | null,
+): Json.DeviceJson {
   return {
     name: device.name,
     kind: device.kind,
@@ -112,7 +118,7 @@ export function deviceJson(topology: Topology, device: Model.Device): Json.Devic
     model: device.model,
     driver: device.driver,
     numa_node: device.numaNode,
-    cpus: cpuListOf(device.cpus),
+    cpus,
     link: linkJson(ownLink(topology, device)),
     gpu: isGpu(device) ? gpuJson(topology, device) : undefined,
     nic: isNic(device) ? nicJson(topology, device) : undefined,
