@@ -1,5 +1,8 @@
 /** Loads what was saved from another machine: a file of any known kind, or a copy of its sysfs. */
+import { join } from "node:path";
 import { InputError, within } from "../base/errors.ts";
+import { enforce } from "../base/limits.ts";
+import { compareNames } from "../base/words.ts";
 import type { Topology } from "../analysis/topology.ts";
 import { captureDump } from "../capture/capture.ts";
 import { confinedTree } from "../capture/confined_tree.ts";
@@ -12,7 +15,7 @@ import { orInputError } from "./system_errors.ts";
 
 export const nameOfPath = (path: string): string => path === "-" ? "stdin" : path;
 
-export function isFolder(path: string): boolean {
+function isFolder(path: string): boolean {
   return path !== "-" && orInputError("cannot read it", () => Deno.statSync(path)).isDirectory;
 }
 
@@ -48,4 +51,31 @@ function dumpIn(folder: string, mayDescend = true): Tree {
     return dumpIn(`${folder}/${only}`, false);
   }
   throw new InputError("this folder holds no sys; for a folder of snapshots, use `topo fleet`");
+}
+
+/** The files at or below a path, one for each node. A folder that holds `sys` is one node. */
+export function nodesIn(
+  path: string,
+  onUnreadable: (path: string, reason: string) => void,
+  depth = 0,
+): string[] {
+  let names: string[];
+  try {
+    if (!isFolder(path)) {
+      if (depth === 0 || Deno.statSync(path).isFile) return [path];
+      throw new InputError("not a plain file");
+    }
+    if (depth > 0 && Deno.lstatSync(path).isSymlink) return [];
+    enforce("levels of nesting", depth);
+    names = orInputError("cannot list it", () => [...Deno.readDirSync(path)]).map(({ name }) =>
+      name
+    );
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    onUnreadable(path, error.message);
+    return [];
+  }
+  if (names.includes("sys")) return [path];
+  return names.filter((name) => !name.startsWith(".")).sort(compareNames)
+    .flatMap((name) => nodesIn(join(path, name), onUnreadable, depth + 1));
 }

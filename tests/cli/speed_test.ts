@@ -178,3 +178,13 @@ cliTest("sol --log draws a chart, and --min-percent decides the exit code", asyn
   deepEqual(codes.map(({ code }) => code), [0, 1, 1, 2]);
   equal(JSON.parse((await sol(ncclLog() + ncclLog(), "--json")).stdout).results.length, 2);
 });
+
+cliTest("arch covers every node in a folder of snapshots", async (topo) => {
+  const folder = tempDir();
+  for (const name of ["dgx-a100", "hgx-h100", "mi300x"]) {
+    await topo.text(`capture --demo ${name} -o ${folder}/${name}.json`);
+  }
+  equal(await topo.text(`arch --from ${folder}`), "sm_80 sm_90a\n");
+  Deno.writeTextFileSync(`${folder}/cut.json`, "{");
+  equal((await topo(`arch --from ${folder}`)).code, 2);
+});

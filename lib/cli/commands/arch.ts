@@ -1,5 +1,4 @@
 import { InputError, NoAnswer, within } from "../../base/errors.ts";
-import { foldNames } from "../../base/words.ts";
 import {
   chooseTargets,
   overrideFor,
@@ -8,7 +7,8 @@ import {
   targetName,
 } from "../../analysis/arch.ts";
 import { formatToolkit, parseToolkit } from "../../catalog/cuda_targets.ts";
-import { mayBeNvidia } from "../../model/devices.ts";
+import { gpusOf, mayBeNvidia } from "../../model/devices.ts";
+import type { Machine } from "../../model/machine.ts";
 import { ARCH_FORMATS } from "../../report/arch.ts";
 import type { Answer } from "../../schema/answers.ts";
 import type { Arguments } from "../arguments.ts";
@@ -47,13 +47,28 @@ async function requestsOf(args: Arguments): Promise<Request[]> {
   const preset = await within("CUDA_COMPUTE_CAP", () => parseTargets(variable));
   if (preset.length > 0) return preset;
 
-  const gpus = (await loadTopology(args)).machine.devices.filter(mayBeNvidia);
-  if (gpus.length === 0) throw new NoAnswer(`there is no NVIDIA GPU to build for; ${HINT}`);
-  const unknown = gpus.filter(({ gpu }) => gpu?.capability === null).map(({ name }) => name);
-  if (unknown.length > 0) {
-    throw new NoAnswer(
-      `the compute capability of ${foldNames(unknown)} is unknown without the driver; ${HINT}`,
-    );
+  const capabilities = new Set<number>();
+  for await (const [place, machine] of machinesOf(args)) {
+    for (const { name, gpu } of gpusOf(machine).filter(mayBeNvidia)) {
+      if (gpu.capability === null) {
+        throw new NoAnswer(`${place}the compute capability of ${name} is unknown; ${HINT}`);
+      }
+      capabilities.add(gpu.capability);
+    }
   }
-  return gpus.map(({ gpu }) => ({ capability: gpu?.capability ?? 0, suffix: null }));
+  if (capabilities.size === 0) throw new NoAnswer(`there is no NVIDIA GPU to build for; ${HINT}`);
+  return [...capabilities].map((capability) => ({ capability, suffix: null }));
+}
+
+/** The targets of a cluster cover all its nodes, so here the inputs are not merged into one. */
+async function* machinesOf(args: Arguments): AsyncGenerator<[place: string, Machine]> {
+  if (!args.has("from")) return yield ["", (await loadTopology(args)).machine];
+  args.exclude("from", "demo", "root");
+  const { nodesIn, savedTopology } = await import("../saved.ts");
+  const refuse = (path: string, reason: string) => {
+    throw new InputError(`${path}: ${reason}`);
+  };
+  for (const path of args.all("from").flatMap((path) => nodesIn(path, refuse))) {
+    yield [`${path}: `, (await within(path, () => savedTopology(path))).machine];
+  }
 }

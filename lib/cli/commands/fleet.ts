@@ -1,8 +1,6 @@
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import { InputError } from "../../base/errors.ts";
-import { enforce } from "../../base/limits.ts";
 import { unique } from "../../base/lists.ts";
-import { compareNames } from "../../base/words.ts";
 import { Fleet } from "../../analysis/compare/fleet.ts";
 import { profileOf } from "../../analysis/compare/profile.ts";
 import { fleetText } from "../../report/text/compare.ts";
@@ -10,14 +8,12 @@ import type { Answer } from "../../schema/answers.ts";
 import { REDACTED_HOST } from "../../snapshot/redact.ts";
 import type { Arguments } from "../arguments.ts";
 import { jsonOr, type Outcome, showProgress } from "../output.ts";
-import { isFolder, savedTopology } from "../saved.ts";
-import { orInputError } from "../system_errors.ts";
-
-type Unreadable = Answer<"fleet">["unreadable"];
+import { nodesIn, savedTopology } from "../saved.ts";
 
 export async function run(args: Arguments): Promise<Outcome> {
-  const unreadable: Unreadable = [];
-  const paths = unique(args.operands.flatMap((path) => nodesIn(path, unreadable)));
+  const unreadable: Answer<"fleet">["unreadable"] = [];
+  const note = (path: string, reason: string) => unreadable.push({ path, reason });
+  const paths = unique(args.operands.flatMap((path) => nodesIn(path, note)));
   const fleet = new Fleet();
   const hosts = new Set<string>();
   for (const [done, path] of paths.entries()) {
@@ -31,7 +27,8 @@ export async function run(args: Arguments): Promise<Outcome> {
       hosts.add(host);
       fleet.add(host, profileOf(topology));
     } catch (error) {
-      noteUnreadable(unreadable, path, error);
+      if (!(error instanceof InputError)) throw error;
+      note(path, error.message);
     }
   }
   showProgress("");
@@ -54,30 +51,4 @@ export async function run(args: Arguments): Promise<Outcome> {
     output: jsonOr(args, json, (width) => fleetText(groups, unreadable, width)),
     exitCode: groups.length > 1 ? 1 : 0,
   };
-}
-
-function noteUnreadable(unreadable: Unreadable, path: string, error: unknown): void {
-  if (!(error instanceof InputError)) throw error;
-  unreadable.push({ path, reason: error.message });
-}
-
-/** The files below a folder. A folder that holds `sys` is one node, and links to folders are not followed. */
-function nodesIn(path: string, unreadable: Unreadable, depth = 0): string[] {
-  try {
-    if (!isFolder(path)) {
-      if (depth === 0 || Deno.statSync(path).isFile) return [path];
-      throw new InputError("not a plain file");
-    }
-    if (depth > 0 && Deno.lstatSync(path).isSymlink) return [];
-    enforce("levels of nesting", depth);
-    const names = orInputError("cannot list it", () => [...Deno.readDirSync(path)]).map((
-      { name },
-    ) => name);
-    if (names.includes("sys")) return [path];
-    return names.filter((name) => !name.startsWith(".")).sort(compareNames)
-      .flatMap((name) => nodesIn(join(path, name), unreadable, depth + 1));
-  } catch (error) {
-    noteUnreadable(unreadable, path, error);
-    return [];
-  }
 }

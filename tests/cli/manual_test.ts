@@ -1,0 +1,64 @@
+/** The documents say what the program does. */
+import { dirname, join } from "node:path";
+import { CHECK_IDS } from "../../lib/analysis/checks/run.ts";
+import { parseCommandLine } from "../../lib/cli/parse.ts";
+import { COMMANDS, OVERVIEW } from "../../lib/cli/table.ts";
+import { deepEqual, equal, ok } from "../support/assert.ts";
+import { exists, ROOT, run, tempDir, testWith } from "../support/harness.ts";
+
+const PAGES = [
+  "README.md",
+  ...[...Deno.readDirSync(`${ROOT}/docs`)].map(({ name }) => `docs/${name}`),
+]
+  .filter((name) => name.endsWith(".md"))
+  .map((name) => ({ name, text: Deno.readTextFileSync(join(ROOT, name)) }));
+
+const blocks = (text, language) =>
+  [...text.matchAll(new RegExp(`^\`\`\`${language}\n([^]*?)^\`\`\``, "gm"))].map(([, body]) =>
+    body
+  );
+
+testWith([], "every example with output gives that output", async (topo) => {
+  const examples = PAGES.flatMap(({ text }) => blocks(text, "console")).flatMap((block) =>
+    block.split(/^\$ /m).slice(1)
+  );
+  ok(examples.length > 15);
+  const [cwd, env] = [tempDir(), topo.env()];
+  for (const example of examples) {
+    const [command, ...expected] = example.split("\n");
+    const { stdout, stderr } = await run(["sh", "-c", command], { cwd, env });
+    equal(stdout + stderr, expected.join("\n"), command);
+  }
+});
+
+Deno.test("every other command line in the documents and the help parses", () => {
+  const scripts = [
+    ...PAGES.flatMap(({ text }) => blocks(text, "sh")),
+    ...[OVERVIEW, ...COMMANDS].flatMap((it) => it.examples),
+  ];
+  const calls = scripts.flatMap((
+    script,
+  ) => [...script.matchAll(/(?<![\w.-])topo ((?:[^\n|)#&$]|\$\(\w+\))*)/g)]);
+  ok(calls.length > 50);
+  for (const [, args] of calls) parseCommandLine(args.trim().split(/\s+/));
+});
+
+Deno.test("links lead somewhere, and every check and command is described", () => {
+  const links = PAGES.flatMap(({ name, text }) =>
+    [...text.matchAll(/\]\((?!https:)([^)#]+)/g)].map(([, to]) => join(ROOT, dirname(name), to))
+  );
+  deepEqual(links.filter((path) => !exists(path)), []);
+  const page = (name) => PAGES.find((it) => it.name === `docs/${name}.md`).text;
+  deepEqual(CHECK_IDS.filter((id) => !page("checks").includes(`| \`${id}\``)), []);
+  deepEqual(
+    COMMANDS.filter(({ name }) => !new RegExp(`^## .*\`${name}\``, "m").test(page("commands"))),
+    [],
+  );
+});
+
+testWith([], "the README's picture is today's", async (topo) => {
+  equal(
+    Deno.readTextFileSync(`${ROOT}/docs/node.svg`),
+    await topo.text("draw --demo hgx-h100-faults"),
+  );
+});
