@@ -35,7 +35,9 @@ function routeOf({ machine, ascent, route }: Topology, { kind, gpu, peer }: Copy
     name === null ? undefined : deviceNamed(machine, name)
   );
   if (from && to) {
-    const { gbytesPerSec: rate, label } = route(from, to);
+    const { gbytesPerSec, label } = route(from, to);
+    // Where the NVLinks are unknown, the route's rate is only that of its PCIe side.
+    const rate = from.gpu?.nvlink && to.gpu?.nvlink ? gbytesPerSec : null;
     return {
       family: `${kind} ${label}`,
       ceiling: rate && rate * (kind === "gpu-both-ways" ? 2 : 1),

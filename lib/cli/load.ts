@@ -15,7 +15,7 @@ import { orInputError } from "./system_errors.ts";
 export type Loaded = Decoded & { readonly name: string };
 
 const DEFAULT_TIMEOUT_SECONDS = 10;
-const MAX_CONFLICTS_SHOWN = 10;
+const MAX_CONFLICTS_SHOWN = 4;
 
 export async function loadTopology(args: Arguments, cuda = false): Promise<Topology> {
   const topology = topologyOf(await loadInputs(args, cuda));

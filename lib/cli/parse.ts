@@ -9,7 +9,7 @@ import { type Command, COMMANDS, type Option, optionsOf, OVERVIEW } from "./tabl
 export function parseCommandLine(argv: readonly string[]): Arguments {
   const cut = argv.includes("--") ? argv.indexOf("--") : argv.length;
   // Options may stand before the command's name, so all commands' options are parsed at once.
-  const all = [OVERVIEW, ...COMMANDS].flatMap(optionsOf);
+  const all = [...optionsOf(OVERVIEW), ...COMMANDS.flatMap(({ options }) => options)];
   const { values, positionals } = parseArgs({
     args: argv.slice(0, cut),
     strict: false,

@@ -28,8 +28,8 @@ export function parseJsonObject(text: string, start: number): Record<string, unk
     json = JSON.parse(text.slice(start, at));
   } catch (error) {
     const position = /position (\d+)/.exec(messageOf(error))?.[1];
-    const line = lineAt(start + Number(position ?? 0));
-    throw new InputError(`line ${line}: not valid JSON: ${messageOf(error).slice(0, 200)}`);
+    const place = position ? `line ${lineAt(start + Number(position))}: ` : "";
+    throw new InputError(`${place}not valid JSON: ${messageOf(error).slice(0, 200)}`);
   }
   const next = /^[ \t]*\{/m.exec(text.slice(at));
   if (next) {

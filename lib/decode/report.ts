@@ -91,7 +91,7 @@ function decodePci(
     link: {
       generation: link?.generation,
       width: link?.width,
-      gbytesPerSec: link?.generation && link.width ? null : link?.gbytes_per_s,
+      gbytesPerSec: link?.generation && link.width ? null : link?.gbytes_per_s || null,
       maxGeneration: pci.max_generation ?? (pci.parent ? null : link?.max_generation),
       maxWidth: pci.max_width ?? (pci.parent ? null : link?.max_width),
     },
@@ -154,7 +154,10 @@ function decodeGpu(
       : nvlinkUnknown
       ? null
       : nvlinkWith({ total: 0 }),
-    xgmi: gpu.xgmi?.map((link) => ({ peer: refOf(link.name), gbytesPerSec: link.gbytes_per_s })),
+    xgmi: gpu.xgmi?.map((link) => ({
+      peer: refOf(link.name),
+      gbytesPerSec: link.gbytes_per_s || null,
+    })),
     peerAccess: gpu.peer_access?.map(refOf),
   };
 }

@@ -46,6 +46,8 @@ export class Pool {
         const [kept, other] = [read(entry.facts) ?? null, read(facts) ?? null];
         if (kept === null || other === null || kept === other) continue;
         this.conflicts.push(conflict(ref, field, [entry.input, kept], [input, other]));
+        // The first may know its model only by its ids, which this name would otherwise hide.
+        if (field === "model") facts = { ...facts, model: null };
       }
     }
     entry.facts = combine(entry.facts, facts);

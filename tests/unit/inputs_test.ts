@@ -9,6 +9,7 @@ const eachLine = (change) => (text) =>
 const utf16 = (text) => new Uint8Array(Uint16Array.from(text, (char) => char.charCodeAt(0)).buffer);
 
 const MANGLINGS = {
+  "no final newline": (text) => text.trimEnd(),
   CRLF: eachLine((line) => `${line}\r`),
   "a BOM": (text) => `\ufeff${text}`,
   "UTF-16": (text) => utf16(`\ufeff${text}`),
@@ -117,4 +118,10 @@ Deno.test("input of another kind names the command to run, or the cause", () => 
     ["Dear support,\n", /not a format that topo reads/],
   ];
   for (const [text, message] of refusals) throws(() => read(text), message);
+});
+
+Deno.test("where two inputs name different GPUs, the first one's stands", () => {
+  const json = read(LSPCI, SMI_NVLINK.replaceAll("RTX A6000", "A40"));
+  equal(device(json, "GPU0").model, "NVIDIA RTX A6000");
+  match(gap(json, "GPU0", "model"), /disagree/);
 });

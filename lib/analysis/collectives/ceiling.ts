@@ -17,7 +17,7 @@ export interface Ceiling {
   readonly rank: number;
   readonly medium: Medium;
   readonly bottleneck: string;
-  /** How many PCIe routes could work side by side, where each GPU of an island has its own. */
+  /** How many times this rate could be had by using further routes side by side. */
   readonly lanes: number;
   /** What was taken from the product's data sheet, for want of the driver's word. */
   readonly assumption: string | null;

@@ -6,7 +6,7 @@ import { type Collective, type Medium, TYPICAL_SHARES } from "../../catalog/coll
 import { cardKey } from "../../model/devices.ts";
 import type { GpuDevice } from "../../model/machine.ts";
 import { gbitsPerSecOf } from "../nic_state.ts";
-import { ownLink, type Topology } from "../topology.ts";
+import { computeNics, ownLink, type Topology } from "../topology.ts";
 import { usableNic } from "../usable_nics.ts";
 import { type Ceiling, ceilings } from "./ceiling.ts";
 
@@ -121,13 +121,15 @@ function networkOf(
     : collective.name === "sendrecv"
     ? Math.max(...present(rates))
     : total;
+  // A job may also use the NICs that are paired with none of its GPUs.
+  const all = computeNics(topology);
   const unrated = nics.filter((nic) => gbitsPerSecOf(nic) === null).map(({ name }) => name);
   return {
     gbytesPerSec: rank,
     rank,
     medium: "network",
-    bottleneck: `the network: ${counted(nics.length, "NIC")} on each node`,
-    lanes: collective.name === "sendrecv" ? rates.length : 1,
+    bottleneck: `the network: ${counted(nics.length, "paired NIC")} on each node`,
+    lanes: collective.name === "sendrecv" ? all.length : all.length / nics.length,
     assumption: unrated.length > 0
       ? `the port rate of ${foldNames(unrated)} is unknown, so only the PCIe link counts`
       : null,

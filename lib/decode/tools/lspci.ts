@@ -105,7 +105,10 @@ function checkEnd(
   }
   const final = last.body.slice(last.body.lastIndexOf("\n") + 1);
   const isUnterminated = last.lastLine === lines.length && /^\s/.test(lines.at(-1) ?? "");
-  if (isUnterminated && !/^(?:Kernel \w+.*: \S|NUMA node: \d|IOMMU)|[-+\])>]$/.test(final)) {
+  if (
+    isUnterminated &&
+    !/^(?:Kernel \w+.*: \S|NUMA node: \d|IOMMU)|(?:[-+\])>]| [\da-f]{8})$/.test(final)
+  ) {
     throw stop("stops in the middle of a line");
   }
   // A whole listing is in bus order, so it cannot end before the bus behind a link that is up.

@@ -109,7 +109,7 @@ function decodeGpu(gpu: XmlElement, ids: FunctionFacts, self: BusId | null): Fun
   if (gcn !== undefined) {
     const rate = findGpuProduct({ ...ids, vendorId: VENDOR.amd })?.xgmiGbytesPerSec;
     const xgmi = linksIn("xgmi").flatMap(({ peer, links }) =>
-      peer === null ? [] : [{ peer, gbytesPerSec: rate ? rate * links : null }]
+      peer === null || links === 0 ? [] : [{ peer, gbytesPerSec: rate ? rate * links : null }]
     );
     return { vendorId: VENDOR.amd, gpu: { xgmi, gfx: /^gfx\w+$/.test(gcn) ? gcn : null } };
   }

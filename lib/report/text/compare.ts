@@ -7,17 +7,30 @@ import { bold, dim, type Line, sections, styled, wrap } from "./lines.ts";
 
 const STYLES = { shape: "red", link: "red", version: "yellow" } as const;
 
+const withoutBusId = (text: string | null) => text && text.replace(/ at [\da-f:.]+$/, "");
+
 /** The same change on several devices takes one line. */
 function changeLines(changes: readonly Change[], was: string, width: number, indent = ""): Line[] {
+  const general = (it: Change) => ({
+    ...it,
+    subject: "",
+    before: withoutBusId(it.before),
+    after: withoutBusId(it.after),
+  });
   const alike = Map.groupBy(
     changes,
-    (it) => it.subject.includes(" ") ? it : JSON.stringify({ ...it, subject: "" }),
+    (it) => it.subject.includes(" ") ? it : JSON.stringify(general(it)),
   );
-  return [...alike.values()].flatMap(([first, ...others]) => {
+  return [...alike.values()].flatMap((group) => {
+    const [first, another] = group;
     if (!first) return [];
-    const subject = foldNames([first, ...others].map(({ subject }) => subject));
-    const lead = [indent, styled(STYLES[first.kind], first.kind.padEnd(9))];
-    return wrap(describeChange({ ...first, subject }, was), width, lead);
+    const shown = another
+      ? { ...general(first), subject: foldNames(group.map(({ subject }) => subject)) }
+      : first;
+    return wrap(describeChange(shown, was), width, [
+      indent,
+      styled(STYLES[first.kind], first.kind.padEnd(9)),
+    ]);
   });
 }
 

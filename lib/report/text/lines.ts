@@ -87,7 +87,8 @@ export function definitions(
   width: number,
   indent = "",
 ): Line[] {
-  const column = Math.min(Math.max(0, ...rows.map(([term]) => widthOf(term))), width >> 1) + 2;
+  const column =
+    Math.min(Math.max(0, ...rows.map(([term]) => widthOf(term))), Math.floor(width / 2)) + 2;
   return rows.flatMap(([term, text]) => {
     const lead = [indent, ...spansOf(term)];
     return widthOf(term) + 2 > column

@@ -4,7 +4,7 @@ import { formatSize } from "../../base/units.ts";
 import { counted, foldNames } from "../../base/words.ts";
 import { gapsOf } from "../../analysis/gaps.ts";
 import { isDegraded } from "../../analysis/links.ts";
-import { computeNics, ownLink, type Topology } from "../../analysis/topology.ts";
+import { ownLink, type Topology } from "../../analysis/topology.ts";
 import { cpuNodes, gpusOf, isLost, isNic, mayBeNvidia } from "../../model/devices.ts";
 import type { Device, GpuDevice, Machine } from "../../model/machine.ts";
 import { busIdOf, cpuListOf } from "../json/report.ts";
@@ -24,7 +24,8 @@ const NOUNS = {
 export function overviewText(topology: Topology, width: number): Line[] {
   const { machine } = topology;
   const gpus = gpusOf(machine);
-  const columns = [...gpus, ...computeNics(topology)];
+  const paired = new Set<Device>(topology.pairing.nicOf.values());
+  const columns = [...gpus, ...machine.devices.filter((device) => paired.has(device))];
   const view = { rows: gpus, columns, by: "class", pcieOnly: false } as const;
   return sections(
     heading(machine, width),
