@@ -5,7 +5,7 @@
  */
 import { type Answer, fromCString, type Library, returnsStatus, scratch } from "./memory.ts";
 
-export const CUDART_SYMBOLS = {
+const CUDART_SYMBOLS = {
   // (int *out)
   cudaRuntimeGetVersion: returnsStatus("buffer"),
   cudaDriverGetVersion: returnsStatus("buffer"),

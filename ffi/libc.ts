@@ -28,10 +28,10 @@ export const ABI = Deno.build.arch === "aarch64"
   ? { getdents: 61, fstatat: 79, setMempolicy: 237, modeOffset: 16, O_DIRECTORY: 0o40000 }
   : { getdents: 217, fstatat: 262, setMempolicy: 238, modeOffset: 24, O_DIRECTORY: 0o200000 };
 
-export const DIRENT = { recordLength: 16, name: 19 } as const;
+const DIRENT = { recordLength: 16, name: 19 } as const;
 
 /** O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC. Opening a FIFO this way does not wait. */
-export const READ_FLAGS = 0o4000 | 0o400 | 0o2000000;
+const READ_FLAGS = 0o4000 | 0o400 | 0o2000000;
 
 const BUFFER_BYTES = 32 * 1024;
 const O_PATH = 0o10000000;

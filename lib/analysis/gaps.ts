@@ -53,7 +53,7 @@ function inputNames({ sources }: Machine): string {
 }
 
 /** Why NVIDIA's driver said nothing of this GPU; `null` when it did, or was never in question. */
-export function whyNoDriver(machine: Machine, device: Device): string | null {
+function whyNoDriver(machine: Machine, device: Device): string | null {
   if (isLost(device)) return device.gpu?.state === "lost" ? "GPU is lost" : "GPU needs a reset";
   if (device.gpu?.state === "hidden") return "present, but not accessible here";
   if (device.unbound) return "no driver is bound";

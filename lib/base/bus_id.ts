@@ -36,7 +36,7 @@ export function parseKernelBusId(name: string): BusId | null {
 
 export const domainOf = (id: BusId): number => Math.floor(id / 0x10000);
 export const busOf = (id: BusId): number => Math.floor(id / 0x100) % 0x100;
-export const functionOf = (id: BusId): number => id % 8;
+const functionOf = (id: BusId): number => id % 8;
 
 /** Function 0 of the same card. The ports of a dual-port NIC have this in common. */
 export const cardOf = (id: BusId): BusId => (id - functionOf(id)) as BusId;

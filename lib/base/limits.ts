@@ -2,7 +2,7 @@ import { InputError } from "./errors.ts";
 import { grouped } from "./units.ts";
 
 /** Each is far above any real machine, and keeps a hostile input from costing time or memory. */
-export const LIMITS = {
+const LIMITS = {
   "PCI functions": 16_384,
   "listed devices": 1_024,
   "levels of nesting": 64,

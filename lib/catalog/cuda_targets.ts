@@ -44,9 +44,6 @@ export const TARGETS: ReadonlyMap<number, TargetSupport> = new Map([
   [121, { since: 1209, a: 1209, f: 1209 }],
 ]);
 
-/** The newest toolkit whose targets the table is known to list in full. */
-export const NEWEST_TOOLKIT = 1302;
-
 /** Blackwell and later still gain members (Rubin is 10.7), so an unlisted one may be real. */
 export const FIRST_OPEN_CAPABILITY = 104;
 

@@ -96,9 +96,9 @@ function hostConflicts(inputs: readonly Input[]): GapFacts[] {
 function mergeNumaNodes(all: readonly Facts[]): NumaNode[] {
   const nodes = new Map<number, NumaNode>();
   for (const node of all.flatMap((facts) => facts.numaNodes ?? [])) {
+    enforce("NUMA nodes", node.id + 1);
     nodes.set(node.id, fill({ ...(nodes.get(node.id) ?? node) }, node));
   }
-  enforce("NUMA nodes", nodes.size);
   return sortBy(nodes.values(), (node) => [node.id]);
 }
 

@@ -5,7 +5,7 @@ import type { Device, GpuDevice, Machine } from "../../model/machine.ts";
 import { ownLink, type Topology } from "../topology.ts";
 import { about, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
 
-export const isForGuests = ({ driver }: Device): boolean => /^(vfio|pci-stub)/.test(driver ?? "");
+const isForGuests = ({ driver }: Device): boolean => /^(vfio|pci-stub)/.test(driver ?? "");
 
 /** The GPUs that this machine's own driver should be running. */
 export const drivenGpus = (machine: Machine): GpuDevice[] =>

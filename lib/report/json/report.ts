@@ -51,7 +51,7 @@ export function reportJson(topology: Topology): Json.Report {
   };
 }
 
-export function hostJson(host: Model.Host): Json.Report["host"] {
+function hostJson(host: Model.Host): Json.Report["host"] {
   return {
     name: host.name,
     kernel: host.kernel,
