@@ -8,7 +8,7 @@ const FILE_SYMBOLS = {
   // Our sizes fit 32 bits, which are widened in their registers and spare each call its bigints.
   pread: { parameters: ["i32", "buffer", "u32", "u32"], result: "i32" },
   // ssize_t readlink(const char *path, char *buffer, size_t size)
-  readlink: { parameters: ["buffer", "buffer", "usize"], result: "i32" },
+  readlink: { parameters: ["buffer", "buffer", "u32"], result: "i32" },
   // int close(int fd)
   close: { parameters: ["i32"], result: "i32" },
   // long syscall(SYS_getdents64, int fd, void *buffer, size_t size); glibc wraps it from 2.30
@@ -141,7 +141,7 @@ export class Files {
 
   readLink(path: string): string | Failure {
     const { bytes } = this.#buffer;
-    const count = this.#libc.readlink(this.#encode(path), bytes, BigInt(4096));
+    const count = this.#libc.readlink(this.#encode(path), bytes, 4096);
     return count < 0 ? this.#failure() : fromBytes(bytes, 0, count);
   }
 

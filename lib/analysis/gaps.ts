@@ -14,14 +14,20 @@ type Field = readonly [field: string, isKnown: boolean, fromDriver?: boolean];
 export function gapsOf(topology: Topology): Gap[] {
   const { machine } = topology;
   const notGiven = `not given by ${inputNames(machine)}`;
-  const known = new Set<string>();
   const key = ({ subject, field, conflict }: Omit<Gap, "reason">) =>
     `${subject}\n${field}\n${conflict ?? ""}`;
-  const survey = (subject: string, fields: Field[], driverReason = notGiven) =>
-    fields.flatMap(([field, isKnown, fromDriver]): Gap[] => {
-      if (isKnown) known.add(key({ subject, field }));
-      return isKnown ? [] : [{ subject, field, reason: fromDriver ? driverReason : notGiven }];
-    });
+  const doubted = new Set(machine.gaps.map(({ subject }) => subject));
+  const known = new Set<string>();
+  const survey = (subject: string, fields: Field[], driverReason = notGiven): Gap[] => {
+    if (doubted.has(subject)) {
+      for (const [field, isKnown] of fields) if (isKnown) known.add(key({ subject, field }));
+    }
+    return fields.filter((it) => !it[1]).map(([field, , fromDriver]) => ({
+      subject,
+      field,
+      reason: fromDriver ? driverReason : notGiven,
+    }));
+  };
   const derived = [
     ...survey("host", hostFields(machine)),
     ...survey("numa_nodes", numaFields(machine)),

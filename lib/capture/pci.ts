@@ -1,5 +1,5 @@
 /** Reads the PCI functions: each one's class, then details only for those that matter. */
-import { formatBusId, isKernelBusId } from "../base/bus_id.ts";
+import { type BusId, formatBusId, isKernelBusId } from "../base/bus_id.ts";
 import { enforce } from "../base/limits.ts";
 import { memoize } from "../base/lists.ts";
 import { type DeviceKind, isUncore, kindOf, VENDOR } from "../base/pci_ids.ts";
@@ -31,7 +31,8 @@ export function capturePci(recorder: Recorder): FoundDevice[] {
   enforce("PCI functions", names.length);
   const visible = new Set(names);
   const devices: FoundDevice[] = [];
-  const bridges = new Set<string>();
+  /** Each with whether a device below it is awake, in which case so is the bridge. */
+  const bridges = new Map<BusId, boolean>();
   const unread: string[] = [];
   let uncore = "";
 
@@ -51,12 +52,18 @@ export function capturePci(recorder: Recorder): FoundDevice[] {
     if (visible.has(folder.link("physfn")?.split("/").at(-1) ?? "")) continue;
 
     enforce("listed devices", devices.length + 1);
-    for (const bridge of placeOf(folder.link("."))?.bridges ?? []) bridges.add(formatBusId(bridge));
     id("device");
-    devices.push(captureDevice(folder, kind, id("vendor")));
+    const device = captureDevice(folder, kind, id("vendor"));
+    devices.push(device);
+    for (const bridge of placeOf(folder.link("."))?.bridges ?? []) {
+      bridges.set(bridge, bridges.get(bridge) || device.awake);
+    }
   }
   listing.keep(UNREAD, { list: unread });
-  for (const name of bridges) captureBridge(recorder.folder(`${PCI_DEVICES}/${name}`));
+  bridges.forEach((isBusy, id) => {
+    const folder = recorder.folder(`${PCI_DEVICES}/${formatBusId(id)}`);
+    captureBridge(folder, isBusy || isAwake(folder));
+  });
   captureSwitchManagement(devices);
 
   const slots = recorder.folder(PCI_SLOTS);
@@ -68,7 +75,8 @@ function captureDevice(folder: RecordedFolder, kind: DeviceKind, vendor: number 
   folder.link("driver");
   folder.text("numa_node");
   if (folder.text("local_cpulist") === null) folder.text("local_cpus");
-  const awake = captureLink(folder, kind === "gpu" ? readsAllOnes : null);
+  const awake = isAwake(folder);
+  captureLink(folder, awake, kind === "gpu" ? readsAllOnes : null);
 
   if (kind === "gpu" || kind === "accelerator") {
     folder.texts("subsystem_vendor", "subsystem_device");
@@ -83,24 +91,33 @@ function captureDevice(folder: RecordedFolder, kind: DeviceKind, vendor: number 
   return { folder, kind, vendor, awake };
 }
 
-function captureBridge(folder: RecordedFolder): void {
+function captureBridge(folder: RecordedFolder, awake: boolean): void {
+  let isDownstream = false;
+  captureLink(folder, awake, (read) => {
+    const express = expressCapability(read);
+    isDownstream = express?.port === "downstream";
+    if (express && express.port !== "upstream") acsControl(read);
+  });
   folder.text("device");
-  // The subsystem ids tell the levels of one Broadcom chip from two chips.
-  if (parseHex(folder.text("vendor")) === VENDOR.broadcom) {
+  // A switch's subsystem ids tell the levels of one Broadcom chip from two chips.
+  if (parseHex(folder.text("vendor")) === VENDOR.broadcom && !isDownstream) {
     folder.texts("subsystem_vendor", "subsystem_device");
   }
-  captureLink(folder, (read) => expressCapability(read) && acsControl(read));
 }
 
 type Walk = Parameters<RecordedFolder["bytes"]>[1];
 
-/** Returns whether the function is awake. If it is not, nothing that would wake it is read. */
-function captureLink(folder: RecordedFolder, walk: Walk | null): boolean {
+function isAwake(folder: RecordedFolder): boolean {
+  return !folder.text("power/runtime_status")?.startsWith("suspend");
+}
+
+/** Of a function that is not awake, nothing is read that would wake it. */
+function captureLink(folder: RecordedFolder, awake: boolean, walk: Walk | null): void {
   if (folder.text("aer_dev_correctable") !== null) {
     folder.texts("aer_dev_nonfatal", "aer_dev_fatal");
   }
   const hasLinkFiles = folder.text("max_link_speed") !== null;
-  if (folder.text("power/runtime_status")?.startsWith("suspend")) return false;
+  if (!awake) return;
   folder.text("max_link_width");
   captureCurrentLink(folder);
   if (walk || !hasLinkFiles) {
@@ -110,7 +127,6 @@ function captureLink(folder: RecordedFolder, walk: Walk | null): boolean {
       if (!hasLinkFiles) expressCapability(read);
     });
   }
-  return true;
 }
 
 export function captureCurrentLink(folder: RecordedFolder): void {

@@ -8,6 +8,11 @@ const HAS_CAPABILITIES = 0x10;
 const EXPRESS = 0x10;
 const ACS = 0x000d;
 const MAX_CAPABILITIES = 64;
+const PORT_TYPES: Readonly<Record<number, Express["port"]>> = {
+  4: "root",
+  5: "upstream",
+  6: "downstream",
+};
 
 /** A little-endian number of `size` bytes, `offset` bytes into a piece. */
 function field(piece: string, offset: number, size: number): number {
@@ -25,7 +30,7 @@ export function readsAllOnes(read: ReadBytes): boolean {
 }
 
 export interface Express {
-  readonly portType: number;
+  readonly port: "root" | "upstream" | "downstream" | null;
   readonly linkCapabilities: number;
   readonly linkStatus: number;
 }
@@ -41,7 +46,7 @@ export function expressCapability(read: ReadBytes): Express | null {
       const piece = read(offset, 0x14);
       if (!piece) return null;
       return {
-        portType: field(piece, 2, 1) >> 4,
+        port: PORT_TYPES[field(piece, 2, 1) >> 4] ?? null,
         linkCapabilities: field(piece, 0x0c, 2),
         linkStatus: field(piece, 0x12, 2),
       };

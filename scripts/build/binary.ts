@@ -8,6 +8,18 @@ export type Architecture = typeof Deno.build.arch;
 
 /** The last Deno whose ordinary executable can serve as the runtime of a compiled program. */
 const OFFLINE_DENO = "1.41.0";
+
+/**
+ * A report is over in 100 ms, and nearly all the code that it loads runs. So V8 compiles each module
+ * in one pass, specialises from the first call, and starts with room enough not to collect garbage.
+ */
+const OFFLINE_V8_FLAGS = [
+  "--no-lazy",
+  "--no-lazy-feedback-allocation",
+  "--sparkplug",
+  "--min-semi-space-size=8",
+];
+
 const CONDA_PLATFORMS = { x86_64: "linux-64", aarch64: "linux-aarch64" };
 
 /** Returns the route that it took. `output` is replaced only by a binary that has passed its trial. */
@@ -16,7 +28,7 @@ export function buildBinary(architecture: Architecture, output: string): string 
   const work = Deno.makeTempDirSync({ dir: dirname(output), prefix: ".build-" });
   try {
     // In pieces, so that a run parses only the code of its command.
-    run(Deno.execPath(), ["bundle", "--code-splitting", "--outdir", work, "main.ts"]);
+    run(Deno.execPath(), ["bundle", "--minify", "--code-splitting", "--outdir", work, "main.ts"]);
     const route = compileMain(architecture, work);
     if (architecture === Deno.build.arch) tryOut(`${work}/topo`);
     Deno.chmodSync(`${work}/topo`, 0o755);
@@ -38,7 +50,13 @@ export function compileMain(architecture: Architecture, work: string): string {
     console.error(`Stock \`deno compile\` failed for ${architecture}: ${messageOf(error)}`);
   }
   const env = { DENORT_BIN: offlineDeno(architecture) };
-  run(offlineDeno(Deno.build.arch), [...common, "--unstable-ffi", "--unstable-fs", "main.js"], {
+  run(offlineDeno(Deno.build.arch), [
+    ...common,
+    "--unstable-ffi",
+    "--unstable-fs",
+    `--v8-flags=${OFFLINE_V8_FLAGS}`,
+    "main.js",
+  ], {
     cwd: work,
     env,
   });

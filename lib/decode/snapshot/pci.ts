@@ -13,19 +13,13 @@ import { kindOf } from "../../base/pci_ids.ts";
 import { parseCount, parseHex } from "../../base/units.ts";
 import { counted } from "../../base/words.ts";
 import { type Facts, type FunctionFacts, type GapFacts } from "../../model/facts.ts";
-import type { AerCounts, IommuMode, PortType, Source } from "../../model/machine.ts";
+import type { AerCounts, IommuMode, Source } from "../../model/machine.ts";
 import { acsControl, expressCapability, readsAllOnes } from "../../snapshot/config_space.ts";
 import { Folder } from "../../snapshot/folder.ts";
 import { PCI_DEVICES, PCI_SLOTS, type Snapshot, TOP, UNREAD } from "../../snapshot/snapshot.ts";
 import { placeOf } from "../../snapshot/sysfs_path.ts";
 import { linkGeneration, linkWidth, parseLinkSpeed, parseLinkWidth } from "../link_speed.ts";
 import { decodeNic, markSwitchManagement } from "./nic.ts";
-
-const PORT_TYPES: Readonly<Record<number, PortType>> = {
-  4: "root",
-  5: "upstream",
-  6: "downstream",
-};
 
 /** Request redirect and completion redirect. */
 const ACS_REDIRECTS = 0x04 | 0x08;
@@ -155,7 +149,7 @@ function decodeBridge(folder: Folder): FunctionFacts {
   return {
     ...decodeIds(folder),
     ...decodeLink(folder),
-    port: express && PORT_TYPES[express.portType],
+    port: express?.port,
     acsRedirects: acs === null ? null : (acs & ACS_REDIRECTS) !== 0,
   };
 }
