@@ -1,20 +1,19 @@
-/** Reads the PCI functions: each one's class, then details only for those that matter. */
-import { type BusId, formatBusId, isKernelBusId } from "../base/bus_id.ts";
-import { enforce } from "../base/limits.ts";
-import { memoize } from "../base/lists.ts";
-import { type DeviceKind, isUncore, kindOf, VENDOR } from "../base/pci_ids.ts";
+/** Reads the details of the listed PCI functions, and of the bridges above them. */
+import { type BusId, formatBusId } from "../base/bus_id.ts";
+import { VENDOR } from "../base/pci_ids.ts";
 import { parseHex } from "../base/units.ts";
-import { acsControl, expressCapability, readsAllOnes } from "../snapshot/config_space.ts";
-import { PCI_DEVICES, PCI_SLOTS, UNREAD } from "../snapshot/snapshot.ts";
+import {
+  acsControl,
+  type Express,
+  expressCapability,
+  readsAllOnes,
+} from "../snapshot/config_space.ts";
+import { PCI_DEVICES, PCI_SLOTS } from "../snapshot/snapshot.ts";
 import { placeOf } from "../snapshot/sysfs_path.ts";
+import { type Classified, classify } from "./classify.ts";
 import type { RecordedFolder, Recorder } from "./recorder.ts";
 
-export interface FoundDevice {
-  readonly folder: RecordedFolder;
-  readonly kind: DeviceKind;
-  readonly vendor: number | null;
-  readonly awake: boolean;
-}
+export type FoundDevice = Classified & { readonly awake: boolean };
 
 /** The six BARs are the first six lines of `resource`. */
 const BARS_LENGTH = 6 * 57;
@@ -26,40 +25,14 @@ const VPD_LENGTH = 1024;
 const MAX_CHILDREN = 32;
 
 export function capturePci(recorder: Recorder): FoundDevice[] {
-  const listing = recorder.folder(PCI_DEVICES);
-  const names = listing.list();
-  enforce("PCI functions", names.length);
-  const visible = new Set(names);
-  const devices: FoundDevice[] = [];
+  const devices = classify(recorder).map(captureDevice);
   /** Each with whether a device below it is awake, in which case so is the bridge. */
   const bridges = new Map<BusId, boolean>();
-  const unread: string[] = [];
-  let uncore = "";
-
-  for (const name of names) {
-    if (name.slice(0, -1) === uncore) {
-      unread.push(name);
-      continue;
-    }
-    if (!isKernelBusId(name)) continue;
-    const folder = recorder.folder(`${PCI_DEVICES}/${name}`);
-    const classCode = parseHex(folder.text("class"));
-    if (classCode === null) continue;
-    const id = memoize((which: string) => parseHex(folder.text(which)));
-    if (isUncore(classCode >>> 8, () => id("vendor"))) uncore = name.slice(0, -1);
-    const kind = kindOf(classCode >>> 8, id);
-    if (kind === null) continue;
-    if (visible.has(folder.link("physfn")?.split("/").at(-1) ?? "")) continue;
-
-    enforce("listed devices", devices.length + 1);
-    id("device");
-    const device = captureDevice(folder, kind, id("vendor"));
-    devices.push(device);
-    for (const bridge of placeOf(folder.link("."))?.bridges ?? []) {
-      bridges.set(bridge, bridges.get(bridge) || device.awake);
+  for (const { folder, awake } of devices) {
+    for (const id of placeOf(folder.link("."))?.bridges ?? []) {
+      bridges.set(id, bridges.get(id) || awake);
     }
   }
-  listing.keep(UNREAD, { list: unread });
   bridges.forEach((isBusy, id) => {
     const folder = recorder.folder(`${PCI_DEVICES}/${formatBusId(id)}`);
     captureBridge(folder, isBusy || isAwake(folder));
@@ -71,12 +44,15 @@ export function capturePci(recorder: Recorder): FoundDevice[] {
   return devices;
 }
 
-function captureDevice(folder: RecordedFolder, kind: DeviceKind, vendor: number | null) {
+function captureDevice({ folder, kind, vendor }: Classified): FoundDevice {
   folder.link("driver");
   folder.text("numa_node");
   if (folder.text("local_cpulist") === null) folder.text("local_cpus");
   const awake = isAwake(folder);
-  captureLink(folder, awake, kind === "gpu" ? readsAllOnes : null);
+  const hasLinkFiles = captureLimits(folder, awake);
+  if (awake) captureCurrentLink(folder);
+  if (awake && !hasLinkFiles) folder.bytes("config", expressCapability);
+  else if (awake && kind === "gpu") folder.bytes("config", readsAllOnes);
 
   if (kind === "gpu" || kind === "accelerator") {
     folder.texts("subsystem_vendor", "subsystem_device");
@@ -92,41 +68,36 @@ function captureDevice(folder: RecordedFolder, kind: DeviceKind, vendor: number 
 }
 
 function captureBridge(folder: RecordedFolder, awake: boolean): void {
-  let isDownstream = false;
-  captureLink(folder, awake, (read) => {
-    const express = expressCapability(read);
-    isDownstream = express?.port === "downstream";
-    if (express && express.port !== "upstream") acsControl(read);
-  });
+  captureLimits(folder, awake);
+  let express: Express | null = null;
+  if (awake) {
+    express = folder.bytes("config", (read) => {
+      const found = expressCapability(read);
+      if (found && found.port !== "upstream") acsControl(read);
+      return found;
+    });
+    // A port's own register has just given its link, which the function below gives as well.
+    if (!express || express.port === "upstream") captureCurrentLink(folder);
+  }
   folder.text("device");
   // A switch's subsystem ids tell the levels of one Broadcom chip from two chips.
-  if (parseHex(folder.text("vendor")) === VENDOR.broadcom && !isDownstream) {
+  if (parseHex(folder.text("vendor")) === VENDOR.broadcom && express?.port !== "downstream") {
     folder.texts("subsystem_vendor", "subsystem_device");
   }
 }
 
-type Walk = Parameters<RecordedFolder["bytes"]>[1];
-
+/** Of a function that is not awake, nothing is read that would wake it. */
 function isAwake(folder: RecordedFolder): boolean {
   return !folder.text("power/runtime_status")?.startsWith("suspend");
 }
 
-/** Of a function that is not awake, nothing is read that would wake it. */
-function captureLink(folder: RecordedFolder, awake: boolean, walk: Walk | null): void {
+/** The error counts and the best link. Returns false on kernels before 4.13, which have no link files. */
+function captureLimits(folder: RecordedFolder, awake: boolean): boolean {
   if (folder.text("aer_dev_correctable") !== null) {
     folder.texts("aer_dev_nonfatal", "aer_dev_fatal");
   }
-  const hasLinkFiles = folder.text("max_link_speed") !== null;
-  if (!awake) return;
-  folder.text("max_link_width");
-  captureCurrentLink(folder);
-  if (walk || !hasLinkFiles) {
-    folder.bytes("config", (read) => {
-      walk?.(read);
-      // Kernels before 4.13 have no link files.
-      if (!hasLinkFiles) expressCapability(read);
-    });
-  }
+  if (awake) folder.text("max_link_width");
+  return folder.text("max_link_speed") !== null;
 }
 
 export function captureCurrentLink(folder: RecordedFolder): void {

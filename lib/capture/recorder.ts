@@ -59,16 +59,19 @@ export class RecordedFolder {
     return list;
   }
 
-  /** Keeps just the pieces that `use` reads. */
-  bytes(name: string, use: (read: ReadBytes) => void): void {
+  /** Keeps just the pieces that `use` reads. Gives `null` when the file cannot be opened. */
+  bytes<T>(name: string, use: (read: ReadBytes) => T): T | null {
     const pieces: Record<number, string> = {};
-    const failure = this.#recorder.tree.open(this.#locate(name), (read) =>
-      use((offset, length) => {
+    let result: T | null = null;
+    const failure = this.#recorder.tree.open(this.#locate(name), (read) => {
+      result = use((offset, length) => {
         const piece = read(offset, length);
         if (piece && piece.length > (pieces[offset]?.length ?? 0)) pieces[offset] = piece;
         return piece;
-      }));
+      });
+    });
     this.keep(name, failure ?? { hex: pieces });
+    return result;
   }
 
   /** A missing file leaves no entry. */

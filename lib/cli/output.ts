@@ -2,7 +2,8 @@
 import { InputError } from "../base/errors.ts";
 import { parseCount } from "../base/units.ts";
 import { formatJson } from "../report/json/format.ts";
-import { type Line, printable, render } from "../report/text/lines.ts";
+import { printable } from "../report/printable.ts";
+import type { Line } from "../report/text/lines.ts";
 import { SCHEMA_VERSION } from "../schema/version.ts";
 import type { Arguments } from "./arguments.ts";
 import { causeOf } from "./system_errors.ts";
@@ -29,7 +30,7 @@ export async function deliver(output: Output, path: string | null): Promise<void
   const isTerminal = toStdout && Deno.stdout.isTerminal();
   const colour = isTerminal && !Deno.env.get("NO_COLOR") && Deno.env.get("TERM") !== "dumb";
   const content = typeof output === "function"
-    ? render(output(widthOf(isTerminal)), colour)
+    ? (await import("../report/text/lines.ts")).render(output(widthOf(isTerminal)), colour)
     : output;
   const bytes = typeof content === "string" ? encoder.encode(content) : content;
   if (!toStdout) return (await import("./save.ts")).save(path, bytes);

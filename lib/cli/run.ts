@@ -4,7 +4,7 @@ import { VERSION } from "../base/version.ts";
 import type { Arguments } from "./arguments.ts";
 import { deliver, type Outcome, remark, writeStderr } from "./output.ts";
 import { parseCommandLine } from "./parse.ts";
-import { printable } from "../report/text/lines.ts";
+import { printable } from "../report/printable.ts";
 
 const EXIT = { no: 1, badInput: 2, bug: 70 };
 

@@ -7,16 +7,8 @@ import type { Host } from "../model/machine.ts";
 import type { Answer } from "../schema/answers.ts";
 import { element } from "./markup.ts";
 import { hostTitle } from "./text/cells.ts";
-import {
-  bold,
-  dim,
-  type Line,
-  printable,
-  sections,
-  type Style,
-  styled,
-  wrap,
-} from "./text/lines.ts";
+import { printable } from "./printable.ts";
+import { bold, dim, type Line, sections, type Style, styled, wrap } from "./text/lines.ts";
 
 const STYLES: Record<Status, Style> = {
   fail: "red",

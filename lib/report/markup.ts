@@ -1,5 +1,5 @@
 /** Writes XML in which text from a machine stays text. */
-import { printable } from "./text/lines.ts";
+import { printable } from "./printable.ts";
 
 /** Markup that is safe to write as it is. */
 export interface Markup {

@@ -8,6 +8,7 @@ import {
   gpu,
   lanes,
   nvme,
+  part,
   pcieSwitch,
   rootPort,
 } from "../../fixtures/parts.ts";
@@ -329,4 +330,20 @@ Deno.test("cores are counted one by one where the last have no second thread", a
   }
   const snapshot = captureDump(memoryTree(files));
   equal(topologyOf([{ name: "hybrid", snapshot }]).machine.sockets[0].cores, 30 + 4);
+});
+
+Deno.test("a CPU's hundreds of functions are passed over, and an accelerator of their class is not", async () => {
+  const uncore = () => [0, 1, 2].map(() => part(0x0880, [0x8086, 0x324d]));
+  const machine = server(
+    { bus: 0x00, node: 0, cards: [[part(0x0880, [0x1d0f, 0x7164])]] },
+    { bus: 0xfe, node: 0, cards: [uncore(), uncore()] },
+  );
+  const json = await report(
+    machine,
+    (snapshot) => equal(folderOf(snapshot, "0000:fe:02.1"), undefined),
+  );
+  deepEqual([json.devices.map(({ kind }) => kind), source(json, "sysfs").status], [
+    ["accelerator"],
+    "ok",
+  ]);
 });

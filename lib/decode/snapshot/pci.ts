@@ -14,7 +14,12 @@ import { parseCount, parseHex } from "../../base/units.ts";
 import { counted } from "../../base/words.ts";
 import { type Facts, type FunctionFacts, type GapFacts } from "../../model/facts.ts";
 import type { AerCounts, IommuMode, Source } from "../../model/machine.ts";
-import { acsControl, expressCapability, readsAllOnes } from "../../snapshot/config_space.ts";
+import {
+  acsControl,
+  type Express,
+  expressCapability,
+  readsAllOnes,
+} from "../../snapshot/config_space.ts";
 import { Folder } from "../../snapshot/folder.ts";
 import { PCI_DEVICES, PCI_SLOTS, type Snapshot, TOP, UNREAD } from "../../snapshot/snapshot.ts";
 import { placeOf } from "../../snapshot/sysfs_path.ts";
@@ -132,7 +137,10 @@ function decodeDevice(
   const list = folder.text("local_cpulist");
   const cpus = list === null ? parseCpuMask(folder.text("local_cpus") ?? "") : cpusIn(list);
   return {
-    ...decodeLink(folder),
+    ...decodeLink(
+      folder,
+      folder.has("max_link_speed") ? null : expressCapability(folder.bytes("config")),
+    ),
     driver: folder.linkName("driver"),
     physicalFunction: parseBusId(folder.linkName("physfn") ?? ""),
     numaNode,
@@ -148,14 +156,14 @@ function decodeBridge(folder: Folder): FunctionFacts {
   const acs = express && acsControl(read);
   return {
     ...decodeIds(folder),
-    ...decodeLink(folder),
+    ...decodeLink(folder, express),
     port: express?.port,
     acsRedirects: acs === null ? null : (acs & ACS_REDIRECTS) !== 0,
   };
 }
 
-function decodeLink(folder: Folder): FunctionFacts {
-  const express = folder.has("max_link_speed") ? null : expressCapability(folder.bytes("config"));
+/** The link files count first, and the registers where the files are missing or were not read. */
+function decodeLink(folder: Folder, express: Express | null): FunctionFacts {
   const capable = express?.linkCapabilities ?? 0;
   const status = express?.linkStatus ?? 0;
   const lanes = (register: number) => linkWidth((register >> 4) & 0x3f);

@@ -2,7 +2,7 @@
 import { memoize } from "../../base/lists.ts";
 import type { Branch } from "../../analysis/switch_tree.ts";
 import { describeSwitch } from "../text/cells.ts";
-import { printable } from "../text/lines.ts";
+import { printable } from "../printable.ts";
 import { deviceDetail, pcieWire, type Scene, type Wire } from "./scene.ts";
 import { BOXES, COLOURS } from "./svg.ts";
 

@@ -3,7 +3,7 @@ import { present } from "../../base/lists.ts";
 import { round } from "../../base/units.ts";
 import { busIdOf } from "../json/report.ts";
 import { element, type Markup } from "../markup.ts";
-import { printable } from "../text/lines.ts";
+import { printable } from "../printable.ts";
 import { type Box, type Layout, layOut, MARGIN, type PlacedBranch } from "./layout.ts";
 import { type Chord, deviceDetail, pcieWire, type Scene, type Wire, wire } from "./scene.ts";
 

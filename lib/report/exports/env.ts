@@ -4,7 +4,7 @@ import { foldNames } from "../../base/words.ts";
 import { nicVariables } from "../../analysis/placement/environment.ts";
 import { isUp } from "../../analysis/nic_state.ts";
 import { computeNics, type Topology } from "../../analysis/topology.ts";
-import { printable } from "../text/lines.ts";
+import { printable } from "../printable.ts";
 
 /** One word for any POSIX shell. zsh would expand a bare word that starts with `=`. */
 export function shellWord(text: string): string {

@@ -8,7 +8,7 @@ import { gbitsPerSecOf, isUp } from "../../analysis/nic_state.ts";
 import { roleOf, type Topology } from "../../analysis/topology.ts";
 import { gpusOf, nicsOf } from "../../model/devices.ts";
 import { busIdOf } from "../json/report.ts";
-import { printable } from "../text/lines.ts";
+import { printable } from "../printable.ts";
 
 type Labels = Readonly<Record<string, string | number | null | undefined>>;
 type Sample = readonly [Labels, number | boolean | null | undefined];

@@ -1,5 +1,6 @@
 /** Text for people. Layout works on spans, and only `render` makes the bytes for a terminal. */
 import { sum } from "../../base/lists.ts";
+import { printable } from "../printable.ts";
 
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
 
@@ -19,18 +20,6 @@ export function spansOf(line: Line): readonly Span[] {
 }
 
 const textOf = (span: Span) => typeof span === "string" ? span : span.text;
-
-/** Control characters, line separators, and the marks that reverse the direction of text. */
-// deno-lint-ignore no-control-regex
-const UNPRINTABLE = /[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g;
-
-/** Shows what a terminal would obey as an escape such as `\x1b`. */
-export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, (char) => {
-    const code = char.charCodeAt(0).toString(16);
-    return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, "0")}`;
-  });
-}
 
 export function widthOf(line: Line): number {
   return sum(spansOf(line).map((span) => printable(textOf(span)).length));

@@ -5,13 +5,13 @@ import { round } from "../../base/units.ts";
 import type { Route } from "../../analysis/route.ts";
 import type { Topology } from "../../analysis/topology.ts";
 import type { Device } from "../../model/machine.ts";
+import { printable } from "../printable.ts";
 import {
   bold,
   clip,
   definitions,
   dim,
   type Line,
-  printable,
   sections,
   type Span,
   type Style,
