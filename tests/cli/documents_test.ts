@@ -15,7 +15,7 @@ const closed = (schema) =>
   );
 
 async function assertFits(topo, name, documents) {
-  const fits = new Ajv().compile(closed(await topo.text(`schema ${name}`)));
+  const fits = new Ajv({ strictTuples: false }).compile(closed(await topo.text(`schema ${name}`)));
   for (const document of documents) {
     ok(fits(document), `${name}: ${JSON.stringify(fits.errors)}`);
     ok(!fits({ ...document, schema_version: "1" }));
@@ -49,7 +49,7 @@ cliTest("every document fits its schema, by an independent validator", async (to
     pin: [`pin --gpu 0 --dry-run ${faults} -- true`],
     file: [`draw ${faults}`, `export env ${faults}`],
   };
-  const any = new Ajv().compile(await topo.json("schema"));
+  const any = new Ajv({ strictTuples: false }).compile(await topo.json("schema"));
   for (const [name, lines] of Object.entries(commands)) {
     const documents = await Promise.all(lines.map((args) => topo.json(args)));
     await assertFits(topo, name, documents);

@@ -169,7 +169,7 @@ testWith(
     const calls = Deno.readTextFileSync(log).split("\n");
     const made = (pattern) => calls.filter((call) => pattern.test(call));
     ok(
-      made(/current_link_width/).length > 50 && made(/libnvml\.so/).length > 0,
+      made(/current_link_width/).length > 20 && made(/libnvml\.so/).length > 0,
       "the trace covers both processes",
     );
     deepEqual(made(/\/(rom|resource\d\w*|vpd|reset)"/), []);

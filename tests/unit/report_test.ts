@@ -322,7 +322,7 @@ Deno.test("the order of discovery changes nothing", async () => {
   );
 });
 
-Deno.test("cores are counted one by one where the last have no second thread", async () => {
+Deno.test("cores are counted one by one where the last have no second thread", () => {
   const machine = demo("workstation");
   const files = new Map(filesOf(machine));
   for (const cpu of [30, 31, 62, 63]) {
