@@ -180,3 +180,16 @@ Deno.test("a pasted matrix shows the GPU that has left the fabric", () => {
   ];
   deepEqual(alarms(runChecks(fromText(paste.join("\n")))), ["fail nvlink GPU2"]);
 });
+
+Deno.test("a machine that shows no GPU passes only when it could have shown one", async () => {
+  const verdictOf = async (listing, nvml) =>
+    (await health(
+      hgx(),
+      {},
+      (it) => Object.assign(it, { files: { "sys/bus/pci/devices": { ".": listing } }, nvml }),
+    )).verdict;
+  const [absent, hung] = ["absent", "timeout"].map((outcome) => ({ outcome, calls: [] }));
+  equal(await verdictOf({ list: [] }, absent), "pass");
+  equal(await verdictOf({ error: "EACCES" }, absent), "unknown");
+  equal(await verdictOf({ list: [] }, hung), "fail");
+});

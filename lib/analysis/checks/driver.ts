@@ -23,7 +23,10 @@ export function checkDriver({ machine }: Topology): Verdict[] {
   const gpus = drivenGpus(machine);
   const reserved = computeGpus(machine).filter(isForGuests);
   const notes = about("info", reserved, (names) => `${names}: kept for virtual machines`);
-  if (gpus.length === 0) return notes;
+  // Under WSL only NVML knows of the GPUs, so it can be broken without any being in view.
+  const { status, cause } = sourceNamed(machine, "nvml") ?? {};
+  const isBroken = status === "timeout" || status === "crashed" || cause === "mismatch";
+  if (gpus.length === 0) return isBroken ? judgeNvml(machine, gpus) : notes;
 
   const unbound = gpus.filter((gpu) => gpu.unbound && !isLost(gpu) && gpu.gpu.state !== "ok");
   const verdicts = about(
@@ -62,6 +65,11 @@ function judgeNvml(machine: Machine, gpus: readonly GpuDevice[]): Verdict[] {
 export function checkGpuLost(topology: Topology): Verdict[] {
   const { machine } = topology;
   if (computeGpus(machine).length === 0) {
+    const blind = machine.sources.find(({ name, status }) =>
+      name === "sysfs" && status !== "ok"
+    )?.detail ??
+      machine.gaps.find(({ field }) => field === "kind")?.reason;
+    if (blind) return [verdict("unknown", [], `no GPU is in view, but ${blind}`, USE_A_SNAPSHOT)];
     return [
       verdict("info", [], "there is no GPU to check", "if there should be, give --expect-gpus"),
     ];

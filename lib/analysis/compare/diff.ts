@@ -86,8 +86,8 @@ function compare(a: Component, b: Component): Change[] {
 
 /** `GPU3 at x8 (was x16)`, where `was` is the word for the first node. */
 export function describeChange({ subject, field, before, after }: Change, was: string): string {
-  if (after === null) return `${subject} is missing (${before})`;
-  if (before === null) return `${subject} is extra (${after})`;
+  if (after === null) return `${subject} missing (${before})`;
+  if (before === null) return `${subject} extra (${after})`;
   const what = field === "width" || field === "speed" ? "at" : field;
   return `${subject === "host" ? "" : `${subject} `}${what} ${after} (${was} ${before})`;
 }
