@@ -23,8 +23,10 @@ export class Answers<Name extends string = string> {
     return status === 0 ? out : [];
   }
 
+  /** Every number that is asked for is a count. An answer with any other is not believed. */
   numbers(name: Name, ...args: number[]): number[] {
-    return this.values(name, ...args).filter((value) => typeof value === "number");
+    const numbers = this.values(name, ...args).filter((value) => typeof value === "number");
+    return numbers.every((number) => Number.isSafeInteger(number) && number >= 0) ? numbers : [];
   }
 
   number(name: Name, ...args: number[]): number | null {

@@ -347,3 +347,10 @@ Deno.test("a CPU's hundreds of functions are passed over, and an accelerator of 
     "ok",
   ]);
 });
+
+Deno.test("an answer from NVML that is no count is unknown", async () => {
+  const json = await report(
+    hgx((it) => [it.gpus[0].gpu.minor, it.gpus[0].gpu.pcieReplays] = [0.5, -1]),
+  );
+  deepEqual([device(json, "GPU0").gpu.minor, device(json, "GPU0").gpu.pcie_replays], [null, null]);
+});
