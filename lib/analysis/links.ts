@@ -56,6 +56,14 @@ export function formatLanes(generation: number | null, width: number | null): st
   );
 }
 
+/** The generation and width that a link has once it is awake. */
+export function awakeLanes({ isIdle, generation, maxGeneration, width, maxWidth }: Link): string {
+  return formatLanes(
+    isIdle ? maxGeneration ?? generation : generation ?? maxGeneration,
+    width ?? maxWidth,
+  );
+}
+
 /** `GPU3`, or `switch 0000:16:00.0`. */
 export function lowerEndOf({ device, lower }: Link): string {
   return device?.name ?? `switch ${lower.busId === null ? "" : formatBusId(lower.busId)}`;

@@ -30,3 +30,11 @@ export function switchTree(
     );
   return grow(ways, 0);
 }
+
+/** In the order of the nodes; the branches whose node is unknown come last. */
+export function byNumaNode(branches: readonly Branch[]): [id: number | null, branches: Branch[]][] {
+  return sortBy(
+    Map.groupBy(branches, ({ devices }) => devices[0]?.numaNode ?? null),
+    ([id]) => [id ?? Infinity],
+  );
+}

@@ -9,7 +9,7 @@ import type { Arguments } from "./arguments.ts";
 import { causeOf } from "./system_errors.ts";
 
 /** Text for people is laid out only when the width is known. */
-export type Output = string | Uint8Array | ((width: number) => readonly Line[]);
+export type Output = string | ((width: number) => readonly Line[]);
 
 export interface Outcome {
   readonly output: Output;
@@ -32,7 +32,7 @@ export async function deliver(output: Output, path: string | null): Promise<void
   const content = typeof output === "function"
     ? (await import("../report/text/lines.ts")).render(output(widthOf(isTerminal)), colour)
     : output;
-  const bytes = typeof content === "string" ? encoder.encode(content) : content;
+  const bytes = encoder.encode(content);
   if (!toStdout) return (await import("./save.ts")).save(path, bytes);
   try {
     writeAll(Deno.stdout, bytes);

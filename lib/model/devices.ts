@@ -2,6 +2,7 @@
 import { cardOf, formatBusId } from "../base/bus_id.ts";
 import { minBy } from "../base/lists.ts";
 import { VENDOR } from "../base/pci_ids.ts";
+import { foldNames } from "../base/words.ts";
 import type {
   Bridge,
   Device,
@@ -41,6 +42,16 @@ export function mayBeNvidia({ kind, vendorId }: Device): boolean {
 
 export function isLost({ gpu }: Device): boolean {
   return gpu?.state === "lost" || gpu?.state === "needs-reset";
+}
+
+/** `GPU[0-3],mlx5_0`. */
+export function namesOf(devices: readonly Device[]): string {
+  return foldNames(devices.map(({ name }) => name));
+}
+
+/** Whether NVSwitches are on the bus, or the functions that manage them are. */
+export function showsNvswitches({ devices }: Machine): boolean {
+  return devices.some(({ kind, nic }) => kind === "nvswitch" || nic?.managesSwitch);
 }
 
 /** Equal for devices of the same product. */

@@ -1,11 +1,11 @@
 /** Whether the NVSwitch fabric has come up. Until it has, CUDA fails with error 802. */
 import { present, unique } from "../../base/lists.ts";
 import { counted, listed } from "../../base/words.ts";
-import { isLost, mayBeNvidia, sourceNamed } from "../../model/devices.ts";
+import { isLost, mayBeNvidia, namesOf, showsNvswitches, sourceNamed } from "../../model/devices.ts";
 import type { FabricState, GpuDevice, Machine } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
 import { drivenGpus, howToAskNvml } from "./driver.ts";
-import { about, namesOf, orPass, type Verdict, verdict } from "./finding.ts";
+import { about, orPass, type Verdict, verdict } from "./finding.ts";
 
 const TROUBLES: Partial<Record<FabricState, string>> = {
   "not-started": "has not started",
@@ -18,8 +18,7 @@ const troubleOf = ({ gpu }: GpuDevice) => gpu.fabric && TROUBLES[gpu.fabric];
 /** The GPUs in view that depend on a fabric: none on a machine without NVSwitches. */
 function fabricGpus(machine: Machine): GpuDevice[] {
   const gpus = drivenGpus(machine).filter((it) => mayBeNvidia(it) && it.gpu.state !== "hidden");
-  const hasSwitch =
-    machine.devices.some(({ kind, nic }) => kind === "nvswitch" || nic?.managesSwitch) ||
+  const hasSwitch = showsNvswitches(machine) ||
     gpus.some(({ gpu: { nvlink, fabric, product } }) =>
       nvlink?.toSwitch ||
       (product?.nvlink?.by === "board" && !nvlink?.direct.length && fabric &&

@@ -1,6 +1,8 @@
 import { formatBusId } from "../../base/bus_id.ts";
-import { foldNames } from "../../base/words.ts";
+import { grouped } from "../../base/units.ts";
+import { listed } from "../../base/words.ts";
 import type { Device, PciFunction } from "../../model/machine.ts";
+import { namesOf } from "../../model/devices.ts";
 
 /** From the worst to the best. */
 export const STATUSES = ["fail", "warn", "unknown", "info", "pass"] as const;
@@ -20,9 +22,6 @@ export interface Verdict {
 export interface Finding extends Verdict {
   readonly check: string;
 }
-
-export const namesOf = (devices: readonly Device[]): string =>
-  foldNames(devices.map(({ name }) => name));
 
 /** `place` is where the fault is; by default, the one device that it affects. */
 export function verdict(
@@ -55,3 +54,15 @@ export function orPass(verdicts: readonly Verdict[], message: string): Verdict[]
 }
 
 export const USE_A_SNAPSHOT = "run topo on the node itself, or give it a `topo capture`";
+
+/** `3 fatal (more than 0) and 200 replay (more than 100)`; empty when all are within their limits. */
+export function describeExcess<Kind extends string>(
+  tolerated: Readonly<Record<Kind, number>>,
+  counts: Readonly<Record<Kind, number | null>>,
+): string {
+  return listed(
+    (Object.keys(tolerated) as Kind[])
+      .filter((kind) => (counts[kind] ?? 0) > tolerated[kind])
+      .map((kind) => `${grouped(counts[kind] ?? 0)} ${kind} (more than ${tolerated[kind]})`),
+  );
+}

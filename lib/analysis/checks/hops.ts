@@ -1,10 +1,9 @@
 /** The PCIe links that matter to a job, each with the devices behind it. */
 import { present } from "../../base/lists.ts";
-import { cardKey, computeGpus, isLost } from "../../model/devices.ts";
+import { cardKey, computeGpus, isLost, namesOf } from "../../model/devices.ts";
 import type { Device } from "../../model/machine.ts";
 import { isKnownWire, type Link, lowerEndOf } from "../links.ts";
 import { computeNics, type Topology } from "../topology.ts";
-import { namesOf } from "./finding.ts";
 
 export interface Hop {
   readonly link: Link;

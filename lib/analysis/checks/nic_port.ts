@@ -1,11 +1,11 @@
 /** Whether each GPU's NIC is up, and as fast as the others. */
 import { commonest, present, unique } from "../../base/lists.ts";
 import { counted } from "../../base/words.ts";
-import { cardKey, productKey } from "../../model/devices.ts";
+import { cardKey, namesOf, productKey } from "../../model/devices.ts";
 import type { NicDevice } from "../../model/machine.ts";
 import { gbitsPerSecOf, isUp } from "../nic_state.ts";
 import { computeNics, type Topology } from "../topology.ts";
-import { about, namesOf, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
+import { about, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
 
 const CHECK_CABLE = "check the cable and the switch port";
 

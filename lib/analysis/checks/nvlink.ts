@@ -1,6 +1,5 @@
 /** Whether each GPU has the NVLinks that its product and its siblings say it should. */
-import { present, sum } from "../../base/lists.ts";
-import { grouped } from "../../base/units.ts";
+import { sum } from "../../base/lists.ts";
 import { counted, listed } from "../../base/words.ts";
 import { FULL_LINK_COUNTS } from "../../catalog/nvlink.ts";
 import { isLost, mayBeNvidia, productKey } from "../../model/devices.ts";
@@ -8,7 +7,7 @@ import type { GpuDevice, Machine } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
 import { drivenGpus, howToAskNvml } from "./driver.ts";
 import { fabricFault } from "./fabric.ts";
-import { about, orPass, type Verdict, verdict } from "./finding.ts";
+import { about, describeExcess, orPass, type Verdict, verdict } from "./finding.ts";
 
 /** Since the driver loaded. A recovery retrains the link, so even one is too many. */
 const TOLERATED = { recovery: 0, crc: 100, replay: 100 };
@@ -114,11 +113,9 @@ function reportShortfalls(shortfalls: readonly Shortfall[]): Verdict[] {
 }
 
 function judgeErrors(device: GpuDevice): Verdict[] {
-  const excess = present((["recovery", "crc", "replay"] as const).map((kind) => {
-    const count = device.gpu.nvlink?.errors?.[kind] ?? 0;
-    return count > TOLERATED[kind] && `${grouped(count)} ${kind} (more than ${TOLERATED[kind]})`;
-  }));
-  if (excess.length === 0) return [];
-  const message = `the NVLinks of ${device.name} have had errors: ${listed(excess)}`;
+  const errors = device.gpu.nvlink?.errors;
+  const excess = errors && describeExcess(TOLERATED, errors);
+  if (!excess) return [];
+  const message = `the NVLinks of ${device.name} have had errors: ${excess}`;
   return [verdict("warn", [device], message, "see with `nvidia-smi nvlink -e` whether they rise")];
 }

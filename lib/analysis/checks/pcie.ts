@@ -1,13 +1,20 @@
 /** Whether each PCIe link trained as well as it can, and carries its traffic without errors. */
 import { present, sum, unique } from "../../base/lists.ts";
-import { grouped } from "../../base/units.ts";
-import { counted, listed } from "../../base/words.ts";
+import { counted } from "../../base/words.ts";
 import { pcieGbytesPerSec } from "../../catalog/pcie.ts";
 import { productKey } from "../../model/devices.ts";
 import type { AerCounts } from "../../model/machine.ts";
 import { formatLanes, type Link } from "../links.ts";
 import type { Topology } from "../topology.ts";
-import { about, orPass, type Status, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
+import {
+  about,
+  describeExcess,
+  orPass,
+  type Status,
+  USE_A_SNAPSHOT,
+  type Verdict,
+  verdict,
+} from "./finding.ts";
 import { describeHop, type Hop, hopsOf, isOfLostGpu } from "./hops.ts";
 
 const NEEDS_LINKS = `${USE_A_SNAPSHOT} or a whole \`sudo lspci -vvv\``;
@@ -157,14 +164,12 @@ export function checkErrors(topology: Topology): Verdict[] {
     return [verdict("unknown", [], "no PCIe error counter can be read", fix)];
   }
   const verdicts = counts.flatMap(({ hop, errors }) => {
-    const excess = (Object.keys(TOLERATED) as (keyof typeof TOLERATED)[])
-      .filter((kind) => errors[kind] > TOLERATED[kind])
-      .map((kind) => `${grouped(errors[kind])} ${kind} (more than ${TOLERATED[kind]})`);
-    if (excess.length === 0) return [];
+    const excess = describeExcess(TOLERATED, errors);
+    if (!excess) return [];
     return verdict(
       errors.fatal > 0 ? "fail" : "warn",
       hop.devices,
-      `${describeHop(hop)} has had errors since boot: ${listed(excess)}`,
+      `${describeHop(hop)} has had errors since boot: ${excess}`,
       "read the AER lines in dmesg; if the count still rises, reseat the card and its riser",
       hop.link.lower,
     );

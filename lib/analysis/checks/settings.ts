@@ -3,12 +3,12 @@ import { formatBusId } from "../../base/bus_id.ts";
 import { pairs, sortBy, unique } from "../../base/lists.ts";
 import { formatSize, GIB } from "../../base/units.ts";
 import { counted, listed } from "../../base/words.ts";
-import { computeGpus, cpuNodes, isLost } from "../../model/devices.ts";
+import { computeGpus, cpuNodes, isLost, namesOf } from "../../model/devices.ts";
 import type { Bridge, Device, GpuDevice } from "../../model/machine.ts";
 import { sharedBridges } from "../path_class.ts";
 import { computeNics, type Topology } from "../topology.ts";
 import { drivenGpus } from "./driver.ts";
-import { about, namesOf, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
+import { about, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
 
 /** A guest's ports are made up, and its host needs ACS. */
 export function checkAcs(topology: Topology): Verdict[] {

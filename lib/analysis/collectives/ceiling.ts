@@ -1,11 +1,11 @@
 /** What the wiring inside one node allows a set of GPUs, one way. */
 import { memoize, minBy, sum } from "../../base/lists.ts";
-import { counted, foldNames } from "../../base/words.ts";
+import { counted } from "../../base/words.ts";
 import type { Medium } from "../../catalog/collectives.ts";
-import { computeGpus, isLost } from "../../model/devices.ts";
+import { computeGpus, isLost, namesOf, showsNvswitches } from "../../model/devices.ts";
 import type { GpuDevice } from "../../model/machine.ts";
 import { hasLooseLinks, rateOf } from "../gpu_links.ts";
-import { formatLanes, lowerEndOf } from "../links.ts";
+import { awakeLanes, lowerEndOf } from "../links.ts";
 import type { Route } from "../route.ts";
 import type { Topology } from "../topology.ts";
 import { narrowestCut, weakestNeededEdge } from "./graph.ts";
@@ -25,8 +25,6 @@ export interface Ceiling {
 
 const USUAL_LINK_GBYTES_PER_SEC = 25;
 
-const namesOf = (gpus: readonly GpuDevice[]) => foldNames(gpus.map(({ name }) => name));
-
 /** Why this GPU can take no part in a collective; `null` when it can. */
 export function whyUnusable(device: GpuDevice): string | null {
   if (isLost(device)) return "is lost";
@@ -39,9 +37,7 @@ export function ceilings(topology: Topology): (gpus: readonly GpuDevice[]) => Ce
   const { machine } = topology;
   const routesFrom = memoize((a: GpuDevice) => memoize((b: GpuDevice) => topology.route(a, b)));
   const route = (a: GpuDevice, b: GpuDevice) => routesFrom(a)(b);
-  const hasSwitch = machine.devices.some(({ kind, nic }) =>
-    kind === "nvswitch" || nic?.managesSwitch
-  );
+  const hasSwitch = showsNvswitches(machine);
   // On POWER, some of each GPU's links lead to the CPU.
   const wholeBoard = /POWER/.test(machine.host.cpuModel ?? "") ? null : computeGpus(machine).length;
 
@@ -106,9 +102,7 @@ function overPcie(
   );
   const [a, b] = weakestNeededEdge(rates).map((at) => gpus[at]);
   const link = a && b ? route(a, b).narrowest : null;
-  const generation = link &&
-    (link.isIdle ? link.maxGeneration : link.generation ?? link.maxGeneration);
-  const lanes = link && formatLanes(generation, link.width ?? link.maxWidth);
+  const lanes = link && awakeLanes(link);
   const mayBeBridged = gpus.filter(({ gpu }) => gpu.nvlink === null);
   return {
     gbytesPerSec: link?.ceiling ?? null,

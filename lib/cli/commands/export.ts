@@ -15,13 +15,16 @@ import type { EXPORT_FORMATS } from "../table.ts";
 
 type Format = typeof EXPORT_FORMATS[number];
 
-const WRITERS: Record<Format, (topology: Topology, health: Health, args: Arguments) => string> = {
+const WRITERS: Record<
+  Format,
+  (topology: Topology, health: () => Health, args: Arguments) => string
+> = {
   "nccl-xml": ncclXmlExport,
   env: envExport,
   gres: (topology, _, args) => gresExport(topology, args.text("node-name") ?? undefined),
-  prometheus: prometheusExport,
-  nfd: nfdExport,
-  ansible: ansibleExport,
+  prometheus: (topology, health) => prometheusExport(topology, health()),
+  nfd: (topology, health) => nfdExport(topology, health()),
+  ansible: (topology, health) => ansibleExport(topology, health()),
 };
 
 export async function run(args: Arguments): Promise<Outcome> {
@@ -29,7 +32,7 @@ export async function run(args: Arguments): Promise<Outcome> {
   if (args.has("node-name") && format !== "gres") throw new InputError("--node-name is for gres");
   const expectation = await loadExpectation(args);
   const topology = await loadTopology(args);
-  const content = WRITERS[format](topology, runChecks(topology, expectation), args);
+  const content = WRITERS[format](topology, () => runChecks(topology, expectation), args);
   return {
     output: format === "ansible" ? content : jsonOr(args, () => ({ format, content }), content),
   };

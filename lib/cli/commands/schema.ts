@@ -15,23 +15,24 @@ const DOCUMENTS: Record<string, GenericSchema> = {
   ...ANSWERS,
 };
 
+function schemaOf(name: string): object {
+  const schema = DOCUMENTS[name];
+  return { title: `topo ${name}, version ${SCHEMA_VERSION}`, ...schema && toJsonSchema(schema) };
+}
+
 /** Without a name, one schema that holds them all under `definitions` and accepts any of them. */
 export function run({ operands: [wanted] }: Arguments): Outcome {
   const names = Object.keys(DOCUMENTS);
-  const schemas = Object.entries(DOCUMENTS)
-    .filter(([name]) => wanted === undefined || name === checkChoice("document", wanted, names))
-    .map(([name, schema]) =>
-      [name, { title: `topo ${name}, version ${SCHEMA_VERSION}`, ...toJsonSchema(schema) }] as const
-    );
-  const [[, first] = ["", {}]] = schemas;
-  if (wanted !== undefined) return { output: formatJson(first) };
+  if (wanted !== undefined) {
+    return { output: formatJson(schemaOf(checkChoice("document", wanted, names))) };
+  }
   return {
     output: formatJson({
       $schema: "http://json-schema.org/draft-07/schema#",
       title: `topo, version ${SCHEMA_VERSION}`,
       anyOf: names.map((name) => ({ $ref: `#/definitions/${name}` })),
       definitions: Object.fromEntries(
-        schemas.map(([name, schema]) => [name, { ...schema, $schema: undefined }]),
+        names.map((name) => [name, { ...schemaOf(name), $schema: undefined }]),
       ),
     }),
   };

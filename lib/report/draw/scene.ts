@@ -1,11 +1,11 @@
 /** What a picture of the machine shows, before it has a place on the page. */
-import { pairs, present, sortBy, unique } from "../../base/lists.ts";
+import { pairs, present, unique } from "../../base/lists.ts";
 import { formatRate, round } from "../../base/units.ts";
 import { counted } from "../../base/words.ts";
 import { nvlinkGbytesPerSec } from "../../analysis/gpu_links.ts";
 import { isDegraded, type Link } from "../../analysis/links.ts";
 import { isUp } from "../../analysis/nic_state.ts";
-import { type Branch, switchTree } from "../../analysis/switch_tree.ts";
+import { type Branch, byNumaNode, switchTree } from "../../analysis/switch_tree.ts";
 import type { Topology } from "../../analysis/topology.ts";
 import { gpusOf, isLost, isNic } from "../../model/devices.ts";
 import type { Device, Machine } from "../../model/machine.ts";
@@ -43,7 +43,6 @@ export function sceneOf(topology: Topology): Scene {
   const devices = machine.devices.filter(({ kind }) => kind !== "nvswitch");
   // The levels of one switch chip are drawn as the one chip that they are.
   const top = switchTree(topology, devices, ({ nature }) => nature !== "internal");
-  const byNode = Map.groupBy(top, ({ devices }) => devices[0]?.numaNode ?? null);
   const isTreeless = devices.some(({ root, parent }) => root === null && parent === null);
   const links = gpuLinks(topology);
   const switches = links.hub ? null : nvswitchesOf(machine);
@@ -56,7 +55,7 @@ export function sceneOf(topology: Topology): Scene {
       isTreeless && "the input does not show all of the PCIe tree",
       devices.length === 0 && "no GPUs, NICs or NVMe drives",
     ]).join(" · "),
-    regions: sortBy(byNode, ([id]) => [id ?? Infinity]).map(([id, branches]) => ({
+    regions: byNumaNode(top).map(([id, branches]) => ({
       title: id === null ? "NUMA node unknown" : `NUMA node ${id}`,
       detail: describeNode(machine, id),
       branches,

@@ -42,7 +42,7 @@ export function gresExport({ machine }: Topology, nodeName?: string): string {
 }
 
 /** The word of the model that has a number in it, such as `h100`. AutoDetect accepts any part. */
-export function typeOf({ model }: GpuDevice): string | null {
+function typeOf({ model }: GpuDevice): string | null {
   const words = model?.toLowerCase().match(/[a-z\d]+/g) ?? [];
   return (words.find((word) => /\d/.test(word)) ?? words.join("_")).slice(0, 40) || null;
 }

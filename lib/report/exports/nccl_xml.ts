@@ -2,10 +2,10 @@
 import { hex } from "../../base/bus_id.ts";
 import { formatCpuMask } from "../../base/cpu_set.ts";
 import { NoAnswer } from "../../base/errors.ts";
-import { minBy, sortBy } from "../../base/lists.ts";
+import { minBy } from "../../base/lists.ts";
 import { CLASS } from "../../base/pci_ids.ts";
 import type { Link } from "../../analysis/links.ts";
-import { type Branch, switchTree } from "../../analysis/switch_tree.ts";
+import { type Branch, byNumaNode, switchTree } from "../../analysis/switch_tree.ts";
 import { computeNics, type Topology } from "../../analysis/topology.ts";
 import { gtPerSecOf } from "../../catalog/pcie.ts";
 import { computeGpus } from "../../model/devices.ts";
@@ -30,11 +30,7 @@ export function ncclXmlExport(topology: Topology): string {
       throw new NoAnswer(`the place of ${name} in the PCIe tree is unknown`);
     }
   }
-  const byNode = Map.groupBy(
-    switchTree(topology, devices),
-    ({ devices }) => devices[0]?.numaNode ?? 0,
-  );
-  const cpus = sortBy(byNode, ([id]) => [id]).map(([numaid, branches]) => {
+  const cpus = byNumaNode(switchTree(topology, devices)).map(([numaid, branches]) => {
     const near = machine.numaNodes.find(({ id }) => id === numaid)?.cpus;
     return element(
       "cpu",

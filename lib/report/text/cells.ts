@@ -2,7 +2,13 @@
 import { formatBusId } from "../../base/bus_id.ts";
 import { present } from "../../base/lists.ts";
 import { formatRate } from "../../base/units.ts";
-import { formatLanes, isDegraded, isKnownWire, type Link } from "../../analysis/links.ts";
+import {
+  awakeLanes,
+  formatLanes,
+  isDegraded,
+  isKnownWire,
+  type Link,
+} from "../../analysis/links.ts";
 import { vendorName } from "../../catalog/vendors.ts";
 import type { Device, Host, NicDevice } from "../../model/machine.ts";
 import { dim, type Span, styled } from "./lines.ts";
@@ -11,9 +17,8 @@ import { dim, type Span, styled } from "./lines.ts";
 export function describeLink(link: Link): string | null {
   if (link.nature !== "wire") return link.nature === "c2c" ? "C2C" : link.nature;
   if (!isKnownWire(link)) return null;
-  const { generation, width, maxGeneration, maxWidth, gbytesPerSec } = link;
-  const shown = link.isIdle ? maxGeneration ?? generation : generation ?? maxGeneration;
-  const lanes = formatLanes(shown, width ?? maxWidth);
+  const { maxGeneration, maxWidth, gbytesPerSec } = link;
+  const lanes = awakeLanes(link);
   if (isDegraded(link)) {
     const best = formatLanes(link.isSlow ? maxGeneration : null, link.isNarrow ? maxWidth : null);
     return `${lanes} (of ${best})`;

@@ -1,11 +1,11 @@
 /** `topo`: the whole machine on one screen. */
 import { present, sum } from "../../base/lists.ts";
 import { formatSize } from "../../base/units.ts";
-import { counted, foldNames } from "../../base/words.ts";
+import { counted } from "../../base/words.ts";
 import { gapsOf } from "../../analysis/gaps.ts";
 import { isDegraded } from "../../analysis/links.ts";
 import { ownLink, type Topology } from "../../analysis/topology.ts";
-import { cpuNodes, gpusOf, isLost, isNic, mayBeNvidia } from "../../model/devices.ts";
+import { cpuNodes, gpusOf, isLost, isNic, mayBeNvidia, namesOf } from "../../model/devices.ts";
 import type { Device, GpuDevice, Machine } from "../../model/machine.ts";
 import { busIdOf, cpuListOf } from "../json/report.ts";
 import { hostTitle, linkCell, portCell, shortModel } from "./cells.ts";
@@ -146,7 +146,7 @@ function notes(topology: Topology, width: number): Line[] {
     }),
     ...present([
       degraded.length > 0 &&
-      `a link trained low above ${foldNames(degraded.map(({ name }) => name))}; run \`topo check\``,
+      `a link trained low above ${namesOf(degraded)}; run \`topo check\``,
       ...limits.map(({ reason }) => reason),
     ]).flatMap((text) => wrap(`${text}.`, width, styled("yellow", "note "))),
   ];

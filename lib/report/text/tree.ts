@@ -1,8 +1,8 @@
 /** `topo tree`: NUMA nodes, root complexes, switches and devices, each with its link. */
 import { formatCpuList } from "../../base/cpu_set.ts";
-import { present, sortBy } from "../../base/lists.ts";
+import { present } from "../../base/lists.ts";
 import { formatSize } from "../../base/units.ts";
-import { type Branch, switchTree } from "../../analysis/switch_tree.ts";
+import { type Branch, byNumaNode, switchTree } from "../../analysis/switch_tree.ts";
 import type { Topology } from "../../analysis/topology.ts";
 import { isNic } from "../../model/devices.ts";
 import type { Machine } from "../../model/machine.ts";
@@ -21,8 +21,7 @@ interface Entry {
 export function treeText(topology: Topology, width: number): Line[] {
   const { machine } = topology;
   const top = switchTree(topology, machine.devices);
-  const byNode = Map.groupBy(top, ({ devices }) => devices[0]?.numaNode ?? null);
-  const nodes = sortBy(byNode, ([id]) => [id ?? Infinity]).map(([id, branches]): Entry => ({
+  const nodes = byNumaNode(top).map(([id, branches]): Entry => ({
     label: bold(id === null ? "NUMA node unknown" : `NUMA node ${id}`),
     detail: dim(describeNode(machine, id)),
     children: [...Map.groupBy(branches, ({ link }) => link.lower.root)].flatMap(([root, below]) =>
