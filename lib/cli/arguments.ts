@@ -55,8 +55,8 @@ export class Arguments {
   amount(name: string): number | null {
     return this.parsed(
       name,
-      "a number above 0",
-      (text) => /^\d{0,6}\.?\d*$/.test(text) && Number(text) || null,
+      "a number above 0 and below 1000000",
+      (text) => /^\d{0,6}(?:\.\d*)?$/.test(text) && Number(text) || null,
     );
   }
 

@@ -31,6 +31,7 @@ cliTest("a mistake is exit 2, with the cause on stderr and nothing on stdout", a
     "--from /nowhere": /\/nowhere: cannot read it: no such file/,
     "--root /nowhere": /no sys there/,
     "--timeout soon": /not a number above 0/,
+    "--timeout 3000000": /below 1000000/,
     "--json=yes": /takes no value/,
     "path GPU0": /too few arguments/,
     "sol --time 5ms": /needs --size/,
