@@ -1,9 +1,8 @@
 /** `deno task release`: a binary for each architecture whose runtime can be had, with checksums. */
-import { createHash } from "node:crypto";
 import { messageOf } from "../lib/base/errors.ts";
 import { VERSION } from "../lib/base/version.ts";
 import { buildBinary } from "./build/binary.ts";
-import { exists, ROOT } from "./build/tools.ts";
+import { exists, ROOT, sha256 } from "./build/tools.ts";
 
 const folder = `${ROOT}/dist/release`;
 if (exists(folder)) Deno.removeSync(folder, { recursive: true });
@@ -14,11 +13,7 @@ const checksums = (["x86_64", "aarch64"] as const).flatMap((architecture) => {
     const route = buildBinary(architecture, `${folder}/${name}`);
     const trial = architecture === Deno.build.arch ? "and ran it" : "but cannot run it here";
     console.log(`Built dist/release/${name} by ${route}, ${trial}.`);
-    return [
-      `${
-        createHash("sha256").update(Deno.readFileSync(`${folder}/${name}`)).digest("hex")
-      }  ${name}\n`,
-    ];
+    return [`${sha256(Deno.readFileSync(`${folder}/${name}`))}  ${name}\n`];
   } catch (error) {
     console.log(`Could not build ${name}: ${messageOf(error)}`);
     return [];

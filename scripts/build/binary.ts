@@ -2,12 +2,8 @@
 import { dirname } from "node:path";
 import { messageOf } from "../../lib/base/errors.ts";
 import { VERSION } from "../../lib/base/version.ts";
-import { exists, ROOT, run } from "./tools.ts";
-
-export type Architecture = typeof Deno.build.arch;
-
-/** The last Deno whose ordinary executable can serve as the runtime of a compiled program. */
-const OFFLINE_DENO = "1.41.0";
+import { OFFLINE_DENO, writeOfflineRuntime } from "./offline_runtime.ts";
+import { type Architecture, run } from "./tools.ts";
 
 /**
  * A report is over in 100 ms, and nearly all the code that it loads runs. So V8 compiles each module
@@ -19,8 +15,6 @@ const OFFLINE_V8_FLAGS = [
   "--sparkplug",
   "--min-semi-space-size=8",
 ];
-
-const CONDA_PLATFORMS = { x86_64: "linux-64", aarch64: "linux-aarch64" };
 
 /** Returns the route that it took. `output` is replaced only by a binary that has passed its trial. */
 export function buildBinary(architecture: Architecture, output: string): string {
@@ -43,43 +37,18 @@ export function buildBinary(architecture: Architecture, output: string): string 
 export function compileMain(architecture: Architecture, work: string): string {
   const common = ["compile", "--no-config", "--no-check", "-A", "-o", "topo"];
   try {
-    const target = `${architecture}-unknown-linux-gnu`;
-    run(Deno.execPath(), [...common, "--target", target, "main.js"], { cwd: work });
+    // With its code cache, the binary would write a file in /tmp and trust it on the next run.
+    const flags = ["--no-code-cache", "--target", `${architecture}-unknown-linux-gnu`];
+    run(Deno.execPath(), [...common, ...flags, "main.js"], { cwd: work });
     return `stock Deno ${Deno.version.deno}`;
   } catch (error) {
     console.error(`Stock \`deno compile\` failed for ${architecture}: ${messageOf(error)}`);
   }
-  const env = { DENORT_BIN: offlineDeno(architecture) };
-  run(offlineDeno(Deno.build.arch), [
-    ...common,
-    "--unstable-ffi",
-    "--unstable-fs",
-    `--v8-flags=${OFFLINE_V8_FLAGS}`,
-    "main.js",
-  ], {
-    cwd: work,
-    env,
-  });
+  const env = { DENORT_BIN: `${work}/runtime` };
+  const deno = writeOfflineRuntime(architecture, env.DENORT_BIN);
+  const flags = ["--unstable-ffi", "--unstable-fs", `--v8-flags=${OFFLINE_V8_FLAGS}`];
+  run(deno, [...common, ...flags, "main.js"], { cwd: work, env });
   return `the offline route, Deno ${OFFLINE_DENO} from conda-forge`;
-}
-
-function offlineDeno(architecture: Architecture): string {
-  const prefix = `${ROOT}/.tools/deno-${OFFLINE_DENO}-${architecture}`;
-  if (!exists(`${prefix}/bin/deno`)) {
-    if (exists(prefix)) Deno.removeSync(prefix, { recursive: true });
-    const platform = CONDA_PLATFORMS[architecture];
-    const source = ["--override-channels", "-c", "conda-forge", "--platform", platform];
-    run("micromamba", [
-      "create",
-      "-y",
-      "--no-deps",
-      "-p",
-      prefix,
-      ...source,
-      `deno=${OFFLINE_DENO}`,
-    ]);
-  }
-  return `${prefix}/bin/deno`;
 }
 
 /** A wrong runtime yields plain Deno without complaint, so the result has to prove itself. */

@@ -1,6 +1,9 @@
 /** Running the programs that a build needs. */
+import { createHash } from "node:crypto";
 import { fileURLToPath } from "node:url";
 import { messageOf } from "../../lib/base/errors.ts";
+
+export type Architecture = typeof Deno.build.arch;
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url)).replace(/\/$/, "");
 
@@ -28,4 +31,8 @@ export function exists(path: string): boolean {
   } catch {
     return false;
   }
+}
+
+export function sha256(bytes: Uint8Array): string {
+  return createHash("sha256").update(bytes).digest("hex");
 }

@@ -154,7 +154,8 @@ testWith(
         );
       }
     }
-    const log = tempFile("");
+    const [log, home] = [tempFile(""), tempDir()];
+    Deno.mkdirSync(`${home}/.cache/deno`, { recursive: true });
     await output([
       "strace",
       "-f",
@@ -165,7 +166,7 @@ testWith(
       ...topo.argv,
       ...args.split(" "),
       "--json",
-    ], { env: { ...env, HOME: "/dev/null" } });
+    ], { env: { ...env, HOME: home, TMPDIR: home } });
     const calls = Deno.readTextFileSync(log).split("\n");
     const made = (pattern) => calls.filter((call) => pattern.test(call));
     ok(
@@ -174,10 +175,9 @@ testWith(
     );
     deepEqual(made(/\/(rom|resource\d\w*|vpd|reset)"/), []);
     deepEqual(made(/ (socket|connect|bind)\(/), []);
-    // The Deno 1 runtime tries to open a cache of its own below HOME, and goes on without it.
     deepEqual(
       made(/O_WRONLY|O_RDWR|O_CREAT| (mkdir|rename|unlink)\w*\(/).filter((call) =>
-        !call.includes('"/dev/null')
+        !call.includes('"/dev/null"')
       ),
       [],
     );
@@ -186,12 +186,12 @@ testWith(
 
 testWith(
   ["TOPO_BINARY", "bwrap", "setpriv", "root"],
-  "the binary runs alone: an ordinary user, no environment, no network, a read-only disk",
+  "the binary runs alone: a user with no name, no environment, no network, a read-only disk",
   async () => {
     const copy = `${tempDir()}/topo`;
     Deno.copyFileSync(BINARY, copy);
     const sandbox =
-      "bwrap --ro-bind / / --dev /dev --unshare-net --cap-add ALL setpriv --reuid 65534 --regid 65534 --clear-groups env -i"
+      "bwrap --ro-bind / / --dev /dev --unshare-net --cap-add ALL setpriv --reuid 54321 --regid 54321 --clear-groups env -i"
         .split(" ");
     const alone = async (...args) =>
       JSON.parse(await output([...sandbox, copy, "--json", ...args]));
@@ -203,3 +203,13 @@ testWith(
     for (const name of DEMO_NAMES) equal((await alone("--demo", name)).host.simulated, name);
   },
 );
+
+testWith(["TOPO_BINARY"], "the binary loads no library from the folders around it", async () => {
+  const top = tempDir();
+  for (const folder of ["bin", "lib"]) {
+    Deno.mkdirSync(`${top}/${folder}`);
+    Deno.writeTextFileSync(`${top}/${folder}/libc.so.6`, "planted");
+  }
+  Deno.copyFileSync(BINARY, `${top}/bin/topo`);
+  match(await output([`${top}/bin/topo`, "--version"], { cwd: `${top}/lib` }), /^topo /);
+});

@@ -1,0 +1,62 @@
+/**
+ * The runtime for a build that cannot download Deno's own. 1.41 is the last Deno on conda-forge
+ * whose ordinary executable can serve as one, and it takes a few edits to be fit for a node.
+ */
+import { type Architecture, exists, ROOT, run, sha256 } from "./tools.ts";
+
+export const OFFLINE_DENO = "1.41.0";
+
+/** The offsets below hold for this one file. `readelf -d` and `objdump -d` show what is there. */
+const BUILD = {
+  name: "hfc7925d_0",
+  sha256: "224e4304eca6c9104c3044dfd08d0ad11e47df6a3cfe2fc2fecac76d0116a009",
+};
+
+/** The end of `.data`. What follows is 40 MB of symbols, which are never loaded. */
+const LOADED_BYTES = 0x5f493e8;
+
+const EDITS: readonly { readonly at: number; readonly bytes: readonly number[] }[] = [
+  // The section table goes with the symbols: e_shoff, then e_shnum and e_shstrndx.
+  { at: 0x28, bytes: [0, 0, 0, 0] },
+  { at: 0x3c, bytes: [0, 0, 0, 0] },
+  // DT_RPATH is $ORIGIN/../lib, so root's /tmp/x/topo would load anyone's /tmp/lib/libc.so.6.
+  // Its tag becomes DT_DEBUG, which the real one further down overrides.
+  { at: 0x5ec3b50, bytes: [0x15] },
+  // Caches::node_analysis_db opens a database below HOME for writing, and panics when there is no
+  // home. This jumps to its own branch for "no path", which keeps the database in memory.
+  { at: 0x81d45f, bytes: [0xeb, 0x37] },
+  // NpmCacheDir::new makes a folder in /tmp unless it exists. Its `jne` past that becomes `jmp`.
+  { at: 0x8dac66, bytes: [0xeb] },
+];
+
+/** Writes the runtime to `path`, and returns the Deno that can compile for it. */
+export function writeOfflineRuntime(architecture: Architecture, path: string): string {
+  if (architecture !== "x86_64" || Deno.build.arch !== "x86_64") {
+    throw new Error(
+      "Deno's runtime cannot be downloaded, and the offline route is for x86-64 only",
+    );
+  }
+  const deno = install();
+  const executable = Deno.readFileSync(deno);
+  if (sha256(executable) !== BUILD.sha256) {
+    throw new Error(`${deno} has the wrong checksum; remove it to have it fetched again`);
+  }
+  for (const { at, bytes } of EDITS) executable.set(bytes, at);
+  Deno.writeFileSync(path, executable.subarray(0, LOADED_BYTES));
+  return deno;
+}
+
+function install(): string {
+  const prefix = `${ROOT}/.tools/deno-${OFFLINE_DENO}`;
+  if (!exists(`${prefix}/bin/deno`)) {
+    if (exists(prefix)) Deno.removeSync(prefix, { recursive: true });
+    const source = [
+      "--override-channels",
+      "-c",
+      "conda-forge",
+      `deno=${OFFLINE_DENO}=${BUILD.name}`,
+    ];
+    run("micromamba", ["create", "-y", "--no-deps", "-p", prefix, ...source]);
+  }
+  return `${prefix}/bin/deno`;
+}
