@@ -1,38 +1,24 @@
 /** Finds the machine that a command line asks about. */
 import { InputError } from "../base/errors.ts";
-import { conflictsOf } from "../analysis/gaps.ts";
-import { analyse, type Topology } from "../analysis/topology.ts";
+import type { Topology } from "../analysis/topology.ts";
 import { captureRunning } from "../capture/capture.ts";
 import { liveTree } from "../capture/disk.ts";
 import { askVendors } from "../capture/probe/vendor.ts";
-import type { Decoded } from "../decode/input.ts";
-import { decodeSnapshot } from "../decode/snapshot/snapshot.ts";
-import { merge } from "../model/merge.ts";
 import type { Arguments } from "./arguments.ts";
-import { remark } from "./output.ts";
+import type { Loaded } from "./interpret.ts";
 import { orInputError } from "./system_errors.ts";
 
-export type Loaded = Decoded & { readonly name: string };
-
 const DEFAULT_TIMEOUT_SECONDS = 10;
-const MAX_CONFLICTS_SHOWN = 4;
 
 export async function loadTopology(args: Arguments, cuda = false): Promise<Topology> {
-  const topology = topologyOf(await loadInputs(args, cuda));
-  const conflicts = args.has("from") ? conflictsOf(topology) : [];
-  for (const { subject, field, reason } of conflicts.slice(0, MAX_CONFLICTS_SHOWN)) {
-    remark(`${subject} ${field}: ${reason}`);
-  }
-  if (conflicts.length > MAX_CONFLICTS_SHOWN) {
-    remark("`topo --json` lists the other disagreements as gaps");
-  }
+  // The decoders are a third of a report's code, and load while the probe process is at work.
+  const [inputs, { topologyOf, remarkOnConflicts }] = await Promise.all([
+    loadInputs(args, cuda),
+    import("./interpret.ts"),
+  ]);
+  const topology = topologyOf(inputs);
+  if (args.has("from")) remarkOnConflicts(topology);
   return topology;
-}
-
-export function topologyOf(inputs: readonly Loaded[]): Topology {
-  return analyse(merge(inputs.map((input) => (
-    { name: input.name, facts: "snapshot" in input ? decodeSnapshot(input.snapshot) : input.facts }
-  ))));
 }
 
 export async function loadInputs(args: Arguments, cuda = false): Promise<Loaded[]> {

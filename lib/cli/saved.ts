@@ -9,7 +9,7 @@ import { confinedTree } from "../capture/confined_tree.ts";
 import { isFailure, mounted, type Tree } from "../capture/tree.ts";
 import { type Decoded, decodeInput } from "../decode/input.ts";
 import { KFD_NODES } from "../snapshot/snapshot.ts";
-import { type Loaded, topologyOf } from "./load.ts";
+import { type Loaded, topologyOf } from "./interpret.ts";
 import { readInput } from "./read.ts";
 import { orInputError } from "./system_errors.ts";
 

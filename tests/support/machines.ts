@@ -2,7 +2,7 @@
 import { DEMOS } from "../../fixtures/demos.ts";
 import { writeTree } from "../../fixtures/on_disk.ts";
 import { snapshotOf } from "../../fixtures/simulate.ts";
-import { topologyOf } from "../../lib/cli/load.ts";
+import { topologyOf } from "../../lib/cli/interpret.ts";
 import { decodeInput } from "../../lib/decode/input.ts";
 import { reportJson } from "../../lib/report/json/report.ts";
 import { formatSnapshot } from "../../lib/snapshot/snapshot.ts";

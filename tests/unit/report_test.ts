@@ -16,7 +16,7 @@ import { filesOf, nvmlProbeOf } from "../../fixtures/simulate.ts";
 import { pairs } from "../../lib/base/lists.ts";
 import { captureDump, captureRunning } from "../../lib/capture/capture.ts";
 import { memoryTree } from "../../lib/capture/memory_tree.ts";
-import { topologyOf } from "../../lib/cli/load.ts";
+import { topologyOf } from "../../lib/cli/interpret.ts";
 import { CPUS, PCI_DEVICES, SKIPPED } from "../../lib/snapshot/snapshot.ts";
 import {
   demo,
