@@ -2,12 +2,7 @@
 import { type BusId, formatBusId } from "../base/bus_id.ts";
 import { VENDOR } from "../base/pci_ids.ts";
 import { parseHex } from "../base/units.ts";
-import {
-  acsControl,
-  type Express,
-  expressCapability,
-  readsAllOnes,
-} from "../snapshot/config_space.ts";
+import { acsControl, expressCapability, readsAllOnes } from "../snapshot/config_space.ts";
 import { PCI_DEVICES, PCI_SLOTS } from "../snapshot/snapshot.ts";
 import { placeOf } from "../snapshot/sysfs_path.ts";
 import { type Classified, classify } from "./classify.ts";
@@ -49,8 +44,10 @@ function captureDevice({ folder, kind, vendor }: Classified): FoundDevice {
   folder.text("numa_node");
   if (folder.text("local_cpulist") === null) folder.text("local_cpus");
   const awake = isAwake(folder);
-  const hasLinkFiles = captureLimits(folder, awake);
-  if (awake) captureCurrentLink(folder);
+  captureErrors(folder);
+  // Kernels before 4.13 have no link files.
+  const hasLinkFiles = folder.text("max_link_speed") !== null;
+  if (awake) captureLanes(folder);
   if (awake && !hasLinkFiles) folder.bytes("config", expressCapability);
   else if (awake && kind === "gpu") folder.bytes("config", readsAllOnes);
 
@@ -68,20 +65,20 @@ function captureDevice({ folder, kind, vendor }: Classified): FoundDevice {
 }
 
 function captureBridge(folder: RecordedFolder, awake: boolean): void {
-  captureLimits(folder, awake);
-  let express: Express | null = null;
-  if (awake) {
-    express = folder.bytes("config", (read) => {
-      const found = expressCapability(read);
-      if (found && found.port !== "upstream") acsControl(read);
-      return found;
-    });
-    // A port's own register has just given its link, which the function below gives as well.
-    if (!express || express.port === "upstream") captureCurrentLink(folder);
-  }
-  folder.text("device");
+  captureErrors(folder);
+  // The kernel takes this from a register that is not among those read below.
+  folder.text("max_link_speed");
+  const express = !awake ? null : folder.bytes("config", (read) => {
+    const found = expressCapability(read);
+    if (found && found.port !== "upstream") acsControl(read);
+    return found;
+  });
+  // These files repeat the registers, for an ordinary user and for dumps that lack them.
+  const vendor = express?.vendorId ?? parseHex(folder.text("vendor"));
+  if (!express) folder.text("device");
+  if (!express && awake) captureLanes(folder);
   // A switch's subsystem ids tell the levels of one Broadcom chip from two chips.
-  if (parseHex(folder.text("vendor")) === VENDOR.broadcom && express?.port !== "downstream") {
+  if (vendor === VENDOR.broadcom && express?.port !== "downstream") {
     folder.texts("subsystem_vendor", "subsystem_device");
   }
 }
@@ -91,13 +88,16 @@ function isAwake(folder: RecordedFolder): boolean {
   return !folder.text("power/runtime_status")?.startsWith("suspend");
 }
 
-/** The error counts and the best link. Returns false on kernels before 4.13, which have no link files. */
-function captureLimits(folder: RecordedFolder, awake: boolean): boolean {
+function captureErrors(folder: RecordedFolder): void {
   if (folder.text("aer_dev_correctable") !== null) {
     folder.texts("aer_dev_nonfatal", "aer_dev_fatal");
   }
-  if (awake) folder.text("max_link_width");
-  return folder.text("max_link_speed") !== null;
+}
+
+/** Each of these reads wakes the function. */
+function captureLanes(folder: RecordedFolder): void {
+  folder.text("max_link_width");
+  captureCurrentLink(folder);
 }
 
 export function captureCurrentLink(folder: RecordedFolder): void {

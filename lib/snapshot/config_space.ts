@@ -30,14 +30,17 @@ export function readsAllOnes(read: ReadBytes): boolean {
 }
 
 export interface Express {
+  readonly vendorId: number;
+  readonly deviceId: number;
   readonly port: "root" | "upstream" | "downstream" | null;
   readonly linkCapabilities: number;
   readonly linkStatus: number;
 }
 
-/** The PCI Express capability. Only root can read past byte 64. */
+/** The ids and the PCI Express capability. Only root can read past byte 64. */
 export function expressCapability(read: ReadBytes): Express | null {
-  if (!(field(read(0, 8) ?? "", 6, 2) & HAS_CAPABILITIES)) return null;
+  const ids = read(0, 8) ?? "";
+  if (!(field(ids, 6, 2) & HAS_CAPABILITIES)) return null;
   let offset = field(read(0x34, 1) ?? "", 0, 1) & 0xfc;
   for (let step = 0; step < MAX_CAPABILITIES && offset >= 0x40; step++) {
     const header = read(offset, 2);
@@ -46,6 +49,8 @@ export function expressCapability(read: ReadBytes): Express | null {
       const piece = read(offset, 0x14);
       if (!piece) return null;
       return {
+        vendorId: field(ids, 0, 2),
+        deviceId: field(ids, 2, 2),
         port: PORT_TYPES[field(piece, 2, 1) >> 4] ?? null,
         linkCapabilities: field(piece, 0x0c, 2),
         linkStatus: field(piece, 0x12, 2),

@@ -114,14 +114,14 @@ function describeSource(listing: Folder, gaps: readonly GapFacts[]): Source {
   };
 }
 
-function decodeIds(folder: Folder): FunctionFacts {
+function decodeIds(folder: Folder, express?: Express | null): FunctionFacts {
   const id = (name: string) => {
     const value = parseHex(folder.text(name));
     return value !== null && value <= 0xffff ? value : null;
   };
   return {
-    vendorId: id("vendor"),
-    deviceId: id("device"),
+    vendorId: id("vendor") ?? express?.vendorId,
+    deviceId: id("device") ?? express?.deviceId,
     subVendorId: id("subsystem_vendor"),
     subDeviceId: id("subsystem_device"),
   };
@@ -155,7 +155,7 @@ function decodeBridge(folder: Folder): FunctionFacts {
   const express = expressCapability(read);
   const acs = express && acsControl(read);
   return {
-    ...decodeIds(folder),
+    ...decodeIds(folder, express),
     ...decodeLink(folder, express),
     port: express?.port,
     acsRedirects: acs === null ? null : (acs & ACS_REDIRECTS) !== 0,
