@@ -92,7 +92,7 @@ async function benchFleet(nodes: number): Promise<void> {
 }
 
 try {
-  console.log(`Built dist/topo by ${buildBinary(Deno.build.arch, TOPO)}.`);
+  console.log(`Built dist/topo by ${await buildBinary(Deno.build.arch, TOPO)}.`);
   Deno.writeTextFileSync(`${work}/main.js`, "");
   compileMain(Deno.build.arch, work);
   const nvml = compileStandIn("nvml", work);

@@ -4,9 +4,8 @@ import { buildBinary } from "./build/binary.ts";
 import { ROOT } from "./build/tools.ts";
 
 try {
-  console.log(
-    `Built dist/topo by ${buildBinary(Deno.build.arch, `${ROOT}/dist/topo`)}, and ran it.`,
-  );
+  const route = await buildBinary(Deno.build.arch, `${ROOT}/dist/topo`);
+  console.log(`Built dist/topo by ${route}, and ran it.`);
 } catch (error) {
   console.error(`dist/topo was not built: ${messageOf(error)}`);
   Deno.exit(1);

@@ -2,6 +2,7 @@
 import { dirname } from "node:path";
 import { messageOf } from "../../lib/base/errors.ts";
 import { VERSION } from "../../lib/base/version.ts";
+import { bundle } from "./bundle.ts";
 import { OFFLINE_DENO, writeOfflineRuntime } from "./offline_runtime.ts";
 import { type Architecture, run } from "./tools.ts";
 
@@ -17,12 +18,11 @@ const OFFLINE_V8_FLAGS = [
 ];
 
 /** Returns the route that it took. `output` is replaced only by a binary that has passed its trial. */
-export function buildBinary(architecture: Architecture, output: string): string {
+export async function buildBinary(architecture: Architecture, output: string): Promise<string> {
   Deno.mkdirSync(dirname(output), { recursive: true });
   const work = Deno.makeTempDirSync({ dir: dirname(output), prefix: ".build-" });
   try {
-    // In pieces, so that a run parses only the code of its command.
-    run(Deno.execPath(), ["bundle", "--minify", "--code-splitting", "--outdir", work, "main.ts"]);
+    await bundle(work);
     const route = compileMain(architecture, work);
     if (architecture === Deno.build.arch) tryOut(`${work}/topo`);
     Deno.chmodSync(`${work}/topo`, 0o755);

@@ -27,6 +27,9 @@ const EDITS: readonly { readonly at: number; readonly bytes: readonly number[] }
   { at: 0x81d45f, bytes: [0xeb, 0x37] },
   // NpmCacheDir::new makes a folder in /tmp unless it exists. Its `jne` past that becomes `jmp`.
   { at: 0x8dac66, bytes: [0xeb] },
+  // bootstrapMainRuntime spends a millisecond on Node's `process` and its streams, which neither
+  // `node:util` nor `node:path` needs. In its JavaScript source, `//` now starts that call.
+  { at: 0x3a33e25, bytes: [0x2f, 0x2f] },
 ];
 
 /** Writes the runtime to `path`, and returns the Deno that can compile for it. */

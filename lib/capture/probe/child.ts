@@ -1,7 +1,9 @@
 /** The probe process: the only place where a vendor library is loaded. */
 import type { Library } from "../../../ffi/memory.ts";
+import { openNvml } from "../../../ffi/nvml.ts";
 import { ThisProcess } from "../../../ffi/process.ts";
 import { messageOf } from "../../base/errors.ts";
+import { askNvml } from "./ask_nvml.ts";
 import type { Job, Message } from "./protocol.ts";
 
 export async function runProbe(job: Job): Promise<void> {
@@ -36,8 +38,8 @@ export async function runProbe(job: Job): Promise<void> {
   };
 
   if (job.task === "nvml") {
-    const nvml = load((await import("../../../ffi/nvml.ts")).openNvml);
-    if (nvml) (await import("./ask_nvml.ts")).askNvml(streamed(nvml));
+    const nvml = load(openNvml);
+    if (nvml) askNvml(streamed(nvml));
     send(["done"]);
     nvml?.("nvmlShutdown");
   } else {
