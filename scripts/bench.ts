@@ -10,7 +10,6 @@ import { buildBinary, compileMain } from "./build/binary.ts";
 import { compileStandIn } from "./build/standins.ts";
 import { ROOT, run } from "./build/tools.ts";
 
-const ROUNDS = 41;
 const TOPO = `${ROOT}/dist/topo`;
 const work = Deno.makeTempDirSync({ prefix: "topo-bench-" });
 
@@ -25,6 +24,9 @@ function show(what: string, value: number, unit: string, target?: number): void 
 }
 
 function benchReport(boards: number, share: number, empty: string, nvml: string): void {
+  const isUsual = boards === 1;
+  // A median of a few dozen short runs wanders by 5% on a shared machine.
+  const rounds = isUsual ? 301 : 41;
   const machine = largeServer(boards);
   const root = writeTree(machine, `${work}/tree-${boards}`);
   const report = [TOPO, "--json", "--root", root];
@@ -44,11 +46,11 @@ function benchReport(boards: number, share: number, empty: string, nvml: string)
     },
   };
   console.log(
-    `${machine.gpus.length} GPUs, ${machine.parts.length} PCI functions; medians of ${ROUNDS}`,
+    `${machine.gpus.length} GPUs, ${machine.parts.length} PCI functions; medians of ${rounds}`,
   );
-  const times = race(programs, ROUNDS);
+  const times = race(programs, rounds);
   for (const [name, time] of Object.entries(times)) show(name, time, "ms");
-  const [topo, isUsual] = [times["topo --json"], boards === 1];
+  const topo = times["topo --json"];
   show(
     "topo / (lstopo + lspci)",
     topo / (times["lstopo --of xml"] + times["lspci -vv"]),

@@ -29,9 +29,7 @@ export function isKernelBusId(name: string): boolean {
 }
 
 export function parseKernelBusId(name: string): BusId | null {
-  if (!isKernelBusId(name)) return null;
-  const field = (from: number, to?: number) => parseInt(name.slice(from, to), 16);
-  return packBusId(field(0, -8), field(-7, -5), field(-4, -2), field(-1));
+  return isKernelBusId(name) ? parseBusId(name) : null;
 }
 
 export const domainOf = (id: BusId): number => Math.floor(id / 0x10000);

@@ -14,8 +14,8 @@ export function listed(words: readonly (string | number)[], conjunction = "and")
 /** Orders `n2` before `n10`, the same in every locale. */
 export function compareNames(a: string, b: string): number {
   const key = (name: string) => name.replace(/\d+/g, (digits) => digits.padStart(12, "0"));
-  const [left, right] = key(a) === key(b) ? [a, b] : [key(a), key(b)];
-  return left < right ? -1 : left > right ? 1 : 0;
+  const compare = (left: string, right: string) => left < right ? -1 : left > right ? 1 : 0;
+  return compare(key(a), key(b)) || compare(a, b);
 }
 
 /** Folds numbered names as Slurm and clush do: `n[1-6,8-299]`, `gpu[01-04].example`. */

@@ -8,10 +8,11 @@ import { type Architecture, run } from "./tools.ts";
 
 /**
  * A report is over in 100 ms, and nearly all the code that it loads runs. So V8 compiles each module
- * in one pass, specialises from the first call, and starts with room enough not to collect garbage.
+ * in one plain pass, specialises from the first call, and starts with room enough not to collect garbage.
  */
 const OFFLINE_V8_FLAGS = [
   "--no-lazy",
+  "--no-ignition-reo",
   "--no-lazy-feedback-allocation",
   "--sparkplug",
   "--min-semi-space-size=8",
