@@ -83,6 +83,7 @@ export function chooseTargets(requests: readonly Request[], options: TargetOptio
     new Map(chosen.map((target) => [targetName(target), target])).values(),
     ({ capability, suffix }) => [capability, suffix.charCodeAt(0) || 0],
   );
+  refuseTwins(binaries);
   const needs = binaries.map(sinceOf);
   const oldest = needs.includes(null) ? null : Math.max(...present(needs));
   const dropped = binaries.find(({ capability }) =>
@@ -100,6 +101,13 @@ export function chooseTargets(requests: readonly Request[], options: TargetOptio
         `CUDA ${formatToolkit(oldest ?? 0)}, which another needs`,
     ]),
   };
+}
+
+/** A plain target and its family form are the same GPU code, which nvcc will not build twice. */
+function refuseTwins(targets: readonly CudaTarget[]): void {
+  const names = targets.map(targetName);
+  const plain = names.find((name) => names.includes(`${name}f`));
+  if (plain) throw new InputError(`nvcc cannot build both ${plain} and ${plain}f; keep one`);
 }
 
 function sinceOf({ capability, suffix }: CudaTarget): number | null {

@@ -8,6 +8,7 @@ cliTest("arch prints only the targets, sorted and without repeats", async (topo)
   const cases = {
     "sm_120 8.6 compute_100": "sm_86 sm_100a sm_120f",
     "90 9 9.0 90a SM_90A Compute_90": "sm_90a",
+    "100 100a --portable": "sm_100 sm_100a",
     "12 10.3 --portable": "sm_103 sm_120",
     "80 90 --ptx": "sm_80 sm_90a compute_90",
     "80 90 --format gencode":
@@ -39,6 +40,7 @@ cliTest(
     const refusals = {
       "89a": /no sm_89a/,
       "90f": /no sm_90f/,
+      "100 100f --portable": /both sm_100 and sm_100f/,
       "85": /no sm_85/,
       "hopper": /not a CUDA target/,
       "100 --cuda-version 12.4": /needs CUDA 12\.8/,
