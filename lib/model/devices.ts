@@ -44,6 +44,12 @@ export function isLost({ gpu }: Device): boolean {
   return gpu?.state === "lost" || gpu?.state === "needs-reset";
 }
 
+/** Ends a sentence that starts with the GPU's name; `null` when a job can open it. */
+export function whyUnreachable(device: GpuDevice): string | null {
+  if (isLost(device)) return "is lost";
+  return device.gpu.state === "hidden" ? "is not accessible here" : null;
+}
+
 /** `GPU[0-3],mlx5_0`. */
 export function namesOf(devices: readonly Device[]): string {
   return foldNames(devices.map(({ name }) => name));

@@ -2,7 +2,7 @@
 import { memoize, minBy, sum } from "../../base/lists.ts";
 import { counted } from "../../base/words.ts";
 import type { Medium } from "../../catalog/collectives.ts";
-import { computeGpus, isLost, namesOf, showsNvswitches } from "../../model/devices.ts";
+import { computeGpus, namesOf, showsNvswitches, whyUnreachable } from "../../model/devices.ts";
 import type { GpuDevice } from "../../model/machine.ts";
 import { hasLooseLinks, rateOf } from "../gpu_links.ts";
 import { awakeLanes, lowerEndOf } from "../links.ts";
@@ -27,9 +27,7 @@ const USUAL_LINK_GBYTES_PER_SEC = 25;
 
 /** Why this GPU can take no part in a collective; `null` when it can. */
 export function whyUnusable(device: GpuDevice): string | null {
-  if (isLost(device)) return "is lost";
-  if (device.gpu.state === "hidden") return "is not accessible here";
-  return device.gpu.mig ? "is in MIG mode" : null;
+  return whyUnreachable(device) ?? (device.gpu.mig ? "is in MIG mode" : null);
 }
 
 /** The function remembers routes, for a search that asks about many sets. Each has two or more. */

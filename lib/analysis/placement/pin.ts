@@ -4,7 +4,7 @@ import { InputError, NoAnswer, quote } from "../../base/errors.ts";
 import { minBy, present } from "../../base/lists.ts";
 import { parseCount } from "../../base/units.ts";
 import { counted, listed } from "../../base/words.ts";
-import { cpuNodes, isLost } from "../../model/devices.ts";
+import { cpuNodes, whyUnreachable } from "../../model/devices.ts";
 import type { GpuDevice, Machine, NicDevice } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
 import { usableNic } from "../usable_nics.ts";
@@ -50,11 +50,8 @@ export function planPin(topology: Topology, request: PinRequest): PinPlan {
   const { environment } = request;
   const remarks: string[] = [];
   const gpu = request.gpu ?? gpuOfRank(machine, environment, remarks);
-  if (isLost(gpu) || gpu.gpu.state === "hidden") {
-    throw new NoAnswer(
-      `${gpu.name} is ${isLost(gpu) ? "lost" : "not accessible here"}; see \`topo check\``,
-    );
-  }
+  const problem = whyUnreachable(gpu);
+  if (problem) throw new NoAnswer(`${gpu.name} ${problem}; see \`topo check\``);
   const [own, nic] = [topology.pairing.nicOf.get(gpu), usableNic(topology, gpu)];
   if (own && nic !== own) {
     remarks.push(`${own.name} is down; ${gpu.name} gets ${nic?.name ?? "no NIC"}`);
