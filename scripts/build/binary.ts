@@ -7,8 +7,8 @@ import { OFFLINE_DENO, writeOfflineRuntime } from "./offline_runtime.ts";
 import { type Architecture, run } from "./tools.ts";
 
 /**
- * A report is over in 100 ms, and nearly all the code that it loads runs. So V8 compiles each module
- * in one plain pass, specialises from the first call, and starts with room enough not to collect garbage.
+ * A report is over in 100 ms, and most of the code that it loads runs. So V8 compiles each module in
+ * one plain pass, specialises from the first call, and starts with room not to collect garbage.
  */
 const OFFLINE_V8_FLAGS = [
   "--no-lazy",
