@@ -175,12 +175,7 @@ testWith(
     );
     deepEqual(made(/\/(rom|resource\d\w*|vpd|reset)"/), []);
     deepEqual(made(/ (socket|connect|bind)\(/), []);
-    deepEqual(
-      made(/O_WRONLY|O_RDWR|O_CREAT| (mkdir|rename|unlink)\w*\(/).filter((call) =>
-        !call.includes('"/dev/null"')
-      ),
-      [],
-    );
+    deepEqual(made(/O_WRONLY|O_RDWR|O_CREAT| (mkdir|rename|unlink)\w*\(/), []);
   },
 );
 
