@@ -13,6 +13,10 @@ const SYMBOLS = {
   _exit: { parameters: ["i32"], result: "void" },
   // int prctl(int option, unsigned long value)
   prctl: { parameters: ["i32", "usize"], result: "i32" },
+  // int getrlimit(int resource, struct rlimit *softAndHard)
+  getrlimit: { parameters: ["i32", "buffer"], result: "i32" },
+  // int setrlimit(int resource, const struct rlimit *softAndHard)
+  setrlimit: { parameters: ["i32", "buffer"], result: "i32" },
   // int sched_getaffinity(pid_t pid, size_t size, cpu_set_t *mask)
   sched_getaffinity: { parameters: ["i32", "usize", "buffer"], result: "i32" },
   // int sched_setaffinity(pid_t pid, size_t size, const cpu_set_t *mask)
@@ -36,6 +40,7 @@ const SYMBOLS = {
 const SIGKILL = 9;
 const SIGPIPE = 13;
 const PR_SET_PDEATHSIG = 1;
+const RLIMIT_NOFILE = 7;
 const MEMORY_POLICIES = { default: 0n, preferred: 1n, bind: 2n } as const;
 
 /** Masks are 32-bit words, low word first. This many cover 16,384 CPUs. */
@@ -64,6 +69,16 @@ export class ThisProcess {
 
   dieWithParent(): void {
     this.#libc.prctl(PR_SET_PDEATHSIG, BigInt(SIGKILL));
+  }
+
+  /** Lowers the soft limit on open files, if it is above `most`. */
+  capOpenFiles(most: number): void {
+    const { bytes, view } = scratch(16);
+    if (this.#libc.getrlimit(RLIMIT_NOFILE, bytes) < 0 || view.getBigUint64(0, true) <= most) {
+      return;
+    }
+    view.setBigUint64(0, BigInt(most), true);
+    this.#libc.setrlimit(RLIMIT_NOFILE, bytes);
   }
 
   /** Runs no exit handlers, which in a vendor library can hang as well. */

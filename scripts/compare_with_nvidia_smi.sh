@@ -1,7 +1,8 @@
 #!/bin/sh
 # Compares `topo --json` with nvidia-smi, field by field, on a machine with a real GPU.
 # Usage: compare_with_nvidia_smi.sh [TOPO [OPTION...]]
-# Exits 0 when they agree, 1 when they differ, and 2 when either cannot be asked.
+# Exits 0 when they agree, 1 when they differ, and 2 when either cannot be asked. A field that
+# nvidia-smi does not give is named and counted.
 set -uf
 [ $# -gt 0 ] || set -- topo
 report=$("$@" --json) && our_matrix=$("$@" matrix --format nvidia-smi) || exit 2
@@ -9,7 +10,7 @@ fields=index,uuid,pci.bus_id,compute_cap,memory.total,vbios_version,driver_versi
 fields=$fields,pcie.link.gen.max,pcie.link.width.max,pcie.link.width.current,name
 gpus=$(nvidia-smi --query-gpu=$fields --format=csv,noheader,nounits) && [ -n "$gpus" ] || exit 2
 their_matrix=$(nvidia-smi topo -m)
-compared=0 differences=0
+compared=0 differences=0 skipped=0
 
 # The value of the first key $2 after the line that holds $1, in the JSON.
 ours() {
@@ -23,7 +24,12 @@ ours() {
 }
 
 compare() {
-  case $3 in *N/A* | *"Not Supported"* | *Permissions* | "") return ;; esac
+  case $3 in *N/A* | *"Not Supported"* | *Permissions* | "")
+    skipped=$((skipped + 1))
+    echo "$1: not compared; nvidia-smi says ${3:-nothing}"
+    return
+    ;;
+  esac
   compared=$((compared + 1))
   [ "$2" = "$3" ] && return
   differences=$((differences + 1))
@@ -63,18 +69,20 @@ while IFS=', ' read -r index uuid bus capability mib vbios driver generation max
   bytes=$(ours "$at" memory_bytes)
   case $bytes in *[!0-9]*) ;; *) bytes=$((bytes / 1048576)) ;; esac
   compare "$gpu memory in MiB" "$bytes" "$mib"
-  if [ "$(ours "$at" c2c)" = false ]; then
-    compare "$gpu best generation" "$(ours "$at" max_generation)" "$generation"
-    compare "$gpu best width" "$(ours "$at" max_width)" "$max_width"
-    compare "$gpu width" "$(ours "$at" width)" "$width"
+  if [ "$(ours "$at" c2c)" = true ] && [ "$(ours "$at" link)" = null ]; then
+    generation="N/A (C2C)" max_width=$generation width=$generation
   fi
+  compare "$gpu best generation" "$(ours "$at" max_generation)" "$generation"
+  compare "$gpu best width" "$(ours "$at" max_width)" "$max_width"
+  compare "$gpu width" "$(ours "$at" width)" "$width"
   minor=$(nvidia-smi -q -i "$index" | while read -r a b _ value; do
     [ "$a $b" = "Minor Number" ] && echo "$value"
   done)
   compare "$gpu minor number" "$(ours "$at" minor)" "$minor"
   active=0
   [ "$(ours "$at" nvlink)" = null ] || active=$(ours "$at" active)
-  compare "$gpu NVLinks up" "$active" "$(nvidia-smi nvlink -s -i "$index" | count_lines GB/s)"
+  links=$(nvidia-smi nvlink -s -i "$index") && links=$(echo "$links" | count_lines GB/s) || links=
+  compare "$gpu NVLinks up" "$active" "$links"
 
   peer=0
   while [ $peer -lt "$total" ]; do
@@ -86,5 +94,5 @@ done <<EOF
 $gpus
 EOF
 
-echo "$compared fields compared, $differences differ"
+echo "$compared fields compared, $differences differ, $skipped could not be compared"
 [ $differences -eq 0 ]

@@ -1,11 +1,26 @@
 #!/bin/sh
 # Slurm's HealthCheckProgram: drains the node when a check fails, with the finding as the reason.
-# Slurm passes no arguments, so put those for `topo check` in TOPO_OPTIONS below.
-: "${TOPO:=/usr/local/bin/topo}" "${TOPO_OPTIONS:=--timeout 30}"
+# Slurm passes no arguments, so put those for `topo check` in TOPO_OPTIONS below. It kills this
+# script after 60 s.
+: "${TOPO:=/usr/local/bin/topo}" "${TOPO_OPTIONS:=--timeout 50}"
+
+drain() {
+  scontrol update "NodeName=$SLURMD_NODENAME" State=drain "Reason=topo: $1"
+}
 
 # shellcheck disable=SC2086
 status=$("$TOPO" check --format nagios $TOPO_OPTIONS)
-# Only a failure drains. A warning, or a check that could not run, leaves the node in service.
-[ $? -eq 2 ] || exit 0
-reason=${status%% |*}
-exec scontrol update "NodeName=$SLURMD_NODENAME" State=drain "Reason=topo: ${reason#* - }"
+code=$?
+summary=${status%% |*}
+
+case $code:$status in
+  2:"TOPO CRITICAL"*) drain "${summary#* - }" ;;
+  # Only a verdict has counts after a bar. One that is no failure leaves the node in service.
+  [013]:TOPO*" | "*) ;;
+  *)
+    # Bad options or a missing binary. Left in service, the node would never be checked.
+    echo "topo check did not run (exit $code): ${summary#* - }" >&2
+    drain "the check did not run (exit $code): ${summary#* - }"
+    exit 1
+    ;;
+esac

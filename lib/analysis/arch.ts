@@ -6,6 +6,7 @@ import {
   defaultSuffix,
   FIRST_OPEN_CAPABILITY,
   formatToolkit,
+  renamedFor,
   type Suffix,
   TARGETS,
 } from "../catalog/cuda_targets.ts";
@@ -20,6 +21,8 @@ export interface TargetOptions {
   readonly portable: boolean;
   readonly ptx: boolean;
   readonly toolkit: number | null;
+  /** The newest CUDA that the machines' drivers support, where the targets come from machines. */
+  readonly driverCuda?: number | null;
 }
 
 export interface Targets {
@@ -78,7 +81,11 @@ export function overrideFor(file: string, overrides: readonly string[]): Request
 }
 
 export function chooseTargets(requests: readonly Request[], options: TargetOptions): Targets {
-  const chosen = requests.map((request) => resolve(request, options));
+  const { toolkit, driverCuda } = options;
+  const renamed = (capability: number) => toolkit ? renamedFor(toolkit, capability) : capability;
+  const chosen = requests.map(({ capability, suffix }) =>
+    resolve({ capability: renamed(capability), suffix }, options)
+  );
   const binaries = sortBy(
     new Map(chosen.map((target) => [targetName(target), target])).values(),
     ({ capability, suffix }) => [capability, suffix.charCodeAt(0) || 0],
@@ -94,6 +101,18 @@ export function chooseTargets(requests: readonly Request[], options: TargetOptio
     ptx: options.ptx ? binaries.at(-1)?.capability ?? null : null,
     toolkit: dropped ? null : oldest,
     remarks: present([
+      ...requests.map(({ capability }) =>
+        renamed(capability) !== capability &&
+        `CUDA ${formatToolkit(toolkit ?? 0)} calls sm_${capability} sm_${renamed(capability)}`
+      ),
+      ...binaries.map((it) =>
+        toolkit === null && driverCuda && (sinceOf(it) ?? 0) > driverCuda
+          ? `${targetName(it)} needs CUDA ${
+            formatToolkit(sinceOf(it) ?? 0)
+          }, but the driver's is ` +
+            `${formatToolkit(driverCuda)}; give your toolkit's version with --cuda-version`
+          : null
+      ),
       ...binaries.filter((it) => sinceOf(it) === null).map((it) =>
         `${targetName(it)} is newer than the targets that topo knows; it is passed on unchecked`
       ),

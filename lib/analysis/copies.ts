@@ -43,6 +43,8 @@ function routeOf({ machine, ascent, route }: Topology, { kind, gpu, peer }: Copy
       ceiling: rate && rate * (kind === "gpu-both-ways" ? 2 : 1),
     };
   }
-  const least = Math.min(...from ? ascent(from).links.map(({ ceiling }) => ceiling ?? NaN) : []);
+  // A GPU on C2C reaches the host's memory that way, whatever PCIe link it has.
+  const links = from && !from.gpu?.c2c ? ascent(from).links : [];
+  const least = Math.min(...links.map(({ ceiling }) => ceiling ?? NaN));
   return { family: `${kind} ${from?.model}`, ceiling: Number.isFinite(least) ? least : null };
 }

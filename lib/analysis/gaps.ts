@@ -61,6 +61,7 @@ function inputNames({ sources }: Machine): string {
 /** Why NVIDIA's driver said nothing of this GPU; `null` when it did, or was never in question. */
 function whyNoDriver(machine: Machine, device: Device): string | null {
   if (isLost(device)) return device.gpu?.state === "lost" ? "GPU is lost" : "GPU needs a reset";
+  if (device.gpu?.state === "hung") return "GPU has hung";
   if (device.gpu?.state === "hidden") return "present, but not accessible here";
   if (device.unbound) return "no driver is bound";
   const nvml = sourceNamed(machine, "nvml");
@@ -138,6 +139,8 @@ function pathGaps(topology: Topology): Gap[] {
     gap("class", "a GPU whose NVLinks are unknown shows its PCIe class and bandwidth"),
     some((device) => ownLink(topology, device).ceiling === null) &&
     gap("gbytes_per_s", "the best rate of some PCIe links is unknown"),
+    some((device) => topology.ascent(device).links.some(({ nature }) => nature === "tunnel")) &&
+    gap("gbytes_per_s", "the rate of a Thunderbolt tunnel is unknown, and is not counted"),
     gpus.some(({ gpu }) => gpu.xgmi?.some((link) => link.gbytesPerSec === null)) &&
     gap("gbytes_per_s", "the input gives no rate for some xGMI links"),
     some(({ sysfsPath }) => sysfsPath === null) && gap("ucx", "UCX's distance needs sysfs paths"),

@@ -14,8 +14,11 @@ export interface Link {
   readonly lower: Device | Bridge;
   /** The upper end, where the source shows a real one. */
   readonly port: Bridge | null;
-  /** Only a `wire` limits anything. `internal` joins the levels of one switch chip. */
-  readonly nature: "wire" | "emulated" | "internal" | "c2c";
+  /**
+   * Only a `wire` sets a ceiling. `internal` joins the levels of one switch chip, and a `tunnel`
+   * runs through Thunderbolt, at a rate that PCIe's registers do not show.
+   */
+  readonly nature: "wire" | "emulated" | "internal" | "tunnel" | "c2c";
   readonly generation: number | null;
   readonly width: number | null;
   readonly gbytesPerSec: number | null;
@@ -85,7 +88,15 @@ export function ascents({ host }: Machine): (device: Device) => Ascent {
   const uplinkOf = memoize((bridge: Bridge) => {
     const outer = bridgesAbove(bridge).findLast(isSwitch);
     const isInternal = outer !== undefined && areOneChip(outer, bridge);
-    const nature = host.virtualized ? "emulated" : isInternal ? "internal" : "wire";
+    // USB4 fixes the ports of a tunnel at a nominal Gen1.
+    const isTunnel = bridge.thunderbolt && (bridge.link.generation ?? 1) === 1;
+    const nature = host.virtualized
+      ? "emulated"
+      : isInternal
+      ? "internal"
+      : isTunnel
+      ? "tunnel"
+      : "wire";
     return joinEnds(null, bridge, realPort(bridge.parent), nature);
   });
 
@@ -93,10 +104,21 @@ export function ascents({ host }: Machine): (device: Device) => Ascent {
     const above = bridgesAbove(device);
     const bridges = above.slice(0, above.length - bridgesOnCard(device, above));
     const lower = above[bridges.length] ?? device;
-    const own = joinEnds(device, lower, realPort(bridges.at(-1)), device.gpu?.c2c ? "c2c" : "wire");
+    const own = joinEnds(
+      device,
+      lower,
+      realPort(bridges.at(-1)),
+      isOnlyC2c(device) ? "c2c" : "wire",
+    );
     const uplinks = own.nature === "c2c" ? [] : bridges.filter(isSwitch).reverse().map(uplinkOf);
     return { bridges, links: [own, ...uplinks] };
   });
+}
+
+/** Whether the GPU's PCIe link is a placeholder, which a link of one lane on C2C always is. */
+function isOnlyC2c({ gpu, link }: Device): boolean {
+  const hasRealLink = gpu?.product?.alsoPcie && (link.width ?? 1) > 1;
+  return gpu?.c2c === true && !hasRealLink;
 }
 
 /** An AMD GPU sits behind a switch of its own, whose inner link always looks perfect. */

@@ -1,7 +1,14 @@
 /** Which NIC each GPU should use. Port state plays no part, so a dead port is still noticed. */
+import { intersect } from "../base/cpu_set.ts";
 import { compareKeys, minBy, sortBy, unique } from "../base/lists.ts";
 import { cardKey, productKey } from "../model/devices.ts";
-import { type Device, type GpuDevice, type NicDevice, PCIE_CLASSES } from "../model/machine.ts";
+import {
+  type Device,
+  type GpuDevice,
+  type Machine,
+  type NicDevice,
+  PCIE_CLASSES,
+} from "../model/machine.ts";
 import type { Route } from "./route.ts";
 
 export interface Pairing {
@@ -13,6 +20,8 @@ export interface Pairing {
 interface Option {
   readonly nic: NicDevice;
   readonly distance: number;
+  /** Tells the NICs at SYS apart: 0 on the GPU's own NUMA node, 1 on its socket, 2 beyond. */
+  readonly remoteness: number;
   /** The class as it is shown, before the levels of one switch chip are merged. */
   readonly shown: number;
   readonly rate: number;
@@ -22,14 +31,15 @@ interface Option {
 const UNKNOWN = PCIE_CLASSES.length;
 
 export function pairNics(
+  machine: Machine,
   gpus: readonly GpuDevice[],
   candidates: readonly NicDevice[],
   route: (a: Device, b: Device) => Route,
 ): Pairing {
   const choices = gpus.map((gpu) => {
-    const options = candidates.map((nic) => optionOf(nic, route(gpu, nic)))
+    const options = candidates.map((nic) => optionOf(machine, nic, route(gpu, nic)))
       .filter(({ distance }) => distance < UNKNOWN || candidates.length === 1);
-    const merit = ({ distance, rate }: Option) => [distance, -rate];
+    const merit = ({ distance, remoteness, rate }: Option) => [distance, remoteness, -rate];
     const top = minBy(options, merit);
     const best = options.filter((option) => top && compareKeys(merit(option), merit(top)) === 0);
     return { gpu, options, best };
@@ -54,15 +64,20 @@ export function pairNics(
     if (!chosen) continue;
     nicOf.set(gpu, chosen.nic);
     for (const key of [chosen.nic, cardKey(chosen.nic)]) users.set(key, (users.get(key) ?? 0) + 1);
-    for (const { nic, distance } of options) {
-      const isEqual = distance === chosen.distance && productKey(nic) === productKey(chosen.nic);
+    for (const { nic, distance, remoteness } of options) {
+      const isEqual = distance === chosen.distance && remoteness === chosen.remoteness &&
+        productKey(nic) === productKey(chosen.nic);
       if (isEqual) compute.add(nic);
     }
   }
   return { nicOf, compute };
 }
 
-function optionOf(nic: NicDevice, { a, pcieClass, fromA, fromB }: Route): Option {
+function optionOf(
+  { sockets }: Machine,
+  nic: NicDevice,
+  { a, pcieClass, fromA, fromB }: Route,
+): Option {
   const isSameNode = a.numaNode !== null && a.numaNode === nic.numaNode;
   const shown = pcieClass
     ? PCIE_CLASSES.indexOf(pcieClass)
@@ -73,5 +88,10 @@ function optionOf(nic: NicDevice, { a, pcieClass, fromA, fromB }: Route): Option
   const isOneChip = pcieClass === "PXB" && between.length > 0 &&
     between.every((link) => link.nature === "internal");
   const rate = fromB[0]?.maxGbytesPerSec ?? fromB[0]?.gbytesPerSec ?? 0;
-  return { nic, distance: isOneChip ? 0 : shown, shown, rate };
+  // Some drivers print SYS within a node, and one socket can hold several nodes.
+  const socketOf = ({ cpus }: Device) =>
+    sockets.find((socket) => intersect(socket.cpus, cpus?.slice(0, 1) ?? []).length > 0);
+  const isNear = pcieClass !== "SYS" || isSameNode;
+  const remoteness = isNear ? 0 : socketOf(a) && socketOf(a) === socketOf(nic) ? 1 : 2;
+  return { nic, distance: isOneChip ? 0 : shown, remoteness, shown, rate };
 }

@@ -20,7 +20,7 @@ export function analyse(machine: Machine): Topology {
   const route = (a: Device, b: Device) => routeBetween(machine, ascent, a, b);
   const gpus = gpusOf(machine).filter((gpu) => !isIntegratedDisplay(gpu));
   const candidates = nicsOf(machine).filter(({ nic }) => nic.rdma && !nic.managesSwitch);
-  return { machine, ascent, route, pairing: pairNics(gpus, candidates, route) };
+  return { machine, ascent, route, pairing: pairNics(machine, gpus, candidates, route) };
 }
 
 export function ownLink({ ascent }: Topology, device: Device): Link {

@@ -1,10 +1,14 @@
 /** Takes a snapshot: the files, while the vendor libraries answer in another process. */
 import { VERSION } from "../base/version.ts";
 import { FABRIC_COMPLETED } from "../snapshot/nvml_codes.ts";
-import { type Probe, SKIPPED, type Snapshot, SNAPSHOT_VERSION } from "../snapshot/snapshot.ts";
-import { captureCurrentLink, capturePci } from "./pci.ts";
-import { Recorder } from "./recorder.ts";
-import * as system from "./system.ts";
+import {
+  PCI_DEVICES,
+  type Probe,
+  SKIPPED,
+  type Snapshot,
+  SNAPSHOT_VERSION,
+} from "../snapshot/snapshot.ts";
+import { type FileRequest, type FilesRead, readFiles } from "./files.ts";
 import type { Tree } from "./tree.ts";
 
 export interface Probes {
@@ -12,36 +16,46 @@ export interface Probes {
   readonly cudart: Probe;
 }
 
+/** Gives `null` when the time ran out. */
+export type FileReader = (request: FileRequest) => FilesRead | Promise<FilesRead | null>;
+
+const TIMED_OUT: FilesRead = {
+  files: { [PCI_DEVICES]: { ".": { error: "timed out" } } },
+  devices: [],
+};
+
 /** Captures a machine whose driver is, or may be, running. */
-export async function captureRunning(tree: Tree, pending: Promise<Probes>): Promise<Snapshot> {
-  const recorder = new Recorder(tree);
-  const devices = captureFiles(recorder);
+export async function captureRunning(
+  read: FileReader,
+  pending: Promise<Probes>,
+): Promise<Snapshot> {
+  const first = await read({ round: "first" }) ?? TIMED_OUT;
   const probes = await pending;
   const { outcome, calls } = probes.nvml;
 
   // NVML can wake a GPU. Its link is read again, so that it belongs with the power state seen.
-  if (outcome === "finished") {
-    for (const { folder, kind, awake } of devices) {
-      if (kind === "gpu" && awake) captureCurrentLink(folder);
-    }
-  }
+  const awakeGpus = first.devices.filter(({ kind, awake }) => kind === "gpu" && awake);
+  const links = outcome === "finished" ? awakeGpus.map(({ path }) => path) : [];
+
   const mayBeStuck = outcome === "timeout" || outcome === "crashed" || outcome === "skipped";
-  if (!mayBeStuck && !knowsEveryGpu(probes.nvml)) system.captureNvidiaFiles(recorder);
+  const nvidiaFiles = !mayBeStuck && !knowsEveryGpu(probes.nvml);
 
   const states = calls.filter(([name, , status]) => name.includes("Fabric") && status === 0)
     .map(([, , , [state]]) => state);
-  const inDoubt = states.some((state) => state !== 0 && state !== FABRIC_COMPLETED) ||
-    (!states.includes(FABRIC_COMPLETED) && devices.some(({ kind }) => kind === "nvswitch"));
-  if (inDoubt) system.captureFabricManager(recorder);
-  return snapshotOf(recorder, probes);
+  const fabricManager = states.some((state) => state !== 0 && state !== FABRIC_COMPLETED) ||
+    (!states.includes(FABRIC_COMPLETED) && first.devices.some(({ kind }) => kind === "nvswitch"));
+
+  const second = await read({ round: "second", links, nvidiaFiles, fabricManager });
+  return snapshotOf(first, second, probes);
 }
 
 /** Captures a copy of another machine's files. */
 export function captureDump(tree: Tree): Snapshot {
-  const recorder = new Recorder(tree);
-  captureFiles(recorder);
-  system.captureNvidiaFiles(recorder);
-  return snapshotOf(recorder, { nvml: SKIPPED, cudart: SKIPPED });
+  return snapshotOf(
+    readFiles(tree, { round: "first" }),
+    readFiles(tree, { round: "second", links: [], nvidiaFiles: true, fabricManager: false }),
+    { nvml: SKIPPED, cudart: SKIPPED },
+  );
 }
 
 function knowsEveryGpu({ calls }: Probe): boolean {
@@ -49,15 +63,11 @@ function knowsEveryGpu({ calls }: Probe): boolean {
   return handles.length > 0 && handles.every(([, , status]) => status === 0);
 }
 
-function captureFiles(recorder: Recorder) {
-  system.captureHost(recorder);
-  system.captureNuma(recorder);
-  system.captureCpus(recorder);
-  system.captureKfd(recorder);
-  return capturePci(recorder);
-}
-
-function snapshotOf({ files }: Recorder, probes: Probes): Snapshot {
+function snapshotOf(first: FilesRead, second: FilesRead | null, probes: Probes): Snapshot {
+  const files = { ...first.files };
+  for (const [path, entries] of Object.entries(second?.files ?? {})) {
+    files[path] = { ...files[path], ...entries };
+  }
   return {
     schema_version: 1,
     snapshot_version: SNAPSHOT_VERSION,

@@ -10,6 +10,9 @@ export interface Placement {
   readonly environment: Readonly<Record<string, string>>;
 }
 
+/** Deno raises the soft limit on open files to the hard one. At 2^30, NVML takes 24 s to start. */
+const MAX_OPEN_FILES = 2 ** 20;
+
 export function allowedCpus(): CpuSet {
   const words = new ThisProcess().affinity();
   return isFailure(words) ? [] : cpusFromWords(words);
@@ -23,6 +26,7 @@ export async function launch(
 ): Promise<string> {
   await endProbes();
   const process = new ThisProcess();
+  process.capOpenFiles(MAX_OPEN_FILES);
   const cpusRefused = cpus && process.setAffinity(cpusToWords(cpus));
   if (cpusRefused) warn(`the CPU affinity was refused (${cpusRefused.error}); running without it`);
   const memoryRefused = memoryNode !== null &&

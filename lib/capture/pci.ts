@@ -66,6 +66,7 @@ function captureDevice({ folder, kind, vendor }: Classified): FoundDevice {
 
 function captureBridge(folder: RecordedFolder, awake: boolean): void {
   captureErrors(folder);
+  folder.text("aer_rootport_total_err_fatal");
   // The kernel takes this from a register that is not among those read below.
   folder.text("max_link_speed");
   const express = !awake ? null : folder.bytes("config", (read) => {

@@ -21,20 +21,20 @@ export class Recorder {
 
 export class RecordedFolder {
   readonly #recorder: Recorder;
-  readonly #path: string;
+  readonly path: string;
   #reads = 0;
   #entries: Record<string, Entry> | undefined;
 
   constructor(recorder: Recorder, path: string) {
     this.#recorder = recorder;
-    this.#path = path;
+    this.path = path;
   }
 
   text(name: string, limit = PAGE): string | null {
     const { tree } = this.#recorder;
     // Of most folders only a file or two are read, and opening the folder would not pay.
     const text = ++this.#reads > 2 && tree.textIn
-      ? tree.textIn(this.#path, name, limit)
+      ? tree.textIn(this.path, name, limit)
       : tree.text(this.#locate(name), limit);
     this.keep(name, text);
     return typeof text === "string" ? text : null;
@@ -77,10 +77,10 @@ export class RecordedFolder {
   /** A missing file leaves no entry. */
   keep(name: string, entry: Entry | Failure): void {
     if (isFailure(entry) && (entry.error === "ENOENT" || entry.error === "ENOTDIR")) return;
-    (this.#entries ??= this.#recorder.files[this.#path] ??= {})[name] = entry;
+    (this.#entries ??= this.#recorder.files[this.path] ??= {})[name] = entry;
   }
 
   #locate(name: string): string {
-    return name === "." ? this.#path : this.#path === TOP ? name : `${this.#path}/${name}`;
+    return name === "." ? this.path : this.path === TOP ? name : `${this.path}/${name}`;
   }
 }

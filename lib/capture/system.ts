@@ -19,12 +19,18 @@ export function captureHost(recorder: Recorder): void {
     "sys/class/dmi/id/bios_version",
     "sys/hypervisor/type",
     "proc/1/cgroup",
+    "proc/1/comm",
+    "proc/self/cgroup",
+    "proc/uptime",
   );
   // The kernel writes cpuinfo as it is read, and the first CPU says all that is needed.
   const cpuinfo = top.text("proc/cpuinfo");
   if (cpuinfo !== null) top.keep("proc/cpuinfo", cpuinfo.split("\n\n", 1)[0] ?? "");
   // Of these, only their presence matters.
-  for (const marker of [".dockerenv", "run/.containerenv"]) top.text(marker, 0);
+  for (const marker of [".dockerenv", "run/.containerenv", "run/systemd/container"]) {
+    top.text(marker, 0);
+  }
+  for (const folder of [".singularity.d", "run/secrets/kubernetes.io"]) top.list(folder, NOTHING);
   for (const folder of ["sys/bus/pci/drivers", "sys/kernel/iommu_groups"]) {
     top.list(folder, NOTHING);
   }

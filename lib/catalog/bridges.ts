@@ -14,6 +14,32 @@ export function isEmulatedBridge({ vendorId, deviceId }: BridgeIds): boolean {
     (vendorId === VENDOR.amazon && deviceId === 0x0200);
 }
 
+/** Ranges of Intel's device ids, from Light Ridge to Barlow Ridge. Source: pci.ids. */
+const THUNDERBOLT_IDS = [
+  [0x0b26, 0x0b26],
+  [0x1133, 0x1136],
+  [0x1513, 0x1513],
+  [0x151a, 0x151b],
+  [0x1547, 0x1549],
+  [0x1567, 0x156d],
+  [0x1576, 0x1578],
+  [0x15c0, 0x15c0],
+  [0x15d3, 0x15d3],
+  [0x15da, 0x15da],
+  [0x15e7, 0x15ef],
+  [0x5780, 0x5786],
+] as const;
+
+const ASMEDIA = 0x1b21;
+const ASMEDIA_USB4_IDS = [0x2421, 0x2423, 0x2461, 0x2463];
+
+export function isThunderboltBridge(ids: BridgeIds & { description?: string | null }): boolean {
+  const id = ids.deviceId ?? -1;
+  return /Thunderbolt|USB4/.test(ids.description ?? "") ||
+    (ids.vendorId === ASMEDIA && ASMEDIA_USB4_IDS.includes(id)) ||
+    (ids.vendorId === VENDOR.intel && THUNDERBOLT_IDS.some(([a, b]) => a <= id && id <= b));
+}
+
 /** Vega 10, MI200 and MI300 carry their ports under the id of AMD's CPU division. */
 const AMD_CARD_PORTS = [0x1470, 0x1471, 0x14c7, 0x14c8, 0x1500, 0x1501];
 

@@ -47,6 +47,12 @@ export const TARGETS: ReadonlyMap<number, TargetSupport> = new Map([
 /** Blackwell and later still gain members (Rubin is 10.7), so an unlisted one may be real. */
 export const FIRST_OPEN_CAPABILITY = 104;
 
+/** The number that a toolkit gives a GPU. Jetson Thor is 10.1 before CUDA 13, and 11.0 from it. */
+export function renamedFor(toolkit: number, capability: number): number {
+  if (capability !== 101 && capability !== 110) return capability;
+  return toolkit >= 1300 ? 110 : 101;
+}
+
 export function defaultSuffix(capability: number): Suffix {
   return capability >= 120 ? "f" : capability >= 90 ? "a" : "";
 }

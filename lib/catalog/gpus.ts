@@ -11,8 +11,10 @@ export interface GpuProduct {
   /** The memory of a data-centre GPU whose BAR1 is meant to cover all of it. */
   readonly bar1Gib?: number;
   readonly nvlink?: NvlinkWiring;
-  /** The GPU shares a package or a coherent link with the CPU. Its PCIe link is a placeholder. */
+  /** The GPU shares a package or a coherent link with the CPU. */
   readonly c2c?: true;
+  /** A GPU on C2C that has a real PCIe link as well. On the others, that link is a placeholder. */
+  readonly alsoPcie?: true;
   /** The driver offers no peer-to-peer over PCIe. */
   readonly noPeerAccess?: true;
   /** AMD's compiler target. */
@@ -93,9 +95,9 @@ const NVIDIA: readonly Row[] = [
   ["NVIDIA H20", [0x2329, 0x232c, 0x230e], /\bH20\b/, { capability: 90, bar1Gib: 96, ...board(18) }],
   ["NVIDIA GH200", [0x2342, 0x2348], /\bGH200\b/, { capability: 90, c2c: true, ...bridged(null) }],
   ["NVIDIA B200", [0x2901], /\bB200\b/, { capability: 100, bar1Gib: 180, ...board(18) }],
-  ["NVIDIA GB200", [0x2941], /\bGB200\b/, { capability: 100, c2c: true, ...board(18) }],
+  ["NVIDIA GB200", [0x2941], /\bGB200\b/, { capability: 100, c2c: true, alsoPcie: true, ...board(18) }],
   ["NVIDIA B300", [0x3182], /\bB300\b/, { capability: 103, bar1Gib: 180, ...board(null) }],
-  ["NVIDIA GB300", [0x31c2], /\bGB300\b/, { capability: 103, c2c: true, ...board(null) }],
+  ["NVIDIA GB300", [0x31c2], /\bGB300\b/, { capability: 103, c2c: true, alsoPcie: true, ...board(null) }],
   ["NVIDIA RTX PRO 6000 Blackwell Server Edition", [0x2bb5], /RTX PRO 6000.*Server/, { capability: 120 }],
   ["NVIDIA RTX PRO 6000 Blackwell Max-Q", [0x2bb4], /RTX PRO 6000.*Max-Q/, { capability: 120 }],
   ["NVIDIA RTX PRO 6000 Blackwell Workstation Edition", [0x2bb1], /RTX PRO 6000/, { capability: 120 }],

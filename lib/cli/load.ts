@@ -1,14 +1,11 @@
 /** Finds the machine that a command line asks about. */
 import { InputError } from "../base/errors.ts";
 import type { Topology } from "../analysis/topology.ts";
-import { captureRunning } from "../capture/capture.ts";
-import { liveTree } from "../capture/disk.ts";
-import { askVendors } from "../capture/probe/vendor.ts";
+import { captureLive } from "../capture/live.ts";
 import type { Arguments } from "./arguments.ts";
 import type { Loaded } from "./interpret.ts";
+import { showProgress } from "./output.ts";
 import { orInputError } from "./system_errors.ts";
-
-const DEFAULT_TIMEOUT_SECONDS = 10;
 
 export async function loadTopology(args: Arguments, cuda = false): Promise<Topology> {
   // The decoders are a third of a report's code, and load while the probe process is at work.
@@ -24,7 +21,7 @@ export async function loadTopology(args: Arguments, cuda = false): Promise<Topol
 export async function loadInputs(args: Arguments, cuda = false): Promise<Loaded[]> {
   args.exclude("from", "demo", "root");
   args.exclude("demo", "root");
-  const timeout = args.amount("timeout") ?? DEFAULT_TIMEOUT_SECONDS;
+  const timeoutSeconds = args.amount("timeout");
   const demo = args.text("demo");
   if (demo !== null) {
     return [{ name: demo, snapshot: await (await import("./demos.ts")).demoSnapshot(demo) }];
@@ -38,13 +35,15 @@ export async function loadInputs(args: Arguments, cuda = false): Promise<Loaded[
   ) {
     throw new InputError(`--root ${root}: its sys is not a folder`);
   }
-  const tree = liveTree(root);
-  const probes = askVendors({
+  const snapshot = await captureLive({
+    root,
+    timeoutSeconds,
+    onWait: (what) => showProgress(`waiting for ${what}`),
     nvml: !args.has("no-nvml"),
     cuda: cuda || args.has("cuda"),
     nvmlLib: args.text("nvml-lib") ?? undefined,
     cudartLib: args.text("cudart-lib") ?? undefined,
-    deadline: performance.now() + timeout * 1000,
   });
-  return [{ name: "this machine", snapshot: await captureRunning(tree, probes) }];
+  showProgress("");
+  return [{ name: "this machine", snapshot }];
 }

@@ -63,7 +63,12 @@ export function remark(text: string): void {
   writeStderr(`topo: ${printable(text)}\n`);
 }
 
+let progress = "";
+
 /** Rewrites one line of a terminal; an empty text clears it. */
 export function showProgress(text: string): void {
-  if (Deno.stderr.isTerminal()) writeStderr(`\r\x1b[K${printable(text).slice(0, MIN_WIDTH)}`);
+  if (text === progress || !Deno.stderr.isTerminal()) return;
+  progress = text;
+  const columns = Deno.consoleSize().columns || DEFAULT_WIDTH;
+  writeStderr(`\r\x1b[K${printable(text).slice(0, columns - 1)}`);
 }

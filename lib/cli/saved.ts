@@ -53,29 +53,40 @@ function dumpIn(folder: string, mayDescend = true): Tree {
   throw new InputError("this folder holds no sys; for a folder of snapshots, use `topo fleet`");
 }
 
-/** The files at or below a path, one for each node. A folder that holds `sys` is one node. */
+/**
+ * The files at or below some paths, one for each node, sorted. A folder that holds `sys` is one
+ * node. Links are followed, and what several of them lead to counts once.
+ */
 export function nodesIn(
-  path: string,
+  paths: readonly string[],
   onUnreadable: (path: string, reason: string) => void,
-  depth = 0,
 ): string[] {
-  let names: string[];
-  try {
-    if (!isFolder(path)) {
-      if (depth === 0 || Deno.statSync(path).isFile) return [path];
-      throw new InputError("not a plain file");
+  const seen = new Set<string>();
+  const visit = (path: string, depth: number): string[] => {
+    try {
+      if (path === "-") return [path];
+      const { dev, ino, isFile, isDirectory } = orInputError(
+        "cannot read it",
+        () => Deno.statSync(path),
+      );
+      const key = isDirectory ? `${dev}:${ino}` : path;
+      if (seen.has(key)) return [];
+      seen.add(key);
+      if (!isDirectory) {
+        if (depth === 0 || isFile) return [path];
+        throw new InputError("not a plain file");
+      }
+      enforce("levels of nesting", depth);
+      const names = orInputError("cannot list it", () => [...Deno.readDirSync(path)])
+        .map(({ name }) => name);
+      if (names.includes("sys")) return [path];
+      return names.filter((name) => !name.startsWith(".")).sort(compareNames)
+        .flatMap((name) => visit(join(path, name), depth + 1));
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      onUnreadable(path, error.message);
+      return [];
     }
-    if (depth > 0 && Deno.lstatSync(path).isSymlink) return [];
-    enforce("levels of nesting", depth);
-    names = orInputError("cannot list it", () => [...Deno.readDirSync(path)]).map(({ name }) =>
-      name
-    );
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    onUnreadable(path, error.message);
-    return [];
-  }
-  if (names.includes("sys")) return [path];
-  return names.filter((name) => !name.startsWith(".")).sort(compareNames)
-    .flatMap((name) => nodesIn(join(path, name), onUnreadable, depth + 1));
+  };
+  return paths.toSorted(compareNames).flatMap((path) => visit(path, 0));
 }

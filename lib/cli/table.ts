@@ -60,7 +60,7 @@ export const MACHINE_OPTIONS: readonly Option[] = [
   flag("no-nvml", "do not ask NVML"),
   valued("nvml-lib", "PATH", "the NVML library to load"),
   valued("cudart-lib", "PATH", "the libcudart to load"),
-  valued("timeout", "SECONDS", "how long to wait for the driver (10)"),
+  valued("timeout", "SECONDS", "the most that reading this machine may take"),
 ];
 
 export const COMMON_OPTIONS: readonly Option[] = [
@@ -250,6 +250,10 @@ export const COMMANDS: readonly Command[] = [
     operands: { usage: "FORMAT", least: 1, most: 1, choices: EXPORT_FORMATS },
     options: [
       valued("node-name", "NAME", "gres: start each line with this NodeName"),
+      {
+        ...oneOf("cores", "socket", "numa", "none"),
+        help: "gres: let Cores cover the GPU's socket (the default), its numa node, or none",
+      },
       ...EXPECTATIONS,
     ],
     readsMachine: true,

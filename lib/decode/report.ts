@@ -48,6 +48,8 @@ export function decodeReport(json: { schema_version: unknown }): Facts {
         kind: null,
         port: bridge.port,
         acsRedirects: bridge.acs_redirects,
+        fatalErrorsBelow: bridge.fatal_errors_below,
+        thunderbolt: bridge.thunderbolt,
       })),
       ...report.devices.map((device) => ({
         ...decodeDevice(device),
@@ -67,6 +69,7 @@ function decodeHost(host: Report["host"]): Facts["host"] {
     cpuModel: host.cpu_model,
     driverVersion: host.driver_version,
     cudaVersion: host.cuda_version,
+    justBooted: host.just_booted,
     fabricManager: host.fabric_manager,
   };
 }
@@ -124,6 +127,7 @@ function decodeGpu(
   const { nvlink } = gpu;
   return {
     state: gpu.state,
+    lostCause: gpu.lost_cause,
     index: gpu.index,
     minor: gpu.minor,
     cudaOrdinal: gpu.cuda_ordinal,

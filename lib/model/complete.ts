@@ -5,6 +5,7 @@ import { enforce } from "../base/limits.ts";
 import { present, sortBy, sum } from "../base/lists.ts";
 import { VENDOR } from "../base/pci_ids.ts";
 import { compareNames } from "../base/words.ts";
+import { isThunderboltBridge } from "../catalog/bridges.ts";
 import { findGpuProduct, type GpuProduct } from "../catalog/gpus.ts";
 import { canDoRdma, findNicProduct } from "../catalog/nics.ts";
 import { nameByIds } from "../catalog/vendors.ts";
@@ -48,6 +49,8 @@ export class BridgeBuilder {
       busId,
       port: facts.port ?? byPlace,
       acsRedirects: facts.acsRedirects ?? null,
+      fatalErrorsBelow: facts.fatalErrorsBelow ?? null,
+      thunderbolt: facts.thunderbolt || isThunderboltBridge(facts),
     };
     const depth = (this.#depths.get(parent) ?? 0) + 1;
     enforce("levels of nesting", depth);
@@ -89,8 +92,11 @@ export function completeDevice(listed: Listed, around: Surroundings): Device {
     (kind === "nvswitch" ? "NVIDIA NVSwitch" : null);
   const vendorId = facts.vendorId ?? product?.vendorId ?? null;
   const isNvidia = kind === "gpu" && (vendorId ?? VENDOR.nvidia) === VENDOR.nvidia;
+  const parent = around.bridges.above(facts);
   return {
-    ...pciFunction(facts, around.bridges.above(facts)),
+    ...pciFunction(facts, parent),
+    // Some firmware gives a slot the address of its port, not that of the card in it.
+    slot: facts.slot ?? (parent?.port === "upstream" ? null : parent?.slot) ?? null,
     ...locality(facts, around),
     vendorId,
     name,
@@ -136,6 +142,7 @@ function completeGpu(
   return {
     product,
     state: gpu.state ?? null,
+    lostCause: gpu.lostCause ?? null,
     index: gpu.index ?? null,
     minor: gpu.minor ?? null,
     cudaOrdinal: gpu.cudaOrdinal ?? null,

@@ -47,6 +47,7 @@ export function isLost({ gpu }: Device): boolean {
 /** Ends a sentence that starts with the GPU's name; `null` when a job can open it. */
 export function whyUnreachable(device: GpuDevice): string | null {
   if (isLost(device)) return "is lost";
+  if (device.gpu.state === "hung") return "has hung";
   return device.gpu.state === "hidden" ? "is not accessible here" : null;
 }
 

@@ -32,6 +32,8 @@ export interface Host {
   readonly bios: string | null;
   readonly virtualized: boolean | null;
   readonly container: boolean | null;
+  /** Up for so short a time that links may still be training. */
+  readonly justBooted: boolean | null;
   /** The name of the demo; `null` for a real machine. */
   readonly simulated: string | null;
   readonly driverVersion: string | null;
@@ -49,7 +51,7 @@ export type SourceStatus =
   | "timeout"
   | "crashed";
 
-export type SourceCause = "mismatch" | "no-driver" | "no-device" | "denied" | "fabric";
+export type SourceCause = "mismatch" | "no-driver" | "no-device" | "denied" | "fabric" | "slow";
 
 export interface Source {
   readonly name: string;
@@ -115,6 +117,10 @@ export interface Bridge extends PciFunction {
   readonly port: PortType;
   /** Whether ACS sends peer-to-peer traffic up to the CPU. */
   readonly acsRedirects: boolean | null;
+  /** A root port's count of the fatal errors of all that is below it, itself included. */
+  readonly fatalErrorsBelow: number | null;
+  /** A port of a Thunderbolt or USB4 chip. */
+  readonly thunderbolt: boolean;
 }
 
 export type IommuMode = "off" | "passthrough" | "translated" | "other";
@@ -144,7 +150,7 @@ export type GpuDevice = Device & { readonly gpu: Gpu };
 export type NicDevice = Device & { readonly nic: Nic };
 
 /** `hidden`: on the bus and bound to its driver, but withheld from this process. */
-export type GpuState = "ok" | "lost" | "needs-reset" | "hidden";
+export type GpuState = "ok" | "lost" | "needs-reset" | "hung" | "hidden";
 
 export type FabricState = "unsupported" | "not-started" | "in-progress" | "ready" | "failed";
 
@@ -152,6 +158,8 @@ export type FabricState = "unsupported" | "not-started" | "in-progress" | "ready
 export interface Gpu<Peer = string> {
   readonly product: GpuProduct | null;
   readonly state: GpuState | null;
+  /** Why a lost GPU is lost, where it has not simply fallen off the bus. */
+  readonly lostCause: "not-started" | "power" | "interrupts" | null;
   /** NVML's. The minor number and the CUDA ordinal are two other numberings. */
   readonly index: number | null;
   readonly minor: number | null;

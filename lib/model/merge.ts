@@ -77,6 +77,7 @@ function mergeHost(all: readonly Facts[], bridges: readonly Bridge[]): Host {
     // Hypervisors can hide their CPU flag, but not the bridges that they make up.
     virtualized: bridges.some(isEmulatedBridge) || (host.virtualized ?? null),
     container: host.container ?? null,
+    justBooted: host.justBooted ?? null,
     simulated: host.simulated ?? null,
     driverVersion: host.driverVersion ?? null,
     cudaVersion: host.cudaVersion ?? null,

@@ -18,10 +18,11 @@ function facts(rows: readonly (readonly [string, string | null])[], width: numbe
 
 export function pickText(
   { gpus, nics, cpus, numaNodes, ceiling, reason }: Choice,
+  environment: Environment,
   width: number,
 ): Line[] {
   const speed = ceiling?.gbytesPerSec ? `${formatRate(ceiling.gbytesPerSec)} one way` : "unknown";
-  return facts([
+  const summary = facts([
     ["GPUs", namesOf(gpus).join(" ")],
     ["NICs", namesOf(nics).join(" ") || "none"],
     ["CPUs", cpuListOf(cpus) ?? "unknown"],
@@ -30,6 +31,9 @@ export function pickText(
     ["Why", reason],
     ["Note", ceiling?.assumption ?? null],
   ], width);
+  // This line is for pasting, so it is never wrapped.
+  const settings = Object.entries(environment).map(([name, it]) => `${name}=${shellWord(it)}`);
+  return [...summary, "", `export ${settings.join(" ")}`];
 }
 
 export function pickJson(choice: Choice, env: Environment): Answer<"pick"> {

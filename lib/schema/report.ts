@@ -21,13 +21,14 @@ const host = v.object({
   driver_version: maybe(v.string()),
   cuda_version: maybe(v.string()),
   fabric_manager: described(maybe(v.boolean()), "Looked for only when the fabric is in doubt."),
+  just_booted: described(maybe(v.boolean()), "Up for less than ten minutes."),
   simulated: described(maybe(v.string()), "The name of the demo; null for a real machine."),
 });
 
 const source = v.object({
   name: v.string(),
   status: v.picklist(["ok", "partial", "absent", "skipped", "error", "timeout", "crashed"]),
-  cause: v.optional(v.picklist(["mismatch", "no-driver", "no-device", "denied", "fabric"])),
+  cause: v.optional(v.picklist(["mismatch", "no-driver", "no-device", "denied", "fabric", "slow"])),
   detail: v.optional(v.string()),
   fix: v.optional(v.string()),
 });
@@ -90,7 +91,8 @@ const gpu = v.object({
   arch: text,
   nic: text,
   nvlink: v.nullable(nvlink),
-  state: maybe(v.picklist(["ok", "lost", "needs-reset", "hidden"])),
+  state: maybe(v.picklist(["ok", "lost", "needs-reset", "hung", "hidden"])),
+  lost_cause: maybe(v.picklist(["not-started", "power", "interrupts"])),
   cuda_ordinal: maybe(small),
   vbios: maybe(v.string()),
   memory_bytes: maybe(count),
@@ -148,6 +150,8 @@ const bridge = v.object({
   port: v.picklist(["root", "upstream", "downstream", "switch"]),
   link: v.object(linkNow),
   acs_redirects: maybe(v.boolean()),
+  fatal_errors_below: described(maybe(count), "A root port's count, for all that is below it."),
+  thunderbolt: flag,
   pci,
 });
 

@@ -5,7 +5,9 @@ export const NVML = {
   invalidArgument: 2,
   notSupported: 3,
   noPermission: 4,
+  insufficientPower: 8,
   driverNotLoaded: 9,
+  interruptIssue: 11,
   functionNotFound: 13,
   gpuIsLost: 15,
   resetRequired: 16,
@@ -39,8 +41,10 @@ const MEANINGS: Readonly<Record<number, string>> = {
   4: "no permission",
   6: "not found",
   7: "buffer too small",
+  8: "a GPU lacks external power",
   9: "the driver is not loaded",
   10: "timed out",
+  11: "a GPU's interrupts do not arrive",
   13: "this NVML lacks the function",
   15: "GPU is lost",
   16: "GPU needs a reset",
@@ -52,4 +56,9 @@ const MEANINGS: Readonly<Record<number, string>> = {
 
 export function describeNvmlStatus(status: number): string {
   return MEANINGS[status] ?? `error ${status}`;
+}
+
+/** The index of the GPU that a call is about; `null` for a call about the whole machine. */
+export function gpuOfCall(name: string, [first]: readonly number[]): number | null {
+  return name.startsWith("nvmlDevice") ? first ?? null : null;
 }

@@ -16,6 +16,10 @@ const probe = v.object({
   outcome: v.picklist(PROBE_OUTCOMES),
   library: v.optional(v.string()),
   detail: v.optional(v.string()),
+  mismatched_library: v.optional(v.string()),
+  unanswered: v.optional(
+    v.array(v.object({ name: v.string(), args: v.array(v.number()), hung: v.boolean() })),
+  ),
   calls: v.array(
     v.tuple([v.string(), v.array(v.number()), v.number(), v.array(v.union([count, v.string()]))]),
   ),

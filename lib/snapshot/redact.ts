@@ -2,9 +2,17 @@
  * Replaces what identifies a machine. Equal values get equal stand-ins, so that links, names and
  * UUIDs still refer to each other.
  */
-import { memoize } from "../base/lists.ts";
+import { memoize, present } from "../base/lists.ts";
 import { Folder } from "./folder.ts";
-import { type Entry, type Probe, type Snapshot, SWITCH_MANAGEMENT_MARK, TOP } from "./snapshot.ts";
+import {
+  CONTAINER_CGROUP,
+  type Entry,
+  JOB_CGROUP,
+  type Probe,
+  type Snapshot,
+  SWITCH_MANAGEMENT_MARK,
+  TOP,
+} from "./snapshot.ts";
 
 export const REDACTED_HOST = "redacted";
 
@@ -28,22 +36,29 @@ export function redact(snapshot: Snapshot): Snapshot {
   });
   const scrub = (text: string) => text.replace(IDENTIFIERS, (id) => standIn(id.toLowerCase()));
   const unname = hostScrubber(new Folder(snapshot, TOP).text("proc/sys/kernel/hostname"));
-  const prose = (text: string) => unname(scrub(text));
+  const prose = (text: string) =>
+    unname(scrub(text)).replace(USER_AT_HOST, `${REDACTED_HOST}@${REDACTED_HOST}`)
+      .replace(PRIVATE_FOLDERS, `/${REDACTED_HOST}/`);
+  const scrubPath = (path: string) => scrub(path).replace(CHOSEN_NAME, unname);
 
   const entry = (name: string, value: Entry): Entry => {
     if (typeof value !== "string") {
-      if ("link" in value) return { link: scrub(value.link) };
-      return "list" in value ? { list: value.list.map(scrub) } : value;
+      if ("link" in value) {
+        return { link: name.endsWith("/master") ? unname(scrub(value.link)) : scrub(value.link) };
+      }
+      const clean = NAME_LIST.test(name) ? (it: string) => unname(scrub(it)) : scrub;
+      return "list" in value ? { list: value.list.map(clean) } : value;
     }
     if (name === "vpd") return value.includes(SWITCH_MANAGEMENT_MARK) ? SWITCH_MANAGEMENT_MARK : "";
     if (name === "proc/sys/kernel/hostname") return `${REDACTED_HOST}\n`;
-    if (name === "proc/1/cgroup") return prose(value.replace(/[\da-f]{32,}/g, standIn));
+    if (name.endsWith("/cgroup")) return redactCgroup(value);
     if (name === "proc/cpuinfo") return scrub(value).replace(/^Serial\b.*/gim, "");
     // Numbers and fixed words are left alone, for the sake of a host called "0" or "DMA".
     return FREE_TEXT.test(name) ? prose(value) : scrub(value);
   };
-  const probe = ({ outcome, library, detail, calls }: Probe): Probe => ({
-    outcome,
+  const probe = ({ library, mismatched_library, detail, calls, ...rest }: Probe): Probe => ({
+    ...rest,
+    ...mismatched_library === undefined ? {} : { mismatched_library: prose(mismatched_library) },
     ...library === undefined ? {} : { library: prose(library) },
     ...detail === undefined ? {} : { detail: prose(detail) },
     calls: calls.map(([name, args, status, out]) => {
@@ -52,7 +67,9 @@ export function redact(snapshot: Snapshot): Snapshot {
   });
   const files = Object.entries(snapshot.files).map(([path, entries]) => [
     scrub(path),
-    Object.fromEntries(Object.entries(entries).map(([name, it]) => [scrub(name), entry(name, it)])),
+    Object.fromEntries(
+      Object.entries(entries).map(([name, it]) => [scrubPath(name), entry(name, it)]),
+    ),
   ]);
   return {
     ...snapshot,
@@ -66,10 +83,32 @@ export function redact(snapshot: Snapshot): Snapshot {
 /** Files that an administrator or a build can have written a host name into. */
 const FREE_TEXT = /(?:osrelease|nvidia\/version|product_name|bios_version|\/model)$/;
 
+/** Interfaces and RDMA devices, which an administrator can name after the host. */
+const NAME_LIST = /(?:^|\/)(?:net|infiniband)$/;
+const CHOSEN_NAME = /(?<=(?:^|\/)(?:net|infiniband)\/)[^/]+/;
+
+/** As in the banner of a driver that was built on the spot. */
+const USER_AT_HOST = /[\w.-]{1,64}@[\w.-]{0,255}/g;
+
+/** The folders of a path, unless it is one of the system's. Any of them may name a user. */
+const PRIVATE_FOLDERS =
+  /(?<![\w./-])(?!\/(?:usr\/)?lib(?:64)?\/)[\w.~-]{0,255}\/(?:[^/:\n]{1,255}\/){0,64}/g;
+
+/** A group's path names pods, jobs and users. All that is needed of it is its kind. */
+function redactCgroup(text: string): string {
+  if (text.trim() === "0::/") return text;
+  const kinds = [CONTAINER_CGROUP, JOB_CGROUP].map((pattern) => pattern.exec(text)?.[0]);
+  const path = present(kinds).join("/").replace(/\d/g, "0").replace(/\/+/g, "/");
+  return `0::/${REDACTED_HOST}/${path}\n`;
+}
+
+/** A short name is replaced only as a whole word, since it may be a part of any other. */
 function hostScrubber(host: string | null): (text: string) => string {
   if (!host) return (text) => text;
-  const spellings = [host, host.split(".")[0] || host]
-    .map((name) => name.slice(0, 255).replace(/[^\w]/g, "\\$&"));
-  const pattern = new RegExp(`(?<![a-z\\d])(?:${spellings.join("|")})(?![a-z\\d])`, "g");
+  const spellings = [host, host.split(".")[0] || host].map((name) => {
+    const escaped = name.slice(0, 255).replace(/[^\w]/g, "\\$&");
+    return name.length > 4 ? escaped : `(?<![a-z\\d])${escaped}(?![a-z\\d])`;
+  });
+  const pattern = new RegExp(spellings.join("|"), "gi");
   return (text) => text.replace(pattern, REDACTED_HOST);
 }

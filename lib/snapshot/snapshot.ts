@@ -39,7 +39,18 @@ export interface Probe {
   readonly outcome: typeof PROBE_OUTCOMES[number];
   readonly library?: string;
   readonly detail?: string;
+  /** A copy of the library that was found before this one, and does not match the driver. */
+  readonly mismatched_library?: string;
+  /** After a timeout, the call at which each attempt was given up. Release 0.1.0 lacks this. */
+  readonly unanswered?: readonly Unanswered[];
   readonly calls: readonly Call[];
+}
+
+export interface Unanswered {
+  readonly name: string;
+  readonly args: readonly number[];
+  /** Whether it had all the time that one call may take. If not, the whole run's time was up. */
+  readonly hung: boolean;
 }
 
 export type Value = number | string;
@@ -64,6 +75,11 @@ export const TOP = ".";
 
 /** In the vital product data of a card through which NVSwitches are managed. */
 export const SWITCH_MANAGEMENT_MARK = "SMDL=SW_MNG";
+
+/** In the path of a control group that may withhold devices: a container's, or a batch job's. */
+export const CONTAINER_CGROUP = /docker|kubepods|containerd|libpod|lxc|crio|\/\.\.(?=\/|$)/m;
+export const JOB_CGROUP =
+  /slurmstepd|\/slurm(?=[_/]|$)|\/job_\d|pbs_?jobs|pbspro|torque|\/lsf\b|condor/m;
 
 /** In `PCI_DEVICES`: the functions that were passed over, as parts of a CPU. */
 export const UNREAD = "(unread)";

@@ -65,7 +65,8 @@ cliTest("every demo is listed, is labelled as simulated, and fits one screen", a
 cliTest("text fits a narrow terminal", async (topo) => {
   for (const command of ["", "matrix", "tree", "path 0 7", "check", "sol", "pick -n 4"]) {
     const { stdout } = await topo(`${command} --demo hgx-h100-faults`, { env: { COLUMNS: "60" } });
-    ok(stdout.length > 100 && stdout.split("\n").every((line) => line.length <= 60), stdout);
+    const fits = (line) => line.length <= 60 || line.startsWith("export ");
+    ok(stdout.length > 100 && stdout.split("\n").every(fits), stdout);
   }
 });
 
@@ -115,6 +116,25 @@ cliTest("-o replaces a file whole, keeps its mode, and leaves nothing else", asy
     /cannot write \/nowhere\/x: no such file/,
   );
 });
+
+cliTest("-o keeps what the shell has already written to that file", async (topo) => {
+  const script = `echo first >log
+    topo arch 80 -o /dev/stdout >>log; topo arch 86 -o /dev/stderr 2>>log
+    topo arch 89 -o /dev/fd/5 5>>log; { topo arch 90 -o /dev/stdout; echo last; } >fresh
+    cat log fresh`;
+  equal(
+    await output(["sh", "-c", script], { env: topo.env(), cwd: tempDir() }),
+    "first\nsm_80\nsm_86\nsm_89\nsm_90a\nlast\n",
+  );
+});
+
+cliTest("-o as root keeps a file's owner", async (topo) => {
+  const file = tempFile("old");
+  Deno.chownSync(file, 1234, 5678);
+  await topo.text(`arch 80 -o ${file}`);
+  const { uid, gid } = Deno.statSync(file);
+  deepEqual([uid, gid, Deno.readTextFileSync(file)], [1234, 5678, "sm_80\n"]);
+}, ["root"]);
 
 cliTest("a full disk leaves the old file whole", async (topo) => {
   const disk = tempDir();

@@ -135,19 +135,35 @@ cliTest(
   async (topo) => {
     const scontrol = tempFile('#!/bin/sh\nprintf "%s\\n" "$@"\n', "scontrol");
     Deno.chmodSync(scontrol, 0o755);
-    const wrapper = async (name) => {
+    const wrapper = async (options) => {
       const env = {
         PATH: `${scontrol.replace("/scontrol", "")}:/bin`,
         TOPO: `${topo.folder()}/topo`,
-        TOPO_OPTIONS: `--demo ${name}`,
+        TOPO_OPTIONS: options,
         SLURMD_NODENAME: "n1",
       };
       return (await run([`${ROOT}/scripts/slurm_health_check.sh`], { env })).stdout;
     };
-    equal(await wrapper("hgx-h100"), "");
+    equal(await wrapper("--demo hgx-h100"), "");
+    equal(await wrapper(`--from ${await saved(hgx((it) => it.nvmlStatus = null))}`), "");
+    for (const typo of ["--timout 30", "--skip nvlnk", "--expect /nowhere", "--format junit"]) {
+      match(
+        await wrapper(`--demo hgx-h100 ${typo}`),
+        /State=drain\nReason=topo: the check did not run/,
+      );
+    }
     match(
-      await wrapper("hgx-h100-faults"),
+      await wrapper("--demo hgx-h100-faults"),
       /^update\nNodeName=n1\nState=drain\nReason=topo: pcie-width: the link of GPU3 is at x8.*more\)\n$/,
     );
   },
 );
+
+cliTest("fleet and arch follow a link to a folder, once", async (topo) => {
+  const [top, rack] = [tempDir(), tempDir()];
+  await topo.text(`capture --demo hgx-h100 -o ${top}/a.json`);
+  await topo.text(`capture --demo dgx-a100 -o ${rack}/b.json`);
+  for (const name of ["rack", "again"]) Deno.symlinkSync(rack, `${top}/${name}`);
+  equal((await topo.json(`fleet ${top}`)).nodes, 2);
+  equal(await topo.text(`arch --from ${top}`), "sm_80 sm_90a\n");
+});

@@ -1,7 +1,7 @@
 import { deepEqual, equal, match } from "../support/assert.ts";
 import { TARGETS } from "../../lib/catalog/cuda_targets.ts";
 import { cliTest, CUDA, output, run, tempDir, tempFile, testWith } from "../support/harness.ts";
-import { demo, onDisk } from "../support/machines.ts";
+import { demo, onDisk, saved } from "../support/machines.ts";
 import { ncclLog } from "../support/samples.ts";
 
 cliTest("arch prints only the targets, sorted and without repeats", async (topo) => {
@@ -189,4 +189,16 @@ cliTest("arch covers every node in a folder of snapshots", async (topo) => {
   equal(await topo.text(`arch --from ${folder}`), "sm_80 sm_90a\n");
   Deno.writeTextFileSync(`${folder}/cut.json`, "{");
   equal((await topo(`arch --from ${folder}`)).code, 2);
+});
+
+cliTest("arch warns of a target that is newer than the driver's CUDA", async (topo) => {
+  const blackwell = demo(
+    "workstation",
+    (it) => it.gpus.forEach(({ gpu }) => gpu.capability = [12, 0]),
+  );
+  const node = `--from ${await saved(blackwell)}`;
+  const { stdout, stderr } = await topo(`arch ${node}`);
+  equal(stdout, "sm_120f\n");
+  match(stderr, /sm_120f needs CUDA 12\.9, but the driver's is 12\.8/);
+  equal((await topo(`arch ${node} --cuda-version 12.9`)).stderr, "");
 });

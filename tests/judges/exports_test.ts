@@ -16,6 +16,7 @@ import {
   classesByBusId,
   demo,
   DEMO_NAMES,
+  device,
   fromText,
   hgx,
   HOSTILE,
@@ -243,3 +244,31 @@ testWith(
     ok(!exists(`${cwd}/pwned`));
   },
 );
+
+cliTest("env and nccl-xml both leave a dead NIC out, and say so", async (topo) => {
+  const { bus_id } = device(await report(demo("hgx-h100-faults")), "mlx5_6");
+  for (const format of ["env", "nccl-xml"]) {
+    const { stdout, stderr } = await topo(`export ${format} --demo hgx-h100-faults`);
+    ok(!stdout.includes("mlx5_6") && !stdout.includes(bus_id));
+    match(stderr, /mlx5_6 is down, and is left out/);
+  }
+});
+
+cliTest("gres's Cores can follow the NUMA nodes, or be left to AutoDetect", async (topo) => {
+  const gres = (more) => topo(`export gres --demo dgx-a100 ${more}`);
+  match((await gres("")).stderr, /--cores none.*--cores numa/);
+  match((await gres("--cores numa")).stdout, /^Name.* Cores=48-63 /);
+  doesNotMatch((await gres("--cores none")).stdout, /Cores/);
+});
+
+cliTest("a guest's GPUs that all run at x8 are not degraded, but one alone is", async (topo) => {
+  const degraded = async (count) => {
+    const guest = demo(
+      "kvm-guest",
+      (it) => it.gpus.slice(0, count).forEach((gpu) => gpu.trained.width = 8),
+    );
+    const metrics = await topo.text(`export prometheus --from ${await saved(guest)}`);
+    return metrics.match(/^topo_pcie_link_degraded.* 1$/gm)?.length ?? 0;
+  };
+  deepEqual([await degraded(8), await degraded(1)], [0, 1]);
+});

@@ -33,9 +33,13 @@ esac`;
     deepEqual(await compare(mock), {
       code: 0,
       signal: null,
-      stdout: "45 fields compared, 0 differ\n",
+      stdout: "45 fields compared, 0 differ, 0 could not be compared\n",
       stderr: "",
     });
+    match(
+      (await compare(mock.replace("96.00.99.00.01", "[N/A]").replace("topo)", "none)"))).stdout,
+      /^GPU0 VBIOS: not compared[^]*\n35 fields compared, 0 differ, 10 could not be compared\n$/,
+    );
     const { code, stdout } = await compare(mock.replace("8.6", "8.9").replace("NV4", "NV2"));
     equal(code, 1);
     match(

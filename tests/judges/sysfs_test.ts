@@ -44,7 +44,7 @@ for (const name of DEMO_NAMES) {
         onDisk(demo(name)),
         await report(demo(name, (it) => it.nvmlStatus = null)),
       ];
-      for (const flags of [["-vvv", "-D", "-nn"], ["-vv"]]) {
+      for (const flags of [["-vvv", "-D", "-nn"], ["-vv"], ["-vv", "-P"], ["-vvv", "-PP", "-D"]]) {
         const theirs = toJson(fromText((await lspci(root, ...flags)).stdout));
         const read = (
           it,

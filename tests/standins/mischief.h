@@ -10,7 +10,15 @@ static int is_set_to(const char *variable, const char *text) {
   return value && strcmp(value, text) == 0;
 }
 
+static void hang(void) {
+  signal(SIGINT, SIG_IGN);
+  signal(SIGTERM, SIG_IGN);
+  for (;;) pause();
+}
+
 static void mischief(const char *function) {
+  if (is_set_to("STANDIN_SLOW", function)) usleep(1000 * atoi(getenv("STANDIN_SLOW_MS")));
+  if (is_set_to("STANDIN_LIMIT_FILES", function) && sysconf(_SC_OPEN_MAX) > 1024) abort();
   if (is_set_to("STANDIN_PRINT", function)) {
     puts("[\"done\"]\nWARNING: a banner from the library");
     fflush(stdout);
@@ -20,9 +28,5 @@ static void mischief(const char *function) {
     signal(SIGSEGV, SIG_DFL);
     raise(SIGSEGV);
   }
-  if (is_set_to("STANDIN_HANG", function)) {
-    signal(SIGINT, SIG_IGN);
-    signal(SIGTERM, SIG_IGN);
-    for (;;) pause();
-  }
+  if (is_set_to("STANDIN_HANG", function)) hang();
 }

@@ -1,7 +1,8 @@
 /*
  * A stand-in for NVML, compiled against NVIDIA's own header. It answers from the file named by
  * NVML_ANSWERS, whose lines are: the function and its inputs, the status, and the outputs, with
- * tabs between. With -DOLD it lacks the functions that old drivers lack.
+ * tabs between. With -DOLD it lacks the functions that old drivers lack, and with -DINIT=N it
+ * fails to start with that status. NVML_HUNG_GPU names a GPU whose NVLinks hang every question.
  */
 #include "mischief.h"
 #include <nvml.h>
@@ -12,6 +13,12 @@ static char *out[256];
 static nvmlReturn_t ask(const char *function, int inputs, unsigned a, unsigned b, unsigned c) {
   static char table[1 << 22] = "\n", line[8192];
   mischief(function);
+  if (strstr(function, "NvLink") && getenv("NVML_HUNG_GPU") && a == atoi(getenv("NVML_HUNG_GPU"))) {
+    hang();
+  }
+#ifdef INIT
+  if (strcmp(function, "nvmlInit_v2") == 0) return INIT;
+#endif
   if (!table[1]) {
     FILE *file = fopen(getenv("NVML_ANSWERS"), "r");
     if (!file || !fread(table + 1, 1, sizeof table - 2, file)) return NVML_ERROR_UNKNOWN;

@@ -95,9 +95,8 @@ function has(need) {
     TOPO_CORPUS: CORPUS,
     TOPO_BINARY: BINARY,
     root: Deno.uid() === 0,
-    ".tools/cuda": exists(`${CUDA}/bin/nvcc`),
-    ".tools/ucx": exists(`${UCX}/lib/libucs.so`),
   };
+  if (need.startsWith(".tools/")) return exists(`${ROOT}/${need}`);
   return need in special
     ? special[need]
     : PATH.split(":").some((folder) => exists(`${folder}/${need}`));

@@ -87,3 +87,28 @@ Deno.test("a fleet is grouped, the largest first, in whatever order it is read",
     );
   }
 });
+
+Deno.test("another VBIOS is a difference of version", async () => {
+  deepEqual(await changes("hgx-h100", (it) => it.gpus[2].gpu.vbios = "96.00.74.00.01"), [
+    ["version", "GPU2", "96.00.99.00.01", "96.00.74.00.01"],
+  ]);
+});
+
+Deno.test("a node that says too little hides no difference, under any names and in any order", async () => {
+  const nodes = {
+    good: await profile(hgx()),
+    faulty: await profile(hgx((it) => it.gpus[3].gpu.links[0] = null)),
+    blind: profileOf(await topology(hgx(), (it) => it.nvml = { outcome: "skipped", calls: [] })),
+  };
+  for (const order of ["012", "021", "102", "120", "201", "210"]) {
+    const roles = [...order].map((at) => Object.keys(nodes)[at]);
+    const fleet = new Fleet();
+    roles.forEach((role, at) => fleet.add(`${at}`, nodes[role]));
+    deepEqual(
+      fleet.groups().map((
+        { hosts, changes },
+      ) => [hosts.map((at) => roles[at]).sort(), changes.length]),
+      [[["blind", "good"], 0], [["faulty"], 1]],
+    );
+  }
+});

@@ -125,3 +125,23 @@ Deno.test("where two inputs name different GPUs, the first one's stands", () => 
   equal(device(json, "GPU0").model, "NVIDIA RTX A6000");
   match(gap(json, "GPU0", "model"), /disagree/);
 });
+
+Deno.test("a matrix that was cut at any column is refused, or has lost no device", () => {
+  const spaced = SMI_TOPO.replace(
+    /([^\t\n]*)\t/g,
+    (_, cell) => cell.padEnd(cell.length < 8 ? 8 : 16),
+  );
+  for (let width = 20; width < 80; width++) {
+    let names = ["GPU0", "GPU1", "mlx5_3"];
+    try {
+      names = read(eachLine((line) => line.slice(0, width))(spaced)).devices.map((it) => it.name);
+    } catch (error) {
+      match(error.message, /cut short/, `at ${width}`);
+    }
+    deepEqual(names, ["GPU0", "GPU1", "mlx5_3"], `at ${width}`);
+  }
+});
+
+Deno.test("lspci with a heading that cannot be read is refused, not taken for fewer devices", () => {
+  throws(() => read(LSPCI.replace("81:00.0 VGA", "(hidden) VGA")), /no heading/);
+});

@@ -61,7 +61,7 @@ Deno.test("each launcher's local rank selects a GPU, the innermost first", async
     deepEqual([gpu.name, formatCpuList(cpus), memoryNode], ["GPU5", "56-111,168-223", 1]);
     deepEqual(environment, {
       CUDA_VISIBLE_DEVICES: gpu.gpu.uuid,
-      NCCL_IB_HCA: "=mlx5_5:1",
+      NCCL_IB_HCA: `=${range(8).map((n) => `mlx5_${n}:1`)}`,
       UCX_NET_DEVICES: "mlx5_5:1",
     });
   }
@@ -104,4 +104,14 @@ Deno.test("pin stays inside the allowed CPUs, and binds memory only where there 
 Deno.test("without UUIDs, pin sets the order as well as the number", async () => {
   const { environment } = await pin(hgx((it) => it.nvmlStatus = null), { LOCAL_RANK: "3" });
   deepEqual([environment.CUDA_DEVICE_ORDER, environment.CUDA_VISIBLE_DEVICES], ["PCI_BUS_ID", "3"]);
+});
+
+Deno.test("with mixed GPUs, CUDA's numbers are not taken for the bus order", async () => {
+  const mixed = demo("pcie-server", (it) => it.gpus[1].ids = [0x10de, 0x2331]);
+  const found = await topology(mixed);
+  const job = { LOCAL_RANK: "0", CUDA_VISIBLE_DEVICES: "0" };
+  throws(() => planPin(found, { gpu: null, environment: job }), /fastest first/);
+  equal((await pin(mixed, { ...job, CUDA_DEVICE_ORDER: "PCI_BUS_ID" })).gpu.name, "GPU0");
+  const { environment } = await pin(mixed, { LOCAL_RANK: "1" }, { keepGpusVisible: true });
+  equal(environment.CUDA_DEVICE_ORDER, "PCI_BUS_ID");
 });

@@ -15,6 +15,7 @@ import {
 import { filesOf, nvmlProbeOf } from "../../fixtures/simulate.ts";
 import { pairs } from "../../lib/base/lists.ts";
 import { captureDump, captureRunning } from "../../lib/capture/capture.ts";
+import { readFiles } from "../../lib/capture/files.ts";
 import { memoryTree } from "../../lib/capture/memory_tree.ts";
 import { topologyOf } from "../../lib/cli/interpret.ts";
 import { CPUS, PCI_DEVICES, SKIPPED } from "../../lib/snapshot/snapshot.ts";
@@ -256,7 +257,10 @@ Deno.test("a lost GPU stays in the report, and costs only its own facts", async 
 });
 
 Deno.test("in a container, NVML's numbers stand and the hidden GPUs take the free ones", async () => {
-  const json = await report(hgx((it) => it.gpus.forEach(({ gpu }, at) => gpu.hidden = at !== 6)));
+  const json = await report(hgx((it) => {
+    it.container = true;
+    it.gpus.forEach(({ gpu }, at) => gpu.hidden = at !== 6);
+  }));
   deepEqual(ofKind(json, "gpu").slice(0, 2).map((it) => [it.name, it.bus_id, it.gpu.state]), [[
     "GPU0",
     "0000:cb:00.0",
@@ -312,7 +316,7 @@ Deno.test("the order of discovery changes nothing", async () => {
         files.map((file, at) => [keys[at], file]).sort(([a], [b]) => a - b).map(([, file]) => file),
       );
       const snapshot = await captureRunning(
-        memoryTree(shuffled),
+        (request) => readFiles(memoryTree(shuffled), request),
         Promise.resolve({ nvml: nvmlProbeOf(machine), cudart: SKIPPED }),
       );
       snapshot.files[PCI_DEVICES]["."].list.reverse();

@@ -49,17 +49,52 @@ function judgeBinding(gpus: readonly GpuDevice[]): Verdict[] {
 
 function judgeNvml(machine: Machine, gpus: readonly GpuDevice[]): Verdict[] {
   const nvml = sourceNamed(machine, "nvml");
-  // nvidia-smi prints nothing without a working NVML.
-  if (machine.sources.some(({ name }) => name.startsWith("nvidia-smi"))) return [];
-  if (nvml?.status === "ok" || nvml?.status === "partial") return [];
   const fix = howToAskNvml(machine);
+  const hung = gpus.filter(({ gpu }) => gpu.state === "hung");
+  if (hung.length > 0) {
+    const message = (names: string) => `the driver hangs on ${names}: ${nvml?.detail}`;
+    return about("fail", hung, message, "look for Xid 119 or 79 in dmesg, and reboot");
+  }
+  if (nvml?.status === "ok" && nvml.cause === "mismatch") {
+    return [verdict("warn", [], `NVML: ${nvml.detail}`, nvml.fix)];
+  }
+  if (nvml?.status === "ok" || nvml?.status === "partial") return [];
   if (!nvml || nvml.status === "skipped") {
-    return [verdict("unknown", [], "NVML was not asked", fix)];
+    // nvidia-smi prints nothing without a working NVML.
+    const sawSmi = machine.sources.some(({ name }) => name.startsWith("nvidia-smi"));
+    return sawSmi ? [] : [verdict("unknown", [], "NVML was not asked", fix)];
   }
   const message = `NVML ${nvml.status}${nvml.detail ? `: ${nvml.detail}` : ""}`;
-  const isOurView = nvml.status === "absent" || nvml.cause === "denied" ||
+  const isInconclusive = nvml.status === "absent" || nvml.cause === "denied" ||
+    nvml.cause === "slow" ||
     (nvml.status === "error" && !nvml.cause && machine.host.container === true);
-  return [isOurView ? verdict("unknown", [], message, fix) : verdict("fail", gpus, message, fix)];
+  return [
+    isInconclusive ? verdict("unknown", [], message, fix) : verdict("fail", gpus, message, fix),
+  ];
+}
+
+/** What is wrong with a lost GPU, and the next step. */
+const LOSSES = {
+  "off-the-bus": [
+    "has fallen off the bus",
+    "look for Xid 79 in dmesg and power-cycle the node; if it recurs, check the GPU's power",
+  ],
+  "needs-reset": ["needs a reset", "run `nvidia-smi --gpu-reset`, or reboot"],
+  "not-started": [
+    "is on the bus, but the driver could not start it",
+    "look for RmInitAdapter in dmesg, and power-cycle the node",
+  ],
+  power: ["lacks external power", "power off, and check the GPU's power cables"],
+  interrupts: [
+    "cannot deliver its interrupts",
+    "read dmesg, and check the BIOS's and the kernel's MSI settings",
+  ],
+} as const;
+
+function reportLoss(device: GpuDevice): Verdict {
+  const { state, lostCause } = device.gpu;
+  const [problem, fix] = LOSSES[state === "needs-reset" ? state : lostCause ?? "off-the-bus"];
+  return verdict("fail", [device], `${device.name} ${problem}`, fix);
 }
 
 export function checkGpuLost(topology: Topology): Verdict[] {
@@ -69,28 +104,14 @@ export function checkGpuLost(topology: Topology): Verdict[] {
       name === "sysfs" && status !== "ok"
     )?.detail ??
       machine.gaps.find(({ field }) => field === "kind")?.reason;
-    if (blind) return [verdict("unknown", [], `no GPU is in view, but ${blind}`, USE_A_SNAPSHOT)];
+    if (blind) return [verdict("unknown", [], `no GPU is in view: ${blind}`, USE_A_SNAPSHOT)];
     return [
       verdict("info", [], "there is no GPU to check", "if there should be, give --expect-gpus"),
     ];
   }
   const gpus = drivenGpus(machine);
   if (gpus.length === 0) return [];
-  const lost = gpus.filter(isLost).map((gpu) =>
-    gpu.gpu.state === "lost"
-      ? verdict(
-        "fail",
-        [gpu],
-        `${gpu.name} has fallen off the bus`,
-        "look for Xid 79 in dmesg and power-cycle the node; if it recurs, check the GPU's power",
-      )
-      : verdict(
-        "fail",
-        [gpu],
-        `${gpu.name} needs a reset`,
-        "run `nvidia-smi --gpu-reset`, or reboot",
-      )
-  );
+  const lost = gpus.filter(isLost).map(reportLoss);
   const hidden = about(
     machine.host.container ? "info" : "unknown",
     gpus.filter(({ gpu }) => gpu.state === "hidden"),
@@ -102,7 +123,9 @@ export function checkGpuLost(topology: Topology): Verdict[] {
     mayBeNvidia(gpu) ? gpu.gpu.index !== null : ownLink(topology, gpu).width !== null;
   const silent = about(
     "unknown",
-    gpus.filter((gpu) => gpu.gpu.state === null && !answers(gpu) && !gpu.suspended),
+    gpus.filter((it) =>
+      it.gpu.state === "hung" || (it.gpu.state === null && !answers(it) && !it.suspended)
+    ),
     (names) => `nothing says whether ${names} can be reached`,
     gpus.some(mayBeNvidia) ? howToAskNvml(machine) : USE_A_SNAPSHOT,
   );

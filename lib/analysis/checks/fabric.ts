@@ -5,11 +5,11 @@ import { isLost, mayBeNvidia, namesOf, showsNvswitches, sourceNamed } from "../.
 import type { FabricState, GpuDevice, Machine } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
 import { drivenGpus, howToAskNvml } from "./driver.ts";
-import { about, orPass, type Verdict, verdict } from "./finding.ts";
+import { about, orPass, type Verdict, verdict, WAIT_FOR_BOOT } from "./finding.ts";
 
 const TROUBLES: Partial<Record<FabricState, string>> = {
   "not-started": "has not started",
-  "in-progress": "is stuck in progress",
+  "in-progress": "is still starting",
   failed: "ended in an error",
 };
 
@@ -45,17 +45,33 @@ export function fabricFault(machine: Machine): { gpus: GpuDevice[]; message: str
     : null;
 }
 
+function judgeFault(machine: Machine, gpus: readonly GpuDevice[], message: string): Verdict {
+  const { justBooted, virtualized } = machine.host;
+  if (justBooted && !gpus.some(({ gpu }) => gpu.fabric === "failed")) {
+    return verdict("unknown", gpus, message, WAIT_FOR_BOOT);
+  }
+  // A guest that shares its host's NVSwitches never sees the state move on, though CUDA works.
+  const cudart = sourceNamed(machine, "cudart");
+  const sharesSwitches = virtualized && !showsNvswitches(machine) &&
+    gpus.every(({ gpu }) => gpu.fabric === "in-progress" && !gpu.c2c);
+  if (sharesSwitches && cudart?.cause !== "fabric") {
+    const note = `${message}; in a guest that shares its host's NVSwitches, it stays so`;
+    return cudart?.status === "ok"
+      ? verdict("info", gpus, note)
+      : verdict("unknown", gpus, note, "give --cuda, to see whether CUDA starts");
+  }
+  const fix =
+    "restart nvidia-fabricmanager, which must match the driver's version, and read its log";
+  return verdict("fail", gpus, message, fix);
+}
+
 export function checkFabric({ machine }: Topology): Verdict[] {
   const { fabricManager } = machine.host;
   const manager = fabricManager === null
     ? ""
     : `; ${fabricManager ? "a" : "no"} fabric manager process is visible`;
   const fault = fabricFault(machine);
-  if (fault) {
-    const fix =
-      "restart nvidia-fabricmanager, which must match the driver's version, and read its log";
-    return [verdict("fail", fault.gpus, fault.message + manager, fix)];
-  }
+  if (fault) return [judgeFault(machine, fault.gpus, fault.message + manager)];
   const gpus = fabricGpus(machine);
   const inState = (state: FabricState | null) => gpus.filter(({ gpu }) => gpu.fabric === state);
   const verdicts = [

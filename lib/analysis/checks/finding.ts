@@ -53,6 +53,8 @@ export function orPass(verdicts: readonly Verdict[], message: string): Verdict[]
   return isClean ? [...verdicts, verdict("pass", [], message)] : [...verdicts];
 }
 
+export const WAIT_FOR_BOOT = "the node has only just booted: check again in a few minutes";
+
 export const USE_A_SNAPSHOT = "run topo on the node itself, or give it a `topo capture`";
 
 /** `3 fatal (more than 0) and 200 replay (more than 100)`; empty when all are within their limits. */

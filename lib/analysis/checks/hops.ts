@@ -10,11 +10,16 @@ export interface Hop {
   readonly devices: readonly Device[];
 }
 
-/** The links above the GPUs, the compute NICs and the disks. The ports of one card share one. */
+/** The GPUs, the compute NICs and the disks. */
+export function jobDevices(topology: Topology): Device[] {
+  const disks = topology.machine.devices.filter(({ kind }) => kind === "nvme");
+  return [...computeGpus(topology.machine), ...computeNics(topology), ...disks];
+}
+
+/** The links above those devices. The ports of one card share one. */
 export function hopsOf(topology: Topology): Hop[] {
   const { machine, ascent } = topology;
-  const disks = machine.devices.filter(({ kind }) => kind === "nvme");
-  const uses = [...computeGpus(machine), ...computeNics(topology), ...disks].flatMap((device) =>
+  const uses = jobDevices(topology).flatMap((device) =>
     ascent(device).links.filter(({ nature }) => nature === "wire").map((link) => ({ link, device }))
   );
   const byLink = Map.groupBy(uses, ({ link }) => link.device ? cardKey(link.device) : link);

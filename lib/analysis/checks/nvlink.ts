@@ -2,12 +2,26 @@
 import { sum } from "../../base/lists.ts";
 import { counted, listed } from "../../base/words.ts";
 import { FULL_LINK_COUNTS } from "../../catalog/nvlink.ts";
-import { isLost, mayBeNvidia, productKey } from "../../model/devices.ts";
+import {
+  computeGpus,
+  mayBeNvidia,
+  productKey,
+  showsNvswitches,
+  whyUnreachable,
+} from "../../model/devices.ts";
 import type { GpuDevice, Machine } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
 import { drivenGpus, howToAskNvml } from "./driver.ts";
 import { fabricFault } from "./fabric.ts";
-import { about, describeExcess, orPass, type Verdict, verdict } from "./finding.ts";
+import {
+  about,
+  describeExcess,
+  orPass,
+  USE_A_SNAPSHOT,
+  type Verdict,
+  verdict,
+  WAIT_FOR_BOOT,
+} from "./finding.ts";
 
 /** Since the driver loaded. A recovery retrains the link, so even one is too many. */
 const TOLERATED = { recovery: 0, crc: 100, replay: 100 };
@@ -16,34 +30,25 @@ const activeOf = ({ gpu }: GpuDevice) => gpu.nvlink?.active ?? 0;
 
 export function checkNvlink({ machine }: Topology): Verdict[] {
   const all = drivenGpus(machine).filter((it) => mayBeNvidia(it) && it.gpu.state !== "hidden");
-  const gpus = all.filter(({ gpu: { nvlink, product } }) =>
-    nvlink
-      ? nvlink.total !== 0 && Boolean(
-        nvlink.active || nvlink.total || product?.nvlink ||
-          all.some((other) => other.gpu.nvlink?.toSwitch),
-      )
-      : all.length > 1
-  );
+  const gpus = all.filter((gpu) => mayHaveLinks(machine, gpu, all));
   const inMig = gpus.filter(({ gpu }) => gpu.mig);
   const unseen = gpus.filter(({ gpu }) => !gpu.mig && !gpu.nvlink);
   const seen = gpus.filter(({ gpu }) => !gpu.mig && gpu.nvlink);
 
   const shortfalls = seen.map((gpu) => ({ gpu, expected: expectedLinks(machine, gpu, seen) }))
     .filter(({ gpu, expected }) => activeOf(gpu) < expected);
-  const heldBack = fabricFault(machine)?.gpus ?? [];
-  const mayMissPeer = all.some((gpu) => isLost(gpu) || gpu.gpu.mig);
-  const isExplained = ({ gpu }: Shortfall) =>
-    (heldBack.includes(gpu) && activeOf(gpu) === 0) || (mayMissPeer && isMeshed(gpu));
-  const unlinked = seen.filter((gpu) => !activeOf(gpu) && !shortfalls.some((it) => it.gpu === gpu));
+  const whole = seen.filter((gpu) => !shortfalls.some((it) => it.gpu === gpu));
+  const doubts = new Map([
+    ...shortfalls.map(({ gpu }) => [gpu, whyMaybeInnocent(machine, gpu, all)] as const),
+    ...whole.map((gpu) => [gpu, showsEveryLink(gpu) ? null : ONLY_ACTIVE_LINKS] as const),
+  ]);
+  const unlinked = whole.filter((gpu) => !activeOf(gpu) && !doubts.get(gpu));
 
   const verdicts = [
-    ...reportShortfalls(shortfalls.filter((it) => !isExplained(it))),
+    ...reportShortfalls(shortfalls.filter(({ gpu }) => !doubts.get(gpu))),
     ...seen.flatMap(judgeErrors),
-    ...about(
-      "unknown",
-      shortfalls.filter(isExplained).map(({ gpu }) => gpu),
-      (names) => `${names}: links are down, but so is what they lead to`,
-      "bring back the fabric or the other GPU first",
+    ...[...Map.groupBy(seen, (gpu) => doubts.get(gpu))].flatMap(([doubt, gpus]) =>
+      doubt ? about("unknown", gpus, (names) => `${names}: ${doubt.reason}`, doubt.fix) : []
     ),
     ...about(
       "unknown",
@@ -63,25 +68,86 @@ export function checkNvlink({ machine }: Topology): Verdict[] {
   return links > 0 ? orPass(verdicts, `${counted(links, "link")} up on ${linked}`) : verdicts;
 }
 
+const isOnBoard = ({ gpu }: GpuDevice) => gpu.product?.nvlink?.by === "board";
 const isMeshed = ({ gpu: { nvlink } }: GpuDevice) =>
   Boolean(nvlink?.direct.length && !nvlink.toSwitch);
 
-/** The fewest links that the evidence says this GPU should have up. */
-function expectedLinks({ host }: Machine, device: GpuDevice, all: readonly GpuDevice[]): number {
+/** Whether there is anything for a GPU's links to lead to. */
+const hasPeers = (machine: Machine) => computeGpus(machine).length > 1 || showsNvswitches(machine);
+
+function mayHaveLinks(machine: Machine, device: GpuDevice, all: readonly GpuDevice[]): boolean {
   const { nvlink, product } = device.gpu;
-  const { by, links, perBridge } = product?.nvlink ?? {};
+  if (!nvlink) return all.length > 1;
+  // Until its NVLink is ready, a module reports that it has none.
+  if (nvlink.total === 0) return isOnBoard(device) && hasPeers(machine);
+  return Boolean(nvlink.active || nvlink.total || product?.nvlink) || (!product && all.length > 1);
+}
+
+interface Doubt {
+  readonly reason: string;
+  readonly fix: string;
+}
+
+const ONLY_ACTIVE_LINKS: Doubt = {
+  reason: "the input shows neither the links that are down nor how many there should be",
+  fix: "add the output of `nvidia-smi nvlink -s`",
+};
+const FAR_END_DOWN: Doubt = {
+  reason: "links are down, but so is what they lead to",
+  fix: "bring back the fabric or the other GPU first",
+};
+const TRAINING: Doubt = { reason: "links are down, and may still be training", fix: WAIT_FOR_BOOT };
+const MAYBE_MIG: Doubt = {
+  reason: "no NVLink is up, which is a fault unless MIG is on",
+  fix: USE_A_SNAPSHOT,
+};
+const MAYBE_WITHHELD: Doubt = {
+  reason: "no NVLink is up, which is a fault unless the host gives this guest none",
+  fix: "ask the host's owner; if it is by design, give --skip nvlink",
+};
+
+/** A matrix or an XML file lists only the links that are up, so the product has to say the rest. */
+function showsEveryLink(device: GpuDevice): boolean {
+  const { nvlink, product } = device.gpu;
+  if (nvlink?.total !== null) return true;
+  if (activeOf(device) === 0) return product?.nvlink?.by === "bridge";
+  const { links, perBridge } = product?.nvlink ?? {};
+  return Boolean(perBridge) || activeOf(device) === links;
+}
+
+/** Why a GPU that lacks links may still be healthy; `null` when it is not. */
+function whyMaybeInnocent(
+  machine: Machine,
+  device: GpuDevice,
+  all: readonly GpuDevice[],
+): Doubt | null {
+  const isHeldBack = fabricFault(machine)?.gpus.includes(device) && activeOf(device) === 0;
+  const mayMissPeer = isMeshed(device) && all.some((it) => whyUnreachable(it) || it.gpu.mig);
+  if (isHeldBack || mayMissPeer) return FAR_END_DOWN;
+  if (machine.host.justBooted) return TRAINING;
+  if (all.some((gpu) => activeOf(gpu) > 0)) return null;
+  if (machine.host.virtualized && !showsNvswitches(machine)) return MAYBE_WITHHELD;
+  return device.gpu.mig === null && device.gpu.state === null ? MAYBE_MIG : null;
+}
+
+/** The fewest links that the evidence says this GPU should have up. */
+function expectedLinks(machine: Machine, device: GpuDevice, all: readonly GpuDevice[]): number {
+  const { nvlink, product } = device.gpu;
+  const { links, perBridge } = product?.nvlink ?? {};
   const active = activeOf(device);
   const siblings = all.filter((other) => productKey(other) === productKey(device));
   const most = Math.max(...siblings.map(activeOf));
   const isSwitched = siblings.some(({ gpu }) => gpu.nvlink?.toSwitch);
 
-  if (by !== "board" && !isSwitched && active === 0) return 0;
+  if (!isOnBoard(device) && !isSwitched && active === 0) return 0;
   if (perBridge) return Math.ceil(active / perBridge) * perBridge;
+  if (most === 0) return hasPeers(machine) ? links ?? (nvlink?.total || 1) : 0;
   // A source that lists only the links between the GPUs in view may show a part of a mesh.
-  if (nvlink?.total === null) return isSwitched || FULL_LINK_COUNTS.includes(most) ? most : 0;
+  if (nvlink?.total === null) {
+    return isSwitched || FULL_LINK_COUNTS.includes(most) || active === 0 ? most : 0;
+  }
   // A guest gets as many links as its share of the host has.
-  const isWhole = host.virtualized === false || (host.virtualized === null && most > 0);
-  return by === "board" && isWhole ? links ?? most : most;
+  return isOnBoard(device) && !machine.host.virtualized ? links ?? most : most;
 }
 
 interface Shortfall {
@@ -92,10 +158,9 @@ interface Shortfall {
 function reportShortfalls(shortfalls: readonly Shortfall[]): Verdict[] {
   const missing = ({ gpu, expected }: Shortfall) => expected - activeOf(gpu);
   const describe = ({ gpu, expected }: Shortfall) => {
+    if (activeOf(gpu) === 0) return `${gpu.name} has no NVLink up`;
     const down = gpu.gpu.nvlink?.inactive ?? [];
-    const which = down.length === expected - activeOf(gpu) && activeOf(gpu) > 0
-      ? ` (down: ${listed(down)})`
-      : "";
+    const which = down.length === expected - activeOf(gpu) ? ` (down: ${listed(down)})` : "";
     return `${gpu.name} has ${activeOf(gpu)} of ${expected} NVLinks up${which}`;
   };
   // A dead wire in a mesh shows at both of its ends.

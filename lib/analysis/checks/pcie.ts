@@ -1,20 +1,11 @@
-/** Whether each PCIe link trained as well as it can, and carries its traffic without errors. */
-import { present, sum, unique } from "../../base/lists.ts";
+/** Whether each PCIe link trained as well as it can, in a slot that is fast enough. */
+import { unique } from "../../base/lists.ts";
 import { counted } from "../../base/words.ts";
 import { pcieGbytesPerSec } from "../../catalog/pcie.ts";
-import { productKey } from "../../model/devices.ts";
-import type { AerCounts } from "../../model/machine.ts";
-import { formatLanes, type Link } from "../links.ts";
+import { bestAmongSiblings } from "../link_faults.ts";
+import { formatLanes } from "../links.ts";
 import type { Topology } from "../topology.ts";
-import {
-  about,
-  describeExcess,
-  orPass,
-  type Status,
-  USE_A_SNAPSHOT,
-  type Verdict,
-  verdict,
-} from "./finding.ts";
+import { about, orPass, type Status, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
 import { describeHop, type Hop, hopsOf, isOfLostGpu } from "./hops.ts";
 
 const NEEDS_LINKS = `${USE_A_SNAPSHOT} or a whole \`sudo lspci -vvv\``;
@@ -62,7 +53,7 @@ function checkTraining(topology: Topology, measure: Measure): Verdict[] {
   const idle = measure === SPEED ? known.filter(({ link }) => link.isIdle) : [];
   return orPass([
     ...known.filter(({ link }) => link[measure.isLow])
-      .map((hop) => judgeLow(topology, hop, known, measure)),
+      .map((hop) => judgeLow(topology, hop, measure)),
     ...about(
       "unknown",
       unknown,
@@ -78,7 +69,7 @@ function checkTraining(topology: Topology, measure: Measure): Verdict[] {
   ], `${counted(known.length - idle.length, "link")} at full ${measure.name}`);
 }
 
-function judgeLow({ machine }: Topology, hop: Hop, all: readonly Hop[], measure: Measure): Verdict {
+function judgeLow(topology: Topology, hop: Hop, measure: Measure): Verdict {
   const { link, devices } = hop;
   const { now, best, format } = measure;
   const say = (status: Status, rest: string, fix: string | null) =>
@@ -91,12 +82,8 @@ function judgeLow({ machine }: Topology, hop: Hop, all: readonly Hop[], measure:
     );
   const faultStatus = link.device?.gpu?.awake === false ? "warn" : "fail";
 
-  if (machine.host.virtualized) {
-    const product = ({ device }: Link) => device && productKey(device);
-    const siblings = all.filter((other) =>
-      link.device?.gpu && product(other.link) === product(link)
-    );
-    const most = Math.max(0, ...siblings.map((other) => other.link[now] ?? 0));
+  if (topology.machine.host.virtualized) {
+    const most = bestAmongSiblings(topology, link, now);
     return most > (link[now] ?? 0)
       ? say(
         faultStatus,
@@ -115,7 +102,9 @@ function judgeLow({ machine }: Topology, hop: Hop, all: readonly Hop[], measure:
 }
 
 export function checkSlot(topology: Topology): Verdict[] {
-  const cards = hopsOf(topology).filter(({ link }) => link.device && link.device.kind !== "nvme");
+  const cards = hopsOf(topology).filter(({ link: { device } }) =>
+    device && device.kind !== "nvme" && !device.gpu?.c2c
+  );
   if (cards.length === 0 || topology.machine.host.virtualized) return [];
   const rates = cards.map((hop) => {
     const [card, slot] = [hop.link.lower.link, hop.link.port?.link];
@@ -150,45 +139,4 @@ export function checkSlot(topology: Topology): Verdict[] {
       NEEDS_LINKS,
     ),
   ], `${counted(cards.length, "card")} with a slot that is fast enough`);
-}
-
-/** The most of each kind since boot that a healthy link may have. Boot itself causes a few. */
-const TOLERATED = { fatal: 0, "non-fatal": 10, correctable: 100, replay: 100 };
-
-export function checkErrors(topology: Topology): Verdict[] {
-  const hops = hopsOf(topology).filter((hop) => !isOfLostGpu(hop));
-  const counts = present(hops.map(errorCounts));
-  if (counts.length === 0) {
-    if (hops.length === 0 || topology.machine.host.virtualized) return [];
-    const fix = `${USE_A_SNAPSHOT}; the kernel needs AER turned on in the BIOS`;
-    return [verdict("unknown", [], "no PCIe error counter can be read", fix)];
-  }
-  const verdicts = counts.flatMap(({ hop, errors }) => {
-    const excess = describeExcess(TOLERATED, errors);
-    if (!excess) return [];
-    return verdict(
-      errors.fatal > 0 ? "fail" : "warn",
-      hop.devices,
-      `${describeHop(hop)} has had errors since boot: ${excess}`,
-      "read the AER lines in dmesg; if the count still rises, reseat the card and its riser",
-      hop.link.lower,
-    );
-  });
-  return orPass(verdicts, `${counted(counts.length, "link")} within the error limits`);
-}
-
-/** The errors at both ends of a link are one fault. */
-function errorCounts(hop: Hop) {
-  const { lower, port, device } = hop.link;
-  const ends = present(unique([lower, port, ...device ? hop.devices : []]).map((end) => end?.aer));
-  const replays = device?.gpu?.pcieReplays ?? null;
-  if (ends.length === 0 && replays === null) return null;
-  const total = (kind: keyof AerCounts) => sum(ends.map((aer) => aer[kind]));
-  const errors = {
-    fatal: total("fatal"),
-    "non-fatal": total("nonfatal"),
-    correctable: total("correctable"),
-    replay: replays ?? 0,
-  };
-  return { hop, errors };
 }

@@ -9,7 +9,8 @@ import { checkFabric } from "./fabric.ts";
 import { type Finding, STATUSES, type Verdict } from "./finding.ts";
 import { checkNicPort } from "./nic_port.ts";
 import { checkNvlink } from "./nvlink.ts";
-import { checkErrors, checkSlot, checkSpeed, checkWidth } from "./pcie.ts";
+import { checkSlot, checkSpeed, checkWidth } from "./pcie.ts";
+import { checkErrors } from "./pcie_errors.ts";
 import { checkAcs, checkBar1, checkIommu, checkNuma } from "./settings.ts";
 
 interface Check {

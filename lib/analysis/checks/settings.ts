@@ -72,7 +72,10 @@ export function checkIommu({ machine }: Topology): Verdict[] {
 }
 
 export function checkBar1({ machine }: Topology): Verdict[] {
-  const gpus = drivenGpus(machine).filter((it) => it.gpu.product?.bar1Gib && !isLost(it));
+  // A vGPU, such as `GRID A100-20C`, has the BAR1 of its profile.
+  const isVgpu = ({ model }: GpuDevice) => /^GRID |-\d+[ABCQ]$/.test(model ?? "");
+  const gpus = drivenGpus(machine)
+    .filter((it) => it.gpu.product?.bar1Gib && !isLost(it) && !isVgpu(it));
   if (gpus.length === 0) return [];
   const isSmall = ({ gpu }: GpuDevice) =>
     (gpu.bar1Bytes ?? Infinity) <

@@ -12,12 +12,13 @@ import {
   unique,
 } from "../../base/lists.ts";
 import { counted } from "../../base/words.ts";
-import { productKey } from "../../model/devices.ts";
+import { namesOf, productKey } from "../../model/devices.ts";
 import { type GpuDevice, type NicDevice, PCIE_CLASSES } from "../../model/machine.ts";
 import { type Ceiling, ceilings, whyUnusable } from "../collectives/ceiling.ts";
 import { isDegraded } from "../links.ts";
 import type { Topology } from "../topology.ts";
 import { usableNic } from "../usable_nics.ts";
+import { visibilityVariable } from "./environment.ts";
 
 export interface Choice {
   readonly gpus: readonly GpuDevice[];
@@ -44,10 +45,19 @@ const MAX_SETS = 20_000;
 
 type Group = readonly GpuDevice[];
 
-export function pickGpus(topology: Topology, offered: Group, count: number): Choice {
-  const gpus = offered.filter((gpu) => !whyUnusable(gpu));
+/** `withheld` are the GPUs that the job's `CUDA_VISIBLE_DEVICES` leaves out. */
+export function pickGpus(
+  topology: Topology,
+  offered: Group,
+  count: number,
+  withheld: Group = [],
+): Choice {
+  const whyNot = (gpu: GpuDevice) =>
+    withheld.includes(gpu) ? `is not in ${visibilityVariable(gpu)}` : whyUnusable(gpu);
+  const gpus = offered.filter((gpu) => !whyNot(gpu));
   if (gpus.length < count) {
-    const reasons = offered.filter(whyUnusable).map((gpu) => `; ${gpu.name} ${whyUnusable(gpu)}`);
+    const reasons = [...Map.groupBy(offered.filter(whyNot), whyNot)]
+      .map(([reason, gpus]) => `; ${namesOf(gpus)} ${reason}`);
     throw new NoAnswer(
       `${counted(count, "GPU")} wanted, but ${gpus.length} can be used${reasons.join("")}`,
     );

@@ -7,13 +7,13 @@ import { counted, listed } from "../../base/words.ts";
 import { cpuNodes, whyUnreachable } from "../../model/devices.ts";
 import type { GpuDevice, Machine, NicDevice } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
-import { usableNic } from "../usable_nics.ts";
+import { usableNic, usableNics } from "../usable_nics.ts";
 import {
-  accessibleGpus,
   type Environment,
+  gpusOfJob,
   gpuVariables,
+  isCudaOrderUnknown,
   nicVariables,
-  visibilityVariable,
 } from "./environment.ts";
 
 export interface PinRequest {
@@ -51,7 +51,8 @@ export function planPin(topology: Topology, request: PinRequest): PinPlan {
   const remarks: string[] = [];
   const gpu = request.gpu ?? gpuOfRank(machine, environment, remarks);
   const problem = whyUnreachable(gpu);
-  if (problem) throw new NoAnswer(`${gpu.name} ${problem}; see \`topo check\``);
+  if (gpu.gpu.state === "hung") remarks.push(`${gpu.name} has hung, and the command may hang too`);
+  else if (problem) throw new NoAnswer(`${gpu.name} ${problem}; see \`topo check\``);
   const [own, nic] = [topology.pairing.nicOf.get(gpu), usableNic(topology, gpu)];
   if (own && nic !== own) {
     remarks.push(`${own.name} is down; ${gpu.name} gets ${nic?.name ?? "no NIC"}`);
@@ -69,9 +70,11 @@ export function planPin(topology: Topology, request: PinRequest): PinPlan {
   if (environment.OMPI_MCA_orte_bound_at_launch) {
     remarks.push("mpirun has already bound this rank; give it --bind-to none");
   }
-  const nicLists = Object.entries(nicVariables(present([nic]))).filter(([name]) =>
-    !environment[name]
-  );
+  // Ranks of one host that give NCCL different NICs run slowly or hang. It finds the nearest itself.
+  const nicLists = Object.entries(nicVariables(usableNics(topology), present([nic])))
+    .filter(([name]) => !environment[name]);
+  const needsBusOrder = request.keepGpusVisible && request.gpu === null &&
+    gpu.gpu.cudaOrdinal === null && isCudaOrderUnknown(machine, environment);
   return {
     gpu,
     nic,
@@ -79,6 +82,7 @@ export function planPin(topology: Topology, request: PinRequest): PinPlan {
     memoryNode: memoryNodeOf(machine, gpu),
     environment: {
       ...!request.keepGpusVisible && gpuVariables(machine, [gpu]),
+      ...needsBusOrder && { CUDA_DEVICE_ORDER: "PCI_BUS_ID" },
       ...Object.fromEntries(nicLists),
     },
     remarks,
@@ -113,18 +117,4 @@ function gpuOfRank(machine: Machine, environment: Environment, remarks: string[]
     );
   }
   return gpu;
-}
-
-function gpusOfJob(machine: Machine, environment: Environment): GpuDevice[] {
-  const all = accessibleGpus(machine);
-  const variable = all[0] ? visibilityVariable(all[0]) : "";
-  const given = environment[variable];
-  if (given === undefined) return all;
-  return given.split(",").map((it) => it.trim()).filter((it) => it !== "" && it !== "-1").map(
-    (item) => {
-      const gpu = all.find(({ gpu }, at) => at === parseCount(item) || gpu.uuid?.startsWith(item));
-      if (gpu) return gpu;
-      throw new InputError(`${variable} names ${quote(item)}, which is no GPU of this machine`);
-    },
-  );
 }

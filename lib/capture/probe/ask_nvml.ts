@@ -41,7 +41,7 @@ const LINK_NOW: readonly NvmlFunction[] = [
 ];
 
 /** Asks in rounds, the most valuable first, so that a hang costs as little as it can. */
-export function askNvml(nvml: Nvml): void {
+export function askNvml(nvml: Nvml, skippedGpus: readonly number[] = []): void {
   const ready = nvml("nvmlInit_v2").status === NVML.success;
   nvml("nvmlSystemGetNVMLVersion");
   if (!ready) return;
@@ -53,6 +53,7 @@ export function askNvml(nvml: Nvml): void {
     for (const name of names) nvml(name, gpu);
   };
   const gpus = range(Math.min(count, MAX_GPUS)).filter((gpu) => {
+    if (skippedGpus.includes(gpu)) return false;
     if (nvml("nvmlDeviceGetHandleByIndex_v2", gpu).status !== NVML.success) return false;
     ask(gpu, IDENTITY);
     return true;

@@ -6,9 +6,16 @@ import { messageOf } from "../../base/errors.ts";
 import { askNvml } from "./ask_nvml.ts";
 import type { Job, Message } from "./protocol.ts";
 
+/**
+ * Linux's usual soft limit, which Deno raises to the hard one. NVML's client for the persistence
+ * daemon takes memory and time for every possible file: 52 GB and 24 s at a limit of 2^30.
+ */
+const OPEN_FILES = 1024;
+
 export async function runProbe(job: Job): Promise<void> {
   const process = new ThisProcess();
   process.dieWithParent();
+  process.capOpenFiles(OPEN_FILES);
   const write = process.takeStdout();
 
   // An answer waits for the next message, which follows at once, and the two share one write.
@@ -25,32 +32,27 @@ export async function runProbe(job: Job): Promise<void> {
       hold(["answer", answer.status, answer.out]);
       return answer;
     };
-  const load = <T>(open: (path: string) => T): T | null => {
-    for (const path of job.libraries) {
-      send(["loading", path]);
-      try {
-        return open(path);
-      } catch (error) {
-        send(["unloadable", messageOf(error)]);
-      }
-    }
-    return null;
-  };
 
-  if (job.task === "nvml") {
-    const nvml = load(openNvml);
-    if (nvml) askNvml(streamed(nvml));
-    send(["done"]);
-    nvml?.("nvmlShutdown");
-  } else {
-    const cudart = load((await import("../../../ffi/cudart.ts")).openCudart);
-    if (cudart && job.copies) {
-      const { measureCopies } = await import("./copies.ts");
-      measureCopies({ ...cudart, call: streamed(cudart.call) }, job.copies, process, send);
-    } else if (cudart) {
-      (await import("./ask_cudart.ts")).askCudart(streamed(cudart.call));
+  try {
+    send(["loading"]);
+    if (job.task === "files") {
+      (await import("./file_probe.ts")).readAnnounced(job, send);
+      send(["done"]);
+    } else if (job.task === "nvml") {
+      const nvml = openNvml(job.library);
+      askNvml(streamed(nvml), job.skippedGpus);
+      send(["done"]);
+      nvml("nvmlShutdown");
+    } else {
+      const cudart = (await import("../../../ffi/cudart.ts")).openCudart(job.library);
+      const call = streamed(cudart.call);
+      if (job.copies) {
+        (await import("./copies.ts")).measureCopies({ ...cudart, call }, job.copies, process, send);
+      } else (await import("./ask_cudart.ts")).askCudart(call);
+      send(["done"]);
     }
-    send(["done"]);
+  } catch (error) {
+    send(["error", messageOf(error)]);
   }
   process.exit(0);
 }

@@ -1,8 +1,7 @@
 /**
- * Finds vendor libraries where the dynamic loader would. Looking first spares a machine without
- * them the start of a process, and keeps the toolkit's `stubs` from being loaded by accident.
+ * Finds the copies of a vendor library. Looking first spares a machine without any the start of a
+ * process.
  */
-import { unique } from "../../base/lists.ts";
 import { openFiles } from "../disk.ts";
 
 const FOLDERS = [
@@ -14,6 +13,13 @@ const FOLDERS = [
   "/usr/lib/wsl/lib",
   "/usr/local/nvidia/lib64",
   "/run/opengl-driver/lib",
+  // Google Kubernetes Engine, on the host and in a pod.
+  "/home/kubernetes/bin/nvidia/lib64",
+  "/opt/nvidia/lib64",
+  // The GPU Operator's driver container.
+  "/run/nvidia/driver/usr/lib/x86_64-linux-gnu",
+  "/run/nvidia/driver/usr/lib/aarch64-linux-gnu",
+  "/run/nvidia/driver/usr/lib64",
   "/usr/local/cuda/lib64",
 ];
 
@@ -25,11 +31,17 @@ export function onLibraryPath(names: readonly string[]): string[] {
   return inFolders(Deno.env.get("LD_LIBRARY_PATH")?.split(":").filter(Boolean) ?? [], names);
 }
 
-/** The paths to try, best first. */
+/** What to load, best first: the dynamic loader's own choice, as a job would get it, then each copy. */
 export function findLibrary(names: readonly string[]): string[] {
   const toolkit = Deno.env.get("CUDA_HOME") ?? Deno.env.get("CUDA_PATH");
   const folders = toolkit ? [`${toolkit}/lib64`, `${toolkit}/lib`, ...FOLDERS] : FOLDERS;
-  return unique([...onLibraryPath(names), ...inLoaderCache(names), ...inFolders(folders, names)]);
+  const known = [...onLibraryPath(names), ...inLoaderCache(names)];
+  const loadable = names.filter((name) => known.some((path) => path.endsWith(`/${name}`)));
+  const copies = Map.groupBy(
+    [...known, ...inFolders(folders, names)],
+    (path) => Deno.realPathSync(path),
+  );
+  return [...loadable, ...copies.keys()];
 }
 
 function inFolders(folders: readonly string[], names: readonly string[]): string[] {

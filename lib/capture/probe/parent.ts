@@ -1,62 +1,68 @@
-/** Starts the probe process, collects what it streams, and outlives it whatever it does. */
+/** Starts the probe process, passes on what it streams, and outlives it whatever it does. */
 import { messageOf } from "../../base/errors.ts";
-import type { Call, Probe } from "../../snapshot/snapshot.ts";
 import { type Job, type Message, PROBE_COMMAND } from "./protocol.ts";
+
+export interface Ending {
+  readonly outcome: "finished" | "unloadable" | "timeout" | "crashed";
+  readonly detail?: string;
+}
+
+const POLL_MS = 50;
 
 const running = new Set<Deno.ChildProcess>();
 
-/** `deadline` is a time on the `performance.now()` clock. The child starts before this returns. */
-export async function probe(
+/**
+ * Runs one job. `isOverdue` is asked many times a second, and the process is killed when it says
+ * yes. The process has started when this returns.
+ */
+export async function runJob(
   job: Job,
-  deadline: number,
-  listen?: (message: Message) => void,
-): Promise<Probe> {
-  const calls: Call[] = [];
-  let library: string | undefined;
-  let unloadable: string | undefined;
-  let asked: readonly [name: string, args: readonly number[]] | undefined;
-  const result = (outcome: Probe["outcome"], detail?: string): Probe => (
-    { outcome, ...library && { library }, ...detail && { detail }, calls: [...calls] }
-  );
-  const doing = () => asked ? `${asked[0]}(${asked[1].join(", ")})` : "loading the library";
-
+  listen: (message: Message) => void,
+  isOverdue: () => boolean,
+): Promise<Ending> {
   let child: Deno.ChildProcess;
   try {
     child = startSelf([PROBE_COMMAND, JSON.stringify(job)]);
   } catch (error) {
-    return result("unloadable", `the probe process could not start: ${messageOf(error)}`);
+    const detail = `the probe process could not start: ${messageOf(error)}`;
+    return { outcome: "unloadable", detail };
   }
 
-  const collect = async (): Promise<Probe> => {
-    for await (const messages of messagesFrom(child.stdout)) {
-      for (const message of messages) {
-        listen?.(message);
-        if (message[0] === "loading") [library, unloadable] = [message[1], undefined];
-        if (message[0] === "unloadable") unloadable = message[1];
-        if (message[0] === "call") asked = [message[1], message[2]];
-        if (message[0] === "answer" && asked) calls.push([...asked, message[1], message[2]]);
-        if (message[0] === "done") {
-          return result(unloadable ? "unloadable" : "finished", unloadable);
-        }
-      }
-    }
-    const { signal, code } = await child.status;
-    return result("crashed", `${signal ?? `exit ${code}`} in ${doing()}`);
-  };
-
-  const answered = await orAt(deadline, collect());
-  if (answered) return answered;
+  const ended = follow(child, listen);
+  while (true) {
+    const before = performance.now();
+    const ending = await waitUpTo(POLL_MS, ended);
+    if (ending) return ending;
+    // After this process has been held up itself, the child's answers are still in the pipe.
+    const wasHeldUp = performance.now() - before > 10 * POLL_MS;
+    if (!wasHeldUp && isOverdue()) break;
+  }
   // A process stuck in the driver ignores even this, so nothing waits for it.
   kill(child);
-  return result("timeout", `${doing()} did not return`);
+  return { outcome: "timeout" };
+}
+
+async function follow(
+  child: Deno.ChildProcess,
+  listen: (message: Message) => void,
+): Promise<Ending> {
+  for await (const messages of messagesFrom(child.stdout)) {
+    for (const message of messages) {
+      if (message[0] === "done") return { outcome: "finished" };
+      if (message[0] === "error") return { outcome: "unloadable", detail: message[1] };
+      listen(message);
+    }
+  }
+  const { signal, code } = await child.status;
+  return { outcome: "crashed", detail: signal ?? `exit ${code}` };
 }
 
 /** Gives the children a moment to end, then kills them. Needed before this process is replaced. */
 export async function endProbes(): Promise<void> {
   const ended = () => Promise.all([...running].map((child) => child.status));
-  if (await orAt(performance.now() + 200, ended())) return;
+  if (await waitUpTo(200, ended())) return;
   running.forEach(kill);
-  await orAt(performance.now() + 200, ended());
+  await waitUpTo(200, ended());
 }
 
 function startSelf(args: readonly string[]): Deno.ChildProcess {
@@ -83,9 +89,10 @@ function kill(child: Deno.ChildProcess): void {
   }
 }
 
-async function orAt<T>(deadline: number, work: Promise<T>): Promise<T | null> {
+/** The result of `work`, or `null` when it takes longer. */
+async function waitUpTo<T>(milliseconds: number, work: Promise<T>): Promise<T | null> {
   const late = Promise.withResolvers<null>();
-  const timer = setTimeout(() => late.resolve(null), Math.max(0, deadline - performance.now()));
+  const timer = setTimeout(() => late.resolve(null), milliseconds);
   try {
     return await Promise.race([work, late.promise]);
   } finally {
@@ -93,7 +100,7 @@ async function orAt<T>(deadline: number, work: Promise<T>): Promise<T | null> {
   }
 }
 
-/** The messages of each chunk. A line that a crash cut or a library scribbled on is dropped. */
+/** The messages of each chunk. A line that a crash cut or a library wrote into is dropped. */
 async function* messagesFrom(stream: ReadableStream<Uint8Array>): AsyncGenerator<Message[]> {
   const decoder = new TextDecoder();
   let rest = "";

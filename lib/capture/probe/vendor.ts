@@ -1,4 +1,6 @@
 /** Decides which vendor libraries to ask. */
+import { minBy } from "../../base/lists.ts";
+import { NVML } from "../../snapshot/nvml_codes.ts";
 import { type Probe, SKIPPED } from "../../snapshot/snapshot.ts";
 import type { Probes } from "../capture.ts";
 import { openFiles } from "../disk.ts";
@@ -9,22 +11,29 @@ import {
   NVML_NAMES,
   onLibraryPath,
 } from "./libraries.ts";
-import { probe } from "./parent.ts";
+import { probeLibrary, probeNvml } from "./library_probe.ts";
+import type { TimeLimits } from "./limits.ts";
 
 export interface ProbeOptions {
   readonly nvml: boolean;
   readonly cuda: boolean;
   readonly nvmlLib: string | undefined;
   readonly cudartLib: string | undefined;
-  /** On the `performance.now()` clock. */
-  readonly deadline: number;
+  readonly limits: TimeLimits;
 }
 
 /** The first probe process is running when this returns. */
 export async function askVendors(options: ProbeOptions): Promise<Probes> {
-  const askCudart = () => ask("cudart", options.cudartLib, CUDART_NAMES, options.deadline);
+  const { limits } = options;
+  const askNvml = () => ask(options.nvmlLib, NVML_NAMES, (library) => probeNvml(library, limits));
+  const askCudart = () =>
+    ask(
+      options.cudartLib,
+      CUDART_NAMES,
+      (library) => probeLibrary({ task: "cudart", library }, limits),
+    );
   const [nvml, cudart] = await Promise.all([
-    options.nvml ? ask("nvml", options.nvmlLib, NVML_NAMES, options.deadline) : SKIPPED,
+    options.nvml ? askNvml() : SKIPPED,
     options.cuda ? askCudart() : null,
   ]);
   return {
@@ -42,15 +51,32 @@ function fallsBackToCudart({ outcome, calls }: Probe, options: ProbeOptions): bo
     onLibraryPath(CUDART_NAMES).length + findLibrary(CUDA_DRIVER_NAMES).length > 0;
 }
 
-function ask(
-  task: "nvml" | "cudart",
+/** Tries each copy of a library until one starts. If none does, gives the most telling failure. */
+async function ask(
   given: string | undefined,
   names: readonly string[],
-  deadline: number,
-): Probe | Promise<Probe> {
-  const libraries = given ? [given] : findLibrary(names);
-  if (libraries.length === 0 || (given?.includes("/") && !openFiles().exists(given))) {
-    return { outcome: "absent", detail: `${given ?? names.join(", ")} not found`, calls: [] };
+  probe: (library: string) => Promise<Probe>,
+): Promise<Probe> {
+  const isMissing = given?.includes("/") && !openFiles().exists(given);
+  const failures: Probe[] = [];
+  for (const library of isMissing ? [] : given ? [given] : findLibrary(names)) {
+    const result = await probe(library);
+    const hasFailed = result.outcome === "unloadable" ||
+      (result.outcome === "finished" && startStatusOf(result) !== 0);
+    if (!hasFailed) {
+      const mismatched = failures.find((it) => startStatusOf(it) === NVML.versionMismatch);
+      return { ...result, ...mismatched && { mismatched_library: mismatched.library } };
+    }
+    failures.push(result);
   }
-  return probe({ task, libraries }, deadline);
+  // NVIDIA's stub says that no driver is loaded, whatever the truth is.
+  const telling = minBy(failures, (it) => [
+    it.outcome === "unloadable" ? 2 : startStatusOf(it) === NVML.driverNotLoaded ? 1 : 0,
+  ]);
+  return telling ??
+    { outcome: "absent", detail: `${given ?? names.join(", ")} not found`, calls: [] };
+}
+
+function startStatusOf({ calls }: Probe): number | undefined {
+  return calls.find(([name]) => name === "nvmlInit_v2" || name === "cudaGetDeviceCount")?.[2];
 }

@@ -1,4 +1,5 @@
 import { InputError, NoAnswer, within } from "../../base/errors.ts";
+import { leastKnown } from "../../base/lists.ts";
 import {
   chooseTargets,
   overrideFor,
@@ -20,7 +21,8 @@ const HINT = "name the targets, or set CUDA_COMPUTE_CAP (such as 90) for a conta
 export async function run(args: Arguments): Promise<Outcome> {
   const toolkit = args.parsed("cuda-version", "a CUDA version", parseToolkit);
   const options = { portable: args.has("portable"), ptx: args.has("ptx"), toolkit };
-  const targets = chooseTargets(await requestsOf(args), options);
+  const { requests, driverCuda } = await requestsOf(args);
+  const targets = chooseTargets(requests, { ...options, driverCuda });
   targets.remarks.forEach(remark);
   const flags = ARCH_FORMATS[args.text("format") ?? "sm"]?.(targets) ?? "";
   const json = (): Answer<"arch"> => ({
@@ -32,32 +34,38 @@ export async function run(args: Arguments): Promise<Outcome> {
   return { output: jsonOr(args, json, `${flags}\n`) };
 }
 
-async function requestsOf(args: Arguments): Promise<Request[]> {
+async function requestsOf(
+  args: Arguments,
+): Promise<{ requests: Request[]; driverCuda?: number | null }> {
   const file = args.text("file");
   if (file === null && args.has("override")) {
     throw new InputError("--override needs --file, to match against");
   }
   const given = args.operands.flatMap(parseTargets);
   const overridden = overrideFor(file ?? "", args.all("override"));
-  if (overridden || given.length > 0) return overridden ?? given;
+  if (overridden || given.length > 0) return { requests: overridden ?? given };
 
   const variable = args.has("from") || args.has("demo")
     ? ""
     : Deno.env.get("CUDA_COMPUTE_CAP") ?? "";
   const preset = await within("CUDA_COMPUTE_CAP", () => parseTargets(variable));
-  if (preset.length > 0) return preset;
+  if (preset.length > 0) return { requests: preset };
 
   const capabilities = new Set<number>();
+  let driverCuda: number | null = null;
   for await (const [place, machine] of machinesOf(args)) {
+    const version = /^\d\d?\.\d\d?$/.exec(machine.host.cudaVersion ?? "")?.[0];
     for (const { name, gpu } of gpusOf(machine).filter(mayBeNvidia)) {
       if (gpu.capability === null) {
         throw new NoAnswer(`${place}the compute capability of ${name} is unknown; ${HINT}`);
       }
       capabilities.add(gpu.capability);
+      driverCuda = leastKnown([driverCuda, version ? parseToolkit(version) : null]);
     }
   }
   if (capabilities.size === 0) throw new NoAnswer(`there is no NVIDIA GPU to build for; ${HINT}`);
-  return [...capabilities].map((capability) => ({ capability, suffix: null }));
+  const requests = [...capabilities].map((capability) => ({ capability, suffix: null }));
+  return { requests, driverCuda };
 }
 
 /** The targets of a cluster cover all its nodes, so here the inputs are not merged into one. */
@@ -68,7 +76,7 @@ async function* machinesOf(args: Arguments): AsyncGenerator<[place: string, Mach
   const refuse = (path: string, reason: string) => {
     throw new InputError(`${path}: ${reason}`);
   };
-  for (const path of args.all("from").flatMap((path) => nodesIn(path, refuse))) {
+  for (const path of nodesIn(args.all("from"), refuse)) {
     yield [`${path}: `, (await within(path, () => savedTopology(path))).machine];
   }
 }

@@ -5,8 +5,8 @@ import { formatSize, GIB } from "../../base/units.ts";
 import { whyUnusable } from "../../analysis/collectives/ceiling.ts";
 import { gradeCopies } from "../../analysis/copies.ts";
 import { memoryNodeOf } from "../../analysis/placement/pin.ts";
-import { CUDART_NAMES, findLibrary } from "../../capture/probe/libraries.ts";
-import { probe } from "../../capture/probe/parent.ts";
+import { probeLibrary } from "../../capture/probe/library_probe.ts";
+import { timeLimits } from "../../capture/probe/limits.ts";
 import type { CopyPlan } from "../../capture/probe/protocol.ts";
 import { gpusOf, mayBeNvidia, sourceNamed } from "../../model/devices.ts";
 import { findGpus } from "../../model/lookup.ts";
@@ -15,7 +15,8 @@ import { copyJson } from "../../report/json/speed.ts";
 import { benchText } from "../../report/text/bench.ts";
 import type { Answer } from "../../schema/answers.ts";
 import type { Arguments } from "../arguments.ts";
-import { loadTopology } from "../load.ts";
+import { topologyOf } from "../interpret.ts";
+import { loadInputs } from "../load.ts";
 import { jsonOr, type Outcome, remark, showProgress } from "../output.ts";
 
 type Skipped = Answer<"bench">["skipped"];
@@ -39,9 +40,11 @@ export async function run(args: Arguments): Promise<Outcome> {
     );
   }
   const seconds = args.amount("deadline") ?? DEFAULTS.deadlineSeconds;
-  const topology = await loadTopology(args, true);
+  const inputs = await loadInputs(args, true);
+  const topology = topologyOf(inputs);
+  const [library = ""] = inputs.map((it) => "snapshot" in it ? it.snapshot.cudart.library : "");
   const { gpus, skipped } = chooseGpus(args, topology.machine);
-  const { copies, interrupted } = await measure(args, { bytes, runs, gpus }, seconds, skipped);
+  const { copies, interrupted } = await measure(library, { bytes, runs, gpus }, seconds, skipped);
 
   for (const { gpu, reason } of skipped) remark(`${gpu} is skipped: ${reason}`);
   if (copies.length === 0) {
@@ -86,17 +89,13 @@ function chooseGpus(
 }
 
 /** Keeps what was measured before a hang or a crash. */
-async function measure(args: Arguments, plan: CopyPlan, seconds: number, skipped: Skipped) {
-  const given = args.text("cudart-lib");
-  const job = {
-    task: "copies",
-    libraries: given ? [given] : findLibrary(CUDART_NAMES),
-    copies: plan,
-  } as const;
+async function measure(library: string, plan: CopyPlan, seconds: number, skipped: Skipped) {
+  const job = { task: "copies", library, copies: plan } as const;
+  const limits = { ...timeLimits(seconds), callMs: Infinity };
   const copies: Copy[] = [];
   let gpus = plan.gpus.length;
   showProgress("preparing the GPUs");
-  const { outcome, detail } = await probe(job, performance.now() + seconds * 1000, (message) => {
+  const { outcome, detail } = await probeLibrary(job, limits, (message) => {
     if (message[0] === "skip") {
       skipped.push({ gpu: message[1], reason: message[2] });
       gpus--;

@@ -1,6 +1,5 @@
 import { basename } from "node:path";
 import { InputError } from "../../base/errors.ts";
-import { unique } from "../../base/lists.ts";
 import { Fleet } from "../../analysis/compare/fleet.ts";
 import { profileOf } from "../../analysis/compare/profile.ts";
 import { fleetText } from "../../report/text/compare.ts";
@@ -13,7 +12,7 @@ import { nodesIn, savedTopology } from "../saved.ts";
 export async function run(args: Arguments): Promise<Outcome> {
   const unreadable: Answer<"fleet">["unreadable"] = [];
   const note = (path: string, reason: string) => unreadable.push({ path, reason });
-  const paths = unique(args.operands.flatMap((path) => nodesIn(path, note)));
+  const paths = nodesIn(args.operands, note);
   const fleet = new Fleet();
   const hosts = new Set<string>();
   for (const [done, path] of paths.entries()) {

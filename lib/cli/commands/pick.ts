@@ -1,12 +1,18 @@
 import { InputError } from "../../base/errors.ts";
-import { gpuVariables, nicVariables } from "../../analysis/placement/environment.ts";
+import { whyUnusable } from "../../analysis/collectives/ceiling.ts";
+import {
+  accessibleGpus,
+  gpusOfJob,
+  gpuVariables,
+  nicVariables,
+} from "../../analysis/placement/environment.ts";
 import { pickGpus } from "../../analysis/placement/pick.ts";
 import { computeGpus } from "../../model/devices.ts";
 import { findGpus } from "../../model/lookup.ts";
 import { pickJson, pickText } from "../../report/placement.ts";
 import type { Arguments } from "../arguments.ts";
 import { loadTopology } from "../load.ts";
-import { jsonOr, type Outcome } from "../output.ts";
+import { jsonOr, type Outcome, remark } from "../output.ts";
 
 export async function run(args: Arguments): Promise<Outcome> {
   const count = args.count("count");
@@ -14,8 +20,15 @@ export async function run(args: Arguments): Promise<Outcome> {
   const topology = await loadTopology(args);
   const { machine } = topology;
   const among = args.parsed("among", "a list of GPUs", (list) => findGpus(machine, list));
-  const choice = pickGpus(topology, among ?? computeGpus(machine), count);
-  const json = () =>
-    pickJson(choice, { ...gpuVariables(machine, choice.gpus), ...nicVariables(choice.nics) });
-  return { output: jsonOr(args, json, (width) => pickText(choice, width)) };
+  const isElsewhere = args.has("from") || args.has("demo");
+  const visible = gpusOfJob(machine, isElsewhere ? {} : Deno.env.toObject());
+  const withheld = accessibleGpus(machine).filter((gpu) => !visible.includes(gpu));
+  const offered = among ?? computeGpus(machine);
+  const choice = pickGpus(topology, offered, count, withheld);
+  for (const gpu of offered.filter((it) => whyUnusable(it) && it.gpu.state !== "hidden")) {
+    remark(`${gpu.name} ${whyUnusable(gpu)}, and is left out`);
+  }
+  const gpuEnv = gpuVariables(machine, choice.gpus);
+  const json = () => pickJson(choice, { ...gpuEnv, ...nicVariables(choice.nics) });
+  return { output: jsonOr(args, json, (width) => pickText(choice, gpuEnv, width)) };
 }

@@ -3,17 +3,26 @@ import { minBy, present, range, sortBy } from "../../base/lists.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
 import { counted, listed } from "../../base/words.ts";
 import { type Facts, type FunctionFacts, kindFrom } from "../../model/facts.ts";
-import type { GpuState, Source } from "../../model/machine.ts";
+import type { Gpu, GpuState, Source } from "../../model/machine.ts";
 import { Answers } from "../../snapshot/answers.ts";
 import { describeNvmlStatus, NVML } from "../../snapshot/nvml_codes.ts";
 import type { Probe } from "../../snapshot/snapshot.ts";
 import { busIdIn, decodeNvmlGpu } from "./nvml_gpu.ts";
 import { cudaVersion, unfinished } from "./probe_source.ts";
+import { hungGpus } from "./timeout.ts";
 
 const MAX_GPUS = 1024;
 
-export function decodeNvml(probe: Probe, sysfs: Facts, moduleVersion: string | null): Facts {
+export interface NvmlContext {
+  readonly sysfs: Facts;
+  readonly moduleVersion: string | null;
+  /** Whether a container or a job's control group may be withholding GPUs from this process. */
+  readonly isConfined: boolean;
+}
+
+export function decodeNvml(probe: Probe, { sysfs, moduleVersion, isConfined }: NvmlContext): Facts {
   const nvml = new Answers(probe);
+  const hung = hungGpus(probe);
   const count = nvml.number("nvmlDeviceGetCount_v2");
   const indexes = range(Math.min(count ?? 0, MAX_GPUS));
   const busIds = indexes.map((index) => busIdIn(nvml.values("nvmlDeviceGetPciInfo_v3", index)));
@@ -28,21 +37,37 @@ export function decodeNvml(probe: Probe, sysfs: Facts, moduleVersion: string | n
   const gpus = present(indexes.map((index) => {
     const handle = nvml.status("nvmlDeviceGetHandleByIndex_v2", index);
     const wasLocated = nvml.status("nvmlDeviceGetPciInfo_v3", index) !== null;
-    if (handle === null || (handle === NVML.success && !wasLocated)) return null;
+    const wasReached = handle !== null && (handle !== NVML.success || wasLocated);
+    if (!wasReached && !hung.includes(index)) return null;
     const busId = busIds[index] ?? claim(unclaimed, busIds[index - 1] ?? null);
     const statuses = callsByGpu.get(index)?.map(([, , status]) => status) ?? [];
     const sysfsGpu = onBus.find((facts) => facts.busId === busId);
-    const state = stateOf(handle, statuses);
-    return decodeNvmlGpu(nvml, { index, busId, state, busIds, sysfsGpu, nodes: sysfs.numaNodes });
+    const state = hung.includes(index) ? { state: "hung" } as const : stateOf(handle, statuses);
+    return decodeNvmlGpu(nvml, {
+      index,
+      busId,
+      ...state,
+      busIds,
+      sysfsGpu,
+      nodes: sysfs.numaNodes,
+    });
   }));
 
-  // What NVML counted without is on the bus, yet withheld: by a container or a job's cgroup.
-  const hidden = [...probe.outcome === "finished" && count !== null ? unclaimed : []]
-    .filter(({ driver, unbound }) => driver === "nvidia" || (!driver && !unbound))
-    .map(({ busId }): FunctionFacts => ({ busId, gpu: { state: "hidden" } }));
-  const functions = [...gpus.map(({ facts }) => facts), ...hidden];
+  // NVML leaves out the GPUs that this process may not open, and those that failed to start.
+  const isCountKnown = count !== null && gpus.length === indexes.length;
+  const omitted = [...isCountKnown ? unclaimed : []]
+    .filter(({ driver, unbound }) => driver === "nvidia" || (isConfined && !driver && !unbound))
+    .map(({ busId, gpu }): FunctionFacts => ({
+      busId,
+      gpu: isConfined
+        ? { state: "hidden" }
+        : { state: "lost", lostCause: gpu?.state === "lost" ? null : "not-started" },
+    }));
+  const functions = [...gpus.map(({ facts }) => facts), ...omitted];
   return {
-    sources: [unfinished("nvml", probe) ?? refusal(nvml, moduleVersion) ?? coverage(functions)],
+    sources: [
+      unfinished("nvml", probe) ?? refusal(nvml, moduleVersion) ?? coverage(functions, probe),
+    ],
     host: {
       driverVersion: nvml.text("nvmlSystemGetDriverVersion"),
       cudaVersion: cudaVersion(nvml.number("nvmlSystemGetCudaDriverVersion_v2")),
@@ -66,12 +91,17 @@ function claim(unclaimed: Set<FunctionFacts>, after: number | null) {
   return found?.busId ?? null;
 }
 
-function stateOf(handle: number, statuses: readonly number[]): GpuState {
-  if (handle === NVML.noPermission || handle === NVML.blockedByOs) return "hidden";
-  if (statuses.includes(NVML.gpuIsLost)) return "lost";
-  if (statuses.includes(NVML.resetRequired)) return "needs-reset";
+function stateOf(
+  handle: number | null,
+  statuses: readonly number[],
+): { state: GpuState; lostCause?: Gpu["lostCause"] } {
+  if (handle === NVML.noPermission || handle === NVML.blockedByOs) return { state: "hidden" };
+  if (handle === NVML.insufficientPower) return { state: "lost", lostCause: "power" };
+  if (handle === NVML.interruptIssue) return { state: "lost", lostCause: "interrupts" };
+  if (statuses.includes(NVML.gpuIsLost)) return { state: "lost" };
+  if (statuses.includes(NVML.resetRequired)) return { state: "needs-reset" };
   // Some drivers say only "unknown error" of a GPU that has fallen off the bus.
-  return handle === NVML.success ? "ok" : "lost";
+  return { state: handle === NVML.success ? "ok" : "lost" };
 }
 
 function refusal(nvml: Answers, moduleVersion: string | null): Source | null {
@@ -104,11 +134,20 @@ function refusal(nvml: Answers, moduleVersion: string | null): Source | null {
   }
 }
 
-function coverage(gpus: readonly FunctionFacts[]): Source {
+function coverage(gpus: readonly FunctionFacts[], probe: Probe): Source {
   const count = (...states: GpuState[]) =>
     gpus.filter(({ gpu }) => gpu?.state && states.includes(gpu.state)).length;
   const [lost, hidden] = [count("lost", "needs-reset"), count("hidden")];
-  if (lost + hidden === 0) return { name: "nvml", status: "ok" };
+  if (lost + hidden === 0) {
+    if (!probe.mismatched_library) return { name: "nvml", status: "ok" };
+    return {
+      name: "nvml",
+      status: "ok",
+      cause: "mismatch",
+      detail: `${probe.library} works, but ${probe.mismatched_library} does not match the driver`,
+      fix: "remove the copy that does not match, since programs find it first",
+    };
+  }
   return {
     name: "nvml",
     status: "partial",

@@ -4,7 +4,7 @@ import { cpusFromWords, intersect } from "../../base/cpu_set.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
 import { cpuNodes } from "../../model/devices.ts";
 import { type FunctionFacts, type GapFacts, refOf } from "../../model/facts.ts";
-import type { FabricState, GpuState, NumaNode } from "../../model/machine.ts";
+import type { FabricState, Gpu, GpuState, NumaNode } from "../../model/machine.ts";
 import type { Answers } from "../../snapshot/answers.ts";
 import { describeNvmlStatus, NVML } from "../../snapshot/nvml_codes.ts";
 import type { Value } from "../../snapshot/snapshot.ts";
@@ -16,6 +16,7 @@ export interface NvmlGpu {
   readonly index: number;
   readonly busId: BusId | null;
   readonly state: GpuState;
+  readonly lostCause?: Gpu["lostCause"];
   /** Of all the GPUs that NVML knows. */
   readonly busIds: readonly (BusId | null)[];
   readonly sysfsGpu: FunctionFacts | undefined;
@@ -46,7 +47,7 @@ export function busIdIn([text]: readonly Value[]): BusId | null {
 
 export function decodeNvmlGpu(
   nvml: Answers,
-  { index, busId, state, busIds, sysfsGpu, nodes = [] }: NvmlGpu,
+  { index, busId, state, lostCause, busIds, sysfsGpu, nodes = [] }: NvmlGpu,
 ): { facts: FunctionFacts; gaps: GapFacts[] } {
   const number = (name: string) => nvml.number(`nvmlDeviceGet${name}`, index);
   const text = (name: string) => nvml.text(`nvmlDeviceGet${name}`, index);
@@ -72,6 +73,7 @@ export function decodeNvmlGpu(
     ...typeof sysfsGpu?.numaNode === "number" ? {} : locality(nvml, index, nodes),
     gpu: {
       state,
+      lostCause,
       index,
       uuid: text("UUID"),
       minor: number("MinorNumber"),

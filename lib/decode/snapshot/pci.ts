@@ -158,6 +158,7 @@ function decodeBridge(folder: Folder): FunctionFacts {
     ...decodeIds(folder, express),
     ...decodeLink(folder, express),
     port: express?.port,
+    fatalErrorsBelow: parseCount(folder.text("aer_rootport_total_err_fatal")),
     acsRedirects: acs === null ? null : (acs & ACS_REDIRECTS) !== 0,
   };
 }

@@ -1,8 +1,10 @@
 import type { Source } from "../../model/machine.ts";
 import type { Probe } from "../../snapshot/snapshot.ts";
+import { wasStillAnswering } from "./timeout.ts";
 
 /** How a probe that did not run to its end is reported; `null` for one that did. */
-export function unfinished(name: "nvml" | "cudart", { outcome, detail }: Probe): Source | null {
+export function unfinished(name: "nvml" | "cudart", probe: Probe): Source | null {
+  const { outcome, detail } = probe;
   const source = (status: Source["status"], fix: string): Source => (
     { name, status, ...detail === undefined ? {} : { detail }, fix }
   );
@@ -17,6 +19,13 @@ export function unfinished(name: "nvml" | "cudart", { outcome, detail }: Probe):
     case "unloadable":
       return source("error", `${install} again, or give --${name}-lib`);
     case "timeout":
+      if (wasStillAnswering(probe)) {
+        return {
+          ...source("timeout", "raise --timeout, and turn on persistence mode"),
+          cause: "slow",
+          detail: "the time ran out while the driver was still answering",
+        };
+      }
       return source(
         "timeout",
         "look for Xid errors in dmesg; if the driver is only slow to start, turn on " +

@@ -6,7 +6,7 @@ import { decodeKfd } from "./kfd.ts";
 import { decodeNvidiaFiles } from "./nvidia_files.ts";
 import { decodeNvml } from "./nvml.ts";
 import { decodePci } from "./pci.ts";
-import { decodeHost, decodeNumaNodes, decodeSockets } from "./system.ts";
+import { decodeHost, decodeNumaNodes, decodeSockets, isInJob } from "./system.ts";
 
 /** The sources in a snapshot, in the order in which they are believed. */
 export function decodeSnapshot(snapshot: Snapshot): Facts[] {
@@ -21,7 +21,11 @@ export function decodeSnapshot(snapshot: Snapshot): Facts[] {
   const driverFiles = decodeNvidiaFiles(snapshot);
   return [
     sysfs,
-    decodeNvml(snapshot.nvml, sysfs, driverFiles.host?.driverVersion ?? null),
+    decodeNvml(snapshot.nvml, {
+      sysfs,
+      moduleVersion: driverFiles.host?.driverVersion ?? null,
+      isConfined: sysfs.host?.container === true || isInJob(snapshot),
+    }),
     decodeCudart(snapshot.cudart),
     driverFiles,
     decodeKfd(snapshot),

@@ -6,7 +6,14 @@ import { isHypervisorFirmware } from "../../catalog/vendors.ts";
 import type { Some } from "../../model/facts.ts";
 import type { Host, NumaNode, Socket } from "../../model/machine.ts";
 import { Folder } from "../../snapshot/folder.ts";
-import { CPUS, NUMA_NODES, type Snapshot, TOP } from "../../snapshot/snapshot.ts";
+import {
+  CONTAINER_CGROUP,
+  CPUS,
+  JOB_CGROUP,
+  NUMA_NODES,
+  type Snapshot,
+  TOP,
+} from "../../snapshot/snapshot.ts";
 
 /** Arm's cpuinfo has no model name, only the part number of the core. Source: Arm's manuals. */
 const ARM_CORES: Readonly<Record<string, string>> = {
@@ -15,6 +22,18 @@ const ARM_CORES: Readonly<Record<string, string>> = {
   "0xd49": "Arm Neoverse N2",
   "0xd4f": "Arm Neoverse V2",
 };
+
+/** NVLinks and the NVSwitch fabric can take several minutes to come up. */
+const BOOT_SECONDS = 600;
+
+/** Docker's, Podman's, Apptainer's, Kubernetes' and systemd-nspawn's. */
+const CONTAINER_MARKERS = [
+  ".dockerenv",
+  "run/.containerenv",
+  ".singularity.d",
+  "run/secrets/kubernetes.io",
+  "run/systemd/container",
+];
 
 /** The `Key: value` lines of a file in `/proc`, as a function from key to value. */
 export function fieldsOf(text: string | null): (key: string) => string | null {
@@ -32,14 +51,13 @@ export function decodeHost(snapshot: Snapshot): Some<Host> {
   const cpu = fieldsOf(top.text("proc/cpuinfo"));
   const vendor = top.text("sys/class/dmi/id/sys_vendor");
   const product = top.text("sys/class/dmi/id/product_name");
-  const cgroup = top.text("proc/1/cgroup");
+  const uptime = parseFloat(top.text("proc/uptime") ?? "");
   const processes = new Folder(snapshot, "proc");
 
   const flags = cpu("flags")?.split(" ");
   const isGuest = flags?.includes("hypervisor") || Boolean(top.text("sys/hypervisor/type")) ||
     isHypervisorFirmware(vendor ?? "", product ?? "");
-  const isContainer = top.has(".dockerenv") || top.has("run/.containerenv") ||
-    /docker|kubepods|containerd|libpod|lxc/.test(cgroup ?? "");
+
   const armPart = cpu("CPU part") ?? "";
   return {
     name: top.text("proc/sys/kernel/hostname") || null,
@@ -48,10 +66,24 @@ export function decodeHost(snapshot: Snapshot): Some<Host> {
     product: product || null,
     bios: top.text("sys/class/dmi/id/bios_version") || null,
     virtualized: isGuest || (flags || vendor ? false : null),
-    container: isContainer || (cgroup === null ? null : false),
+    container: isInContainer(top),
+    justBooted: uptime >= 0 ? uptime < BOOT_SECONDS : null,
     simulated: snapshot.simulated,
     fabricManager: processes.has(".") ? processes.list().length > 0 : null,
   };
+}
+
+function isInContainer(top: Folder): boolean | null {
+  const [ofInit, ofSelf] = [top.text("proc/1/cgroup"), top.text("proc/self/cgroup")];
+  // A container with a namespace of its own sees its first process in the root group.
+  const hasOwnNamespace = ofInit === "0::/" &&
+    !/^(?:init|systemd)$/.test(top.text("proc/1/comm") ?? "");
+  if (hasOwnNamespace || CONTAINER_MARKERS.some((name) => top.has(name))) return true;
+  return CONTAINER_CGROUP.test(`${ofInit}\n${ofSelf}`) || (ofInit === null ? null : false);
+}
+
+export function isInJob(snapshot: Snapshot): boolean {
+  return JOB_CGROUP.test(new Folder(snapshot, TOP).text("proc/self/cgroup") ?? "");
 }
 
 export function decodeNumaNodes(snapshot: Snapshot): NumaNode[] {

@@ -16,8 +16,9 @@ import { isEmulatedBridge } from "../../catalog/bridges.ts";
 import { type Facts, type GapFacts, kindFrom } from "../../model/facts.ts";
 import { type Block, decodeBlock, type LspciFunction } from "./lspci_block.ts";
 
+/** With `-P` or `-PP`, the address is a path from the root port: `10:00.0/11:00.0/00.0`. */
 export const LSPCI_HEADING =
-  /^\s*((?:[\da-f]{4,8}:)?[\da-f]{2}:[01][\da-f]\.[0-7])\s+([A-Za-z\d][^:]{1,80}): ?(.*)/;
+  /^\s*((?:[\da-f]{4,8}:)?[\da-f]{2}:[01][\da-f]\.[0-7](?:\/[\da-f:]{2,14}\.[0-7]){0,64})\s+([A-Za-z\d][^:]{1,80}): ?(.*)/;
 
 /** No line that matters is longer, and no block has more. */
 const MAX_LINE = 500;
@@ -58,19 +59,31 @@ export function decodeLspci(lines: readonly string[]): Facts {
 
 /** Pastes lose their indentation, so none is relied on. */
 function readBlocks(lines: readonly string[]): Block[] {
-  const found: { heading: RegExpExecArray; busId: BusId; at: number }[] = [];
+  const found: { heading: RegExpExecArray; at: number }[] = [];
   lines.forEach((line, at) => {
     const heading = LSPCI_HEADING.exec(line.slice(0, MAX_LINE));
-    const busId = parseBusId(heading?.[1] ?? "");
-    if (heading && busId !== null) found.push({ heading, busId, at });
-    enforce("PCI functions", found.length);
+    if (heading) enforce("PCI functions", found.push({ heading, at }));
   });
+  const bodies = new Map<string, string>();
 
   const blocks = new Map<BusId, Block>();
-  found.forEach(({ heading: [, , className = "", description = ""], busId, at }, index) => {
+  found.forEach(({ heading: [, path = "", className = "", description = ""], at }, index) => {
     const end = Math.min(found[index + 1]?.at ?? lines.length, at + MAX_BLOCK_LINES);
     const own = lines.slice(at + 1, end).map((line) => line.slice(0, MAX_LINE).trim());
     const body = own.filter(Boolean).map((line) => line.replace(/\s+/g, " ")).join("\n");
+    if ((body.match(/^Control: I\/O/gm)?.length ?? 0) > 1) {
+      throw new InputError(
+        `line ${at + 1}: a device after this one has no heading that topo can read; ` +
+          "run `sudo lspci -vvv` again, and save it unedited",
+      );
+    }
+    bodies.set(path, body);
+    const busId = busIdAt(path, bodies);
+    if (busId === null) {
+      throw new InputError(
+        `line ${at + 1}: the bus of ${path} is not given; run \`sudo lspci -vvv\` without -P`,
+      );
+    }
     const earlier = blocks.get(busId);
     // A listing followed by the details of some of its devices is one machine; two listings are not.
     if (earlier && /^Control:/m.test(earlier.body) && /^Control:/m.test(body)) {
@@ -83,6 +96,17 @@ function readBlocks(lines: readonly string[]): Block[] {
     blocks.set(busId, { busId, className, description: description.trim(), body, lastLine });
   });
   return [...blocks.values()];
+}
+
+/** `-P` leaves out every bus but the first, and the block of the bridge above has to give it. */
+function busIdAt(path: string, bodies: ReadonlyMap<string, string>): BusId | null {
+  const cut = path.lastIndexOf("/");
+  if (cut < 0) return parseBusId(path);
+  const domain = /^[\da-f]{4,8}:/.exec(path)?.[0] ?? "";
+  const address = path.slice(cut + 1).split(":").slice(-2);
+  if (address.length === 2) return parseBusId(domain + address.join(":"));
+  const bus = /secondary=([\da-f]{2})/.exec(bodies.get(path.slice(0, cut)) ?? "")?.[1];
+  return bus ? parseBusId(`${domain}${bus}:${address}`) : null;
 }
 
 /** lspci marks no end, but a block has parts that it cannot stop before. */

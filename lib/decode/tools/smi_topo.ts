@@ -14,6 +14,11 @@ export const MATRIX_HEADING =
 const AFFINITIES = ["CPU Affinity", "NUMA Affinity", "GPU NUMA ID"];
 const CELL = /^(?:X|NV\d{1,3}|PIX|PXB|PHB|NODE|SYS)$/;
 
+const CUT_AT_THE_RIGHT = "the lines were cut at the terminal's edge";
+
+/** Each GPU on Grace brings this many NUMA nodes without CPUs. */
+const NODES_PER_GRACE_GPU = 8;
+
 interface Row {
   readonly label: string;
   readonly line: number;
@@ -79,6 +84,12 @@ function readRows(lines: readonly string[]): { rows: Row[]; end: number } {
     throw new InputError(`line ${start + 1}: the heading names a device twice`);
   }
   const columns = AFFINITIES.filter((name) => heading.includes(name)).length;
+  if (heading !== [...labels, ...AFFINITIES.slice(0, columns)].join(" ")) {
+    const cut = heading.split(" ").at(-1) ?? "";
+    if (AFFINITIES.some((name) => name.split(" ").some((word) => word.startsWith(cut)))) {
+      throw cutShort(start + 1, CUT_AT_THE_RIGHT);
+    }
+  }
 
   let at = start;
   const rows = labels.map((label, position): Row => {
@@ -96,6 +107,12 @@ function readRows(lines: readonly string[]): { rows: Row[]; end: number } {
     };
   });
 
+  const [, ...next] =
+    lines.slice(at + 1, at + 3).find((line) => line.trim())?.trim().split(/\s+/) ??
+      [];
+  if (next.length > 0 && next.slice(0, 2).every((cell) => CELL.test(cell))) {
+    throw cutShort(start + 1, `there are more rows than columns, so ${CUT_AT_THE_RIGHT}`);
+  }
   const [first, last] = [rows[0], rows.at(-1)];
   const filled = (row: Row) => row.affinities.filter(Boolean).length;
   if (first && last && isGpu(last) && filled(last) < filled(first)) {
@@ -128,8 +145,9 @@ function affinitiesIn(line: string, cells: number, columns: number): string[] {
 function placeOf({ affinities: [cpus, nodes, memory] }: Row) {
   const memoryNode = parseCount(memory);
   const ids = parseCpuList(nodes ?? "") ?? [];
-  // Grace lists its empty nodes too: `0,3-9,11-17`. Elsewhere a range means "no locality".
-  const numaNode = ids.length === 1 || memoryNode !== null ? ids[0] ?? null : null;
+  // Grace lists its GPUs' nodes after the CPU's: `0,2-17`. Elsewhere a range means "no locality".
+  const isOneNode = ids.length % NODES_PER_GRACE_GPU === 1 || memoryNode !== null;
+  const numaNode = isOneNode ? ids[0] ?? null : null;
   return { cpus: cpus ? parseCpuList(cpus) : null, numaNode, memoryNode };
 }
 
@@ -145,6 +163,8 @@ function deviceNames(rows: readonly Row[], lines: readonly string[], end: number
     legend.set(label, name);
     last = at;
   }
+  const extra = [...legend.keys()].find((label) => !rows.some((row) => row.label === label));
+  if (extra) throw cutShort(last + 1, `the NIC legend lists ${extra}, but the matrix lacks it`);
   const names = rows.map(({ label }) => {
     const name = /^NIC\d+$/.test(label) ? legend.get(label) : label;
     if (!name) throw cutShort(last + 1, `the NIC legend lacks ${label}`);

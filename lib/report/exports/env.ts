@@ -2,8 +2,8 @@
 import { NoAnswer } from "../../base/errors.ts";
 import { foldNames } from "../../base/words.ts";
 import { nicVariables } from "../../analysis/placement/environment.ts";
-import { isUp } from "../../analysis/nic_state.ts";
 import { computeNics, type Topology } from "../../analysis/topology.ts";
+import { usableNics } from "../../analysis/usable_nics.ts";
 import { printable } from "../printable.ts";
 
 /** One word for any POSIX shell. zsh would expand a bare word that starts with `=`. */
@@ -12,9 +12,10 @@ export function shellWord(text: string): string {
 }
 
 export function envExport(topology: Topology): string {
-  const all = computeNics(topology);
-  if (all.length === 0) throw new NoAnswer("this machine has no RDMA NIC beside a GPU to list");
-  const nics = all.filter((nic) => isUp(nic) !== false);
+  if (computeNics(topology).length === 0) {
+    throw new NoAnswer("this machine has no RDMA NIC beside a GPU to list");
+  }
+  const nics = usableNics(topology);
   if (nics.length === 0) {
     throw new NoAnswer("no compute NIC has a port that is up; see `topo check`");
   }

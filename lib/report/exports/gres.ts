@@ -3,10 +3,16 @@ import { formatCpuList, intersect } from "../../base/cpu_set.ts";
 import { InputError, NoAnswer, quote } from "../../base/errors.ts";
 import { present, range, sortBy, sum } from "../../base/lists.ts";
 import type { Topology } from "../../analysis/topology.ts";
-import { computeGpus, isLost, mayBeNvidia } from "../../model/devices.ts";
-import type { GpuDevice, Machine } from "../../model/machine.ts";
+import { computeGpus, cpuNodes, isLost, mayBeNvidia } from "../../model/devices.ts";
+import type { GpuDevice, Machine, Socket } from "../../model/machine.ts";
 
-export function gresExport({ machine }: Topology, nodeName?: string): string {
+export interface GresOptions {
+  readonly nodeName?: string;
+  /** What `Cores` covers: `socket` (the default), `numa` or `none`. */
+  readonly cores?: string;
+}
+
+export function gresExport({ machine }: Topology, { nodeName, cores }: GresOptions = {}): string {
   if (nodeName !== undefined && !/^[\w.[\],-]+$/.test(nodeName)) {
     throw new InputError(`${quote(nodeName)} is not a Slurm node name or a list of them`);
   }
@@ -35,7 +41,7 @@ export function gresExport({ machine }: Topology, nodeName?: string): string {
       "Name=gpu",
       type && `Type=${type}`,
       `File=/dev/nvidia${gpu.minor}`,
-      `Cores=${formatCpuList(coresOf(machine, device))}`,
+      cores !== "none" && `Cores=${formatCpuList(coresOf(machine, device, cores === "numa"))}`,
       `Links=${links.join(",")}\n`,
     ]).join(" ");
   }).join("");
@@ -47,8 +53,13 @@ function typeOf({ model }: GpuDevice): string | null {
   return (words.find((word) => /\d/.test(word)) ?? words.join("_")).slice(0, 40) || null;
 }
 
+/** Whether `Cores` by socket and by NUMA node differ, so that Slurm's settings decide. */
+export const hasSplitSockets = ({ sockets, numaNodes }: Machine): boolean =>
+  sockets.length > 0 && cpuNodes(numaNodes).length > sockets.length;
+
 /** Slurm counts cores socket by socket, without hyperthreads, and wants whole sockets. */
-function coresOf({ sockets }: Machine, { name, cpus }: GpuDevice): number[] {
+function coresOf(machine: Machine, { name, cpus }: GpuDevice, byNuma: boolean): number[] {
+  const sockets = byNuma ? nodesAsSockets(machine) : machine.sockets;
   const counts = sockets.map(({ cores }) => cores ?? 0);
   if (counts.length === 0 || counts.includes(0)) {
     throw new NoAnswer("the sockets' cores are unknown");
@@ -60,4 +71,17 @@ function coresOf({ sockets }: Machine, { name, cpus }: GpuDevice): number[] {
   );
   if (near.length === 0) throw new NoAnswer(`the CPUs near ${name} are unknown`);
   return near;
+}
+
+/** Each socket's NUMA nodes, as Slurm takes them under `numa_node_as_socket`. */
+function nodesAsSockets({ sockets, numaNodes }: Machine): Socket[] {
+  const nodes = sortBy(cpuNodes(numaNodes), ({ cpus }) => [cpus?.[0] ?? 0]);
+  return sockets.flatMap((socket) =>
+    nodes.map(({ id, cpus }) => ({ id, cpus: intersect(cpus ?? [], socket.cpus) }))
+      .filter(({ cpus }) => cpus.length > 0)
+      .map(({ id, cpus }) => {
+        const cores = (socket.cores ?? 0) * cpus.length / socket.cpus.length;
+        return { id, cpus, cores: Number.isInteger(cores) ? cores : null };
+      })
+  );
 }

@@ -6,7 +6,8 @@ import { minBy } from "../../base/lists.ts";
 import { CLASS } from "../../base/pci_ids.ts";
 import type { Link } from "../../analysis/links.ts";
 import { type Branch, byNumaNode, switchTree } from "../../analysis/switch_tree.ts";
-import { computeNics, type Topology } from "../../analysis/topology.ts";
+import type { Topology } from "../../analysis/topology.ts";
+import { usableNics } from "../../analysis/usable_nics.ts";
 import { gtPerSecOf } from "../../catalog/pcie.ts";
 import { computeGpus } from "../../model/devices.ts";
 import { busIdOf } from "../json/report.ts";
@@ -22,7 +23,7 @@ export function ncclXmlExport(topology: Topology): string {
   const { machine } = topology;
   const gpus = computeGpus(machine);
   if (gpus.length === 0) throw new NoAnswer("this machine has no GPU to describe");
-  const devices = [...gpus, ...computeNics(topology)];
+  const devices = [...gpus, ...usableNics(topology)];
   for (const { name, busId, numaNode, root, numaSource } of devices) {
     if (busId === null) throw new NoAnswer(`the bus id of ${name} is unknown`);
     if (numaNode === null) throw new NoAnswer(`the NUMA node of ${name} is unknown`);

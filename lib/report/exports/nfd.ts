@@ -1,8 +1,9 @@
 /** Kubernetes node labels, as a feature file for Node Feature Discovery. */
 import { commonest, leastKnown, present, unique } from "../../base/lists.ts";
 import type { Health } from "../../analysis/checks/run.ts";
-import { gbitsPerSecOf, isUp } from "../../analysis/nic_state.ts";
-import { computeNics, type Topology } from "../../analysis/topology.ts";
+import { gbitsPerSecOf } from "../../analysis/nic_state.ts";
+import type { Topology } from "../../analysis/topology.ts";
+import { usableNics } from "../../analysis/usable_nics.ts";
 import { computeGpus, cpuNodes } from "../../model/devices.ts";
 import type { GpuDevice } from "../../model/machine.ts";
 import { archOf } from "../json/report.ts";
@@ -18,7 +19,7 @@ function labelValue(text: string): string {
 export function nfdExport(topology: Topology, health: Health): string {
   const { machine } = topology;
   const gpus = computeGpus(machine);
-  const nics = computeNics(topology).filter((nic) => isUp(nic) !== false);
+  const nics = usableNics(topology);
   const shared = (read: (gpu: GpuDevice) => string | null) => {
     const values = unique(gpus.map(read));
     return values.includes(null) ? null : values.length > 1 ? "mixed" : values[0];

@@ -3,7 +3,8 @@ import { present } from "../../base/lists.ts";
 import { STATUSES } from "../../analysis/checks/finding.ts";
 import type { Health } from "../../analysis/checks/run.ts";
 import { nvlinkGbytesPerSec } from "../../analysis/gpu_links.ts";
-import { isDegraded, isKnownWire, type Link, lowerEndOf } from "../../analysis/links.ts";
+import { hasTrainedLow } from "../../analysis/link_faults.ts";
+import { isKnownWire, type Link, lowerEndOf } from "../../analysis/links.ts";
 import { gbitsPerSecOf, isUp } from "../../analysis/nic_state.ts";
 import { roleOf, type Topology } from "../../analysis/topology.ts";
 import { gpusOf, nicsOf } from "../../model/devices.ts";
@@ -103,7 +104,7 @@ export function prometheusExport(topology: Topology, health: Health): string {
     gauge(
       "pcie_link_degraded",
       "1 when the link trained low, and is not merely idle.",
-      ofLinks(isDegraded),
+      ofLinks((link) => hasTrainedLow(topology, link)),
     ),
     gauge("nvlink_active_links", "NVLinks that are up.", ofGpus(({ nvlink }) => nvlink?.active)),
     gauge("nvlink_links", "NVLinks that the GPU has.", ofGpus(({ nvlink }) => nvlink?.total)),

@@ -63,6 +63,7 @@ function hostJson(host: Model.Host): Json.Report["host"] {
     driver_version: host.driverVersion,
     cuda_version: host.cudaVersion,
     fabric_manager: host.fabricManager,
+    just_booted: host.justBooted,
     simulated: host.simulated,
   };
 }
@@ -142,6 +143,8 @@ function bridgeJson(bridge: Model.Bridge): Json.Report["bridges"][number] {
       gbytes_per_s: rate(pcieGbytesPerSec(generation, width) ?? gbytesPerSec),
     },
     acs_redirects: bridge.acsRedirects,
+    fatal_errors_below: bridge.fatalErrorsBelow,
+    thunderbolt: bridge.thunderbolt,
     pci: pciJson(bridge),
   };
 }
@@ -179,6 +182,7 @@ function gpuJson({ pairing }: Topology, device: Model.GpuDevice): Json.GpuJson {
     nic: pairing.nicOf.get(device)?.name ?? null,
     nvlink: nvlinkJson(gpu),
     state: gpu.state,
+    lost_cause: gpu.lostCause,
     cuda_ordinal: gpu.cudaOrdinal,
     vbios: gpu.vbios,
     memory_bytes: gpu.memoryBytes,

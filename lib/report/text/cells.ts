@@ -15,6 +15,7 @@ import { dim, type Span, styled } from "./lines.ts";
 
 /** `Gen5 x16`, `Gen5 x8 (of x16)` or `Gen4 x16 (idle)`; `null` when nothing is known. */
 export function describeLink(link: Link): string | null {
+  if (link.nature === "tunnel") return "tunnel, rate unknown";
   if (link.nature !== "wire") return link.nature === "c2c" ? "C2C" : link.nature;
   if (!isKnownWire(link)) return null;
   const { maxGeneration, maxWidth, gbytesPerSec } = link;

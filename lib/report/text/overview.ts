@@ -3,7 +3,7 @@ import { present, sum } from "../../base/lists.ts";
 import { formatSize } from "../../base/units.ts";
 import { counted } from "../../base/words.ts";
 import { gapsOf } from "../../analysis/gaps.ts";
-import { isDegraded } from "../../analysis/links.ts";
+import { hasTrainedLow } from "../../analysis/link_faults.ts";
 import { ownLink, type Topology } from "../../analysis/topology.ts";
 import { cpuNodes, gpusOf, isLost, isNic, mayBeNvidia, namesOf } from "../../model/devices.ts";
 import type { Device, GpuDevice, Machine } from "../../model/machine.ts";
@@ -134,7 +134,8 @@ function notes(topology: Topology, width: number): Line[] {
     (status !== "absent" || hasNvidia || name === "sysfs")
   );
   const degraded = machine.devices.filter((device) =>
-    device.kind !== "nvswitch" && topology.ascent(device).links.some(isDegraded)
+    device.kind !== "nvswitch" &&
+    topology.ascent(device).links.some((link) => hasTrainedLow(topology, link))
   );
   const limits = gapsOf(topology).filter(({ subject, field, conflict }) =>
     !conflict && (subject === "devices" || (subject === "paths" && field === "class"))

@@ -31,6 +31,8 @@ export function pathText(topology: Topology, route: Route, width: number): Line[
     gpuLink?.kind === "nvswitch" && ["NVSwitch", "these links are shared by all of a GPU's peers"],
     route.staged && ["No peer access", "copies go through host memory"],
     pcieClass === "SYS" && !gpuLink && ["Not counted", "the link between the NUMA nodes"],
+    [...route.fromA, ...route.fromB].some(({ nature }) => nature === "tunnel") &&
+    ["Not counted", "the Thunderbolt tunnel, which may be slower still"],
     ucx && [
       "UCX distance",
       `${ucx.latencyNs} ns, ${

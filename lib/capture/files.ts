@@ -1,0 +1,38 @@
+/** The two rounds in which a machine's files are read: before the driver answers, and after. */
+import type { DeviceKind } from "../base/pci_ids.ts";
+import type { Snapshot } from "../snapshot/snapshot.ts";
+import { captureCurrentLink, capturePci } from "./pci.ts";
+import { Recorder } from "./recorder.ts";
+import * as system from "./system.ts";
+import type { Tree } from "./tree.ts";
+
+export type FileRequest = { readonly round: "first" } | {
+  readonly round: "second";
+  /** The folders of the GPUs whose present link is to be read again. */
+  readonly links: readonly string[];
+  readonly nvidiaFiles: boolean;
+  readonly fabricManager: boolean;
+};
+
+export interface FilesRead {
+  readonly files: Snapshot["files"];
+  /** The listed devices, after the first round. */
+  readonly devices: readonly { path: string; kind: DeviceKind; awake: boolean }[];
+}
+
+export function readFiles(tree: Tree, request: FileRequest): FilesRead {
+  const recorder = new Recorder(tree);
+  if (request.round === "second") {
+    for (const path of request.links) captureCurrentLink(recorder.folder(path));
+    if (request.nvidiaFiles) system.captureNvidiaFiles(recorder);
+    if (request.fabricManager) system.captureFabricManager(recorder);
+    return { files: recorder.files, devices: [] };
+  }
+  system.captureHost(recorder);
+  system.captureNuma(recorder);
+  system.captureCpus(recorder);
+  system.captureKfd(recorder);
+  const devices = capturePci(recorder)
+    .map(({ folder: { path }, kind, awake }) => ({ path, kind, awake }));
+  return { files: recorder.files, devices };
+}

@@ -1,0 +1,89 @@
+/** Asks one vendor library in the probe process, and records its answers or the lack of them. */
+import { gpuOfCall } from "../../snapshot/nvml_codes.ts";
+import type { Call, Probe } from "../../snapshot/snapshot.ts";
+import type { TimeLimits } from "./limits.ts";
+import { runJob } from "./parent.ts";
+import type { LibraryJob, Message } from "./protocol.ts";
+
+/** More GPUs than this do not hang by themselves: the driver does. */
+const MAX_HUNG_GPUS = 3;
+
+const INIT_CALL =
+  /^(?:dlopen|nvmlInit_v2|nvmlDeviceGetCount_v2|cuda\w+Version|cudaGetDeviceCount)$/;
+
+export async function probeLibrary(
+  job: LibraryJob,
+  limits: TimeLimits,
+  listen?: (message: Message) => void,
+): Promise<Probe> {
+  const calls: Call[] = [];
+  const started = performance.now();
+  let pending: { name: string; args: readonly number[]; since: number } | undefined;
+  const waitedMs = () => pending ? performance.now() - pending.since : 0;
+  const describePending = () =>
+    !pending || pending.name === "dlopen"
+      ? "loading the library"
+      : `${pending.name}(${pending.args.join(", ")})`;
+
+  const record = (message: Message) => {
+    listen?.(message);
+    const since = performance.now();
+    if (message[0] === "loading") pending = { name: "dlopen", args: [], since };
+    if (message[0] === "call") pending = { name: message[1], args: message[2], since };
+    if (message[0] === "answer" && pending) {
+      calls.push([pending.name, pending.args, message[1], message[2]]);
+    }
+  };
+  const isOverdue = () => {
+    const elapsed = performance.now() - started;
+    const allowance = startupAllowance(pending?.name ?? "dlopen", limits);
+    if (elapsed > 1000) {
+      const what = allowance > 0 ? "the driver to start" : describePending();
+      limits.onWait?.(`${what} (${Math.floor(elapsed / 1000)} s)`);
+    }
+    return performance.now() >= limits.deadline ||
+      (waitedMs() >= limits.callMs && elapsed >= allowance);
+  };
+
+  const { outcome, detail } = await runJob(job, record, isOverdue);
+  const probe = { outcome, library: job.library, ...detail && { detail }, calls: [...calls] };
+  if (outcome === "crashed") return { ...probe, detail: `${detail} in ${describePending()}` };
+  if (outcome !== "timeout") return probe;
+  const { name = "dlopen", args = [] } = pending ?? {};
+  return {
+    ...probe,
+    detail: `${describePending()} did not return`,
+    unanswered: [{ name, args, hung: waitedMs() >= limits.callMs }],
+  };
+}
+
+function startupAllowance(call: string, { initMs, openMs }: TimeLimits): number {
+  if (INIT_CALL.test(call)) return initMs;
+  return call === "nvmlDeviceGetHandleByIndex_v2" ? openMs : 0;
+}
+
+/** When a GPU hangs, asks again without it for as long as there is time. */
+export async function probeNvml(library: string, limits: TimeLimits): Promise<Probe> {
+  let probe = await probeLibrary({ task: "nvml", library }, limits);
+  const skippedGpus: number[] = [];
+  while (skippedGpus.length < MAX_HUNG_GPUS && performance.now() < limits.deadline) {
+    const last = probe.unanswered?.[skippedGpus.length];
+    const gpu = last?.hung ? gpuOfCall(last.name, last.args) : null;
+    if (gpu === null) break;
+    skippedGpus.push(gpu);
+    probe = withRetry(probe, await probeLibrary({ task: "nvml", library, skippedGpus }, limits));
+  }
+  return probe;
+}
+
+/** A later answer replaces an earlier one, unless the library no longer starts. */
+function withRetry(first: Probe, retry: Probe): Probe {
+  const key = ([name, args]: Call) => `${name} ${args}`;
+  const newer = retry.calls[0]?.[2] === 0 ? retry.calls : [];
+  const replaced = new Set(newer.map(key));
+  return {
+    ...first,
+    calls: [...newer, ...first.calls.filter((call) => !replaced.has(key(call)))],
+    unanswered: [...first.unanswered ?? [], ...retry.unanswered ?? []],
+  };
+}

@@ -1,0 +1,31 @@
+/** Small inputs, modelled on public bug reports, that are easy to get wrong. */
+import { doesNotMatch, equal, match } from "../support/assert.ts";
+import { cliTest, ROOT } from "../support/harness.ts";
+
+/** The arguments, the exit code, what the output has, and what it must not have. */
+// deno-fmt-ignore
+const CASES = [
+  ["check --only nvlink --from nvshort.txt", 3, /nvidia-smi nvlink -s/],
+  ["check --only nvlink --from alldown.txt", 3, /no NVLink is up, which is a fault unless MIG/],
+  ["path GPU0 GPU1 --from egpu.txt", 0, /3\.94 GB\/s one way[^]*tunnel, rate unknown/],
+  ["check --only pcie-speed --from egpu.txt", 0, /PASS/],
+  ["arch 10.1 --cuda-version 13.0", 0, /^sm_110a\n/],
+  ["arch 11.0 --cuda-version 12.9", 0, /^sm_101a\n/],
+  ["fleet fleet-blind", 1, /1 differs +n3\n.*NVLinks 2 \(others: 4\)/],
+  ["check --from lspci-path.txt", 1, /FAIL +pcie-width +the link of GPU1 is at x8/],
+  ["--from matrix-chopped.txt", 2, /cut short/],
+  ["pick -n 1 --from hung-gpu.json", 0, /^GPUs +GPU1\n[^]*GPU0 has hung/],
+  ["pin --gpu 0 --dry-run --from hung-gpu.json", 0, /GPU0 has hung/],
+  ["check --from hung-gpu.json", 1, /FAIL +driver +the driver hangs on GPU0/],
+  ["check --from slow-nvml.json", 3, /still answering/],
+  ["capture --redact --from redact.json", 0, /"redacted":true/, /kestrel7|1f2e3d4c/],
+];
+
+for (const [args, exitCode, wanted, unwanted] of CASES) {
+  cliTest(`topo ${args}`, async (topo) => {
+    const { code, stdout, stderr } = await topo(args, { cwd: `${ROOT}/tests/cases` });
+    match(stdout + stderr, wanted);
+    if (unwanted) doesNotMatch(stdout, unwanted);
+    equal(code, exitCode);
+  });
+}
