@@ -1,0 +1,21 @@
+#!/bin/busybox sh
+# shellcheck shell=sh
+# The first process of the arm64 guest, which runs the bundle on stock Deno.
+[ $$ = 1 ] || exit 2
+/bin/busybox --install -s /bin
+mount -t proc proc /proc
+mount -t sysfs sys /sys
+mount -t devtmpfs dev /dev
+export HOME=/etc NO_COLOR=1 DENO_NO_UPDATE_CHECK=1 NVML_ANSWERS=/node/answers
+
+topo() { deno run -A --no-config --no-lock /app/main.js "$@"; }
+
+topo --json >/out/own
+topo --json --root /node --nvml-lib /libnvml.so >/out/simulated
+topo pin --root /node --no-nvml --gpu 0 -- head -n 1 /proc/self/numa_maps >/out/pinned
+
+dmesg -n 1
+echo BEGIN
+tar -cz -C / out | base64
+echo END
+poweroff -f
