@@ -63,7 +63,7 @@ withStandIns("what a library prints reaches neither stdout nor stderr", async (t
 
 withStandIns("Ctrl-C leaves no child behind", async (topo) => {
   const { args, env } = live(hgx());
-  const parent = start([...topo.argv, ...args.split(" "), "--timeout", 600], {
+  const parent = start([...topo.argv, ...args.split(" ")], {
     env: { ...env, STANDIN_HANG: "nvmlInit_v2" },
   });
   const read = (path) => exists(path) ? Deno.readTextFile(path).catch(() => "") : "";

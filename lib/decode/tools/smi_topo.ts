@@ -127,9 +127,10 @@ function checkCells(cells: readonly string[], count: number, self: number, line:
   }
   if (cells.length < count) throw cutShort(line, `the row has ${cells.length} of ${count} cells`);
   const odd = cells.find((cell, at) => !CELL.test(cell) || (cell === "X") !== (at === self));
-  if (odd !== undefined) {
-    throw new InputError(`line ${line}: ${quote(odd)} is not a path class that belongs there`);
-  }
+  if (odd === undefined) return;
+  const isBegun = [...PCIE_CLASSES, "NV#"].some((name) => name !== odd && name.startsWith(odd));
+  if (isBegun && odd === cells.at(-1)) throw cutShort(line, CUT_AT_THE_RIGHT);
+  throw new InputError(`line ${line}: ${quote(odd)} is not a path class that belongs there`);
 }
 
 /** A driver that knows no affinity leaves those columns empty, and only tabs still show which. */
