@@ -98,6 +98,9 @@ function readRows(lines: readonly string[]): { rows: Row[]; end: number } {
     const [first, ...rest] = lines[at]?.trim().split(/\s+/) ?? [];
     if (first !== label) throw cutShort(first ? at + 1 : previous, `no row for ${quote(label)}`);
     const cells = rest.slice(0, labels.length).map((cell) => cell === "SOC" ? "SYS" : cell);
+    const endsInPartOfACell = columns === 0 && !/^(?:[CGT]?NS|OK)$/.test(cells.at(-1) ?? "") &&
+      !CELL.test(cells.at(-1) ?? "");
+    if (endsInPartOfACell) throw cutShort(at + 1, CUT_AT_THE_RIGHT);
     checkCells(cells, labels.length, position, at + 1);
     return {
       label,
@@ -127,10 +130,9 @@ function checkCells(cells: readonly string[], count: number, self: number, line:
   }
   if (cells.length < count) throw cutShort(line, `the row has ${cells.length} of ${count} cells`);
   const odd = cells.find((cell, at) => !CELL.test(cell) || (cell === "X") !== (at === self));
-  if (odd === undefined) return;
-  const isBegun = [...PCIE_CLASSES, "NV#"].some((name) => name !== odd && name.startsWith(odd));
-  if (isBegun && odd === cells.at(-1)) throw cutShort(line, CUT_AT_THE_RIGHT);
-  throw new InputError(`line ${line}: ${quote(odd)} is not a path class that belongs there`);
+  if (odd !== undefined) {
+    throw new InputError(`line ${line}: ${quote(odd)} is not a path class that belongs there`);
+  }
 }
 
 /** A driver that knows no affinity leaves those columns empty, and only tabs still show which. */
