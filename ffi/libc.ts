@@ -1,5 +1,5 @@
 /** The few things that `topo` needs from glibc, on x86-64 and arm64. */
-import { type Bytes, fromBytes, fromCString, scratch, toCString } from "./memory.ts";
+import { type Bytes, fromCString, scratch, toCString } from "./memory.ts";
 
 const FILE_SYMBOLS = {
   // int openat(int folder, const char *path, int flags)
@@ -34,7 +34,7 @@ const DIRENT = { recordLength: 16, name: 19 } as const;
 const READ_FLAGS = 0o4000 | 0o400 | 0o2000000;
 
 const BUFFER_BYTES = 32 * 1024;
-const O_PATH = 0o10000000;
+
 const AT_FDCWD = -100;
 const AT_SYMLINK_NOFOLLOW = 0x100;
 const FILE_TYPES: Readonly<Record<number, FileType>> = {
@@ -82,14 +82,11 @@ export class Files {
   readonly #libc = Deno.dlopen("libc.so.6", FILE_SYMBOLS).symbols;
   readonly #failure = errnoReader(this.#libc.errno());
   readonly #buffer = scratch(BUFFER_BYTES);
-  readonly #path = new Uint8Array(4096);
-  readonly #encoder = new TextEncoder();
-  readonly #names = new Map<string, Bytes>();
-  #folder = { path: "", fd: -1 };
+  readonly #decoder = new TextDecoder();
 
   /** Opens `path` for as long as `use` runs. */
   withFile<T>(path: string, use: (fd: number) => T, flags = READ_FLAGS): T | Failure {
-    const fd = this.#libc.openat(AT_FDCWD, this.#encode(path), flags);
+    const fd = this.#libc.openat(AT_FDCWD, toCString(path), flags);
     if (fd < 0) return this.#failure();
     try {
       return use(fd);
@@ -115,34 +112,16 @@ export class Files {
   }
 
   readText(path: string, limit: number): string | Failure {
-    return this.#readAndClose(this.#libc.openat(AT_FDCWD, this.#encode(path), READ_FLAGS), limit);
-  }
-
-  /** For many files of one folder: it stays open, so the kernel walks its long path only once. */
-  readTextIn(folder: string, name: string, limit: number): string | Failure {
-    if (folder !== this.#folder.path) {
-      if (this.#folder.fd >= 0) this.#libc.close(this.#folder.fd);
-      const fd = this.#libc.openat(AT_FDCWD, this.#encode(folder), READ_FLAGS | O_PATH);
-      this.#folder = { path: folder, fd };
-    }
-    if (this.#folder.fd < 0) return this.readText(`${folder}/${name}`, limit);
-    let encoded = this.#names.get(name);
-    if (!encoded) this.#names.set(name, encoded = toCString(name));
-    return this.#readAndClose(this.#libc.openat(this.#folder.fd, encoded, READ_FLAGS), limit);
-  }
-
-  #readAndClose(fd: number, limit: number): string | Failure {
-    if (fd < 0) return this.#failure();
-    const count = this.#libc.pread(fd, this.#buffer.bytes, Math.min(limit, BUFFER_BYTES), 0);
-    const text = count < 0 ? this.#failure() : fromBytes(this.#buffer.bytes, 0, count);
-    this.#libc.close(fd);
-    return text;
+    return this.withFile(path, (fd) => {
+      const bytes = this.read(fd, 0, limit);
+      return "error" in bytes ? bytes : this.#decoder.decode(bytes);
+    });
   }
 
   readLink(path: string): string | Failure {
     const { bytes } = this.#buffer;
-    const count = this.#libc.readlink(this.#encode(path), bytes, 4096);
-    return count < 0 ? this.#failure() : fromBytes(bytes, 0, count);
+    const count = this.#libc.readlink(toCString(path), bytes, 4096);
+    return count < 0 ? this.#failure() : this.#decoder.decode(bytes.subarray(0, count));
   }
 
   /** Stops once it has more than `limit` names. */
@@ -176,16 +155,9 @@ export class Files {
       BigInt(AT_FDCWD),
       BigInt(AT_SYMLINK_NOFOLLOW),
     ];
-    if (this.#libc.fstatat(call, from, this.#encode(path), bytes, flags) < 0) {
+    if (this.#libc.fstatat(call, from, toCString(path), bytes, flags) < 0) {
       return this.#failure();
     }
     return FILE_TYPES[view.getUint32(ABI.modeOffset, true) >> 12] ?? "other";
-  }
-
-  /** The result is valid until the next call. */
-  #encode(path: string): Bytes {
-    if (path.length * 3 >= this.#path.length) return toCString(path);
-    this.#path[this.#encoder.encodeInto(path, this.#path).written] = 0;
-    return this.#path;
   }
 }

@@ -9,22 +9,12 @@ export function toCString(text: string): Bytes {
   return encoder.encode(`${text}\0`);
 }
 
-/** Most texts are a few ASCII characters, and for those a call into the runtime costs more. */
-export function fromBytes(bytes: Uint8Array, start: number, end: number): string {
-  let text = "";
-  let at = start;
-  if (end - start <= 24) {
-    for (let byte; at < end && (byte = bytes[at] ?? 0) < 0x80; at++) {
-      text += String.fromCharCode(byte);
-    }
-  }
-  return at === end ? text : decoder.decode(bytes.subarray(start, end));
-}
-
 /** The text at `offset`, up to its NUL or to the end of a field of `length` bytes. */
 export function fromCString(bytes: Uint8Array, offset = 0, length = bytes.length): string {
   const end = bytes.indexOf(0, offset);
-  return fromBytes(bytes, offset, Math.min(end < 0 ? bytes.length : end, offset + length));
+  return decoder.decode(
+    bytes.subarray(offset, Math.min(end < 0 ? bytes.length : end, offset + length)),
+  );
 }
 
 /** A buffer for a C function to write into, and a view to read it by. */

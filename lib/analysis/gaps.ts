@@ -1,6 +1,10 @@
 /** Says why each unknown is unknown. */
 import { pairs, present } from "../base/lists.ts";
-import { compareNames, listed } from "../base/words.ts";
+import { listed } from "../base/words.ts";
+import { type FactTable, rowsOf, type Values } from "../facts/fact.ts";
+import { GPU_FACTS } from "../facts/gpu.ts";
+import { HOST_FACTS } from "../facts/host.ts";
+import { NIC_FACTS } from "../facts/nic.ts";
 import { gpusOf, isLost, mayBeNvidia, pairKey, sourceNamed } from "../model/devices.ts";
 import type { Device, Gap, Machine } from "../model/machine.ts";
 import { hasLooseLinks, nvlinkGbytesPerSec } from "./gpu_links.ts";
@@ -8,32 +12,27 @@ import { isKnownWire } from "./links.ts";
 import { classFromTree } from "./path_class.ts";
 import { ownLink, type Topology } from "./topology.ts";
 
-/** A field, whether it is known, and whether only NVIDIA's driver could say. */
-type Field = readonly [field: string, isKnown: boolean, fromDriver?: boolean];
+/** A field of the report, whether it is known, and why not, where that is more than "not given". */
+type Field = readonly [field: string, isKnown: boolean, reason?: string | null];
 
 export function gapsOf(topology: Topology): Gap[] {
   const { machine } = topology;
   const notGiven = `not given by ${inputNames(machine)}`;
   const key = ({ subject, field, conflict }: Omit<Gap, "reason">) =>
     `${subject}\n${field}\n${conflict ?? ""}`;
-  const doubted = new Set(machine.gaps.map(({ subject }) => subject));
+  const subjectsWithGaps = new Set(machine.gaps.map(({ subject }) => subject));
   const known = new Set<string>();
-  const survey = (subject: string, fields: Field[], driverReason = notGiven): Gap[] => {
-    if (doubted.has(subject)) {
+  const survey = (subject: string, fields: Field[]): Gap[] => {
+    if (subjectsWithGaps.has(subject)) {
       for (const [field, isKnown] of fields) if (isKnown) known.add(key({ subject, field }));
     }
-    return fields.filter((it) => !it[1]).map(([field, , fromDriver]) => ({
-      subject,
-      field,
-      reason: fromDriver ? driverReason : notGiven,
-    }));
+    return fields.filter(([, isKnown]) => !isKnown)
+      .map(([field, , reason]) => ({ subject, field, reason: reason ?? notGiven }));
   };
   const derived = [
-    ...survey("host", hostFields(machine)),
+    ...survey("host", factFields(HOST_FACTS, machine.host, "")),
     ...survey("numa_nodes", numaFields(machine)),
-    ...machine.devices.flatMap((device) =>
-      survey(device.name, deviceFields(topology, device), whyNoDriver(machine, device) ?? notGiven)
-    ),
+    ...machine.devices.flatMap((device) => survey(device.name, deviceFields(topology, device))),
     ...pathGaps(topology),
   ];
 
@@ -44,7 +43,8 @@ export function gapsOf(topology: Topology): Gap[] {
   }
   const order = new Map(machine.devices.map(({ name }, position) => [name, position]));
   const rank = ({ subject }: Gap) => order.get(subject) ?? -1;
-  return [...gaps.values()].sort((a, b) => rank(a) - rank(b) || compareNames(key(a), key(b)));
+  return [...gaps].sort(([keyA, a], [keyB, b]) => rank(a) - rank(b) || (keyA < keyB ? -1 : 1))
+    .map(([, gap]) => gap);
 }
 
 /** The places where inputs contradict each other. */
@@ -70,13 +70,14 @@ function whyNoDriver(machine: Machine, device: Device): string | null {
   return `NVML ${nvml.status}${nvml.detail ? `: ${nvml.detail}` : ""}`;
 }
 
-function hostFields({ host }: Machine): Field[] {
-  return [
-    ["name", host.name !== null],
-    ["kernel", host.kernel !== null],
-    ["cpu_model", host.cpuModel !== null],
-    ["virtualized", host.virtualized !== null],
-  ];
+function factFields<Table extends FactTable>(
+  table: Table,
+  values: Values<Table>,
+  prefix: string,
+  reason: string | null = null,
+): Field[] {
+  return rowsOf(table).filter(({ isOptional }) => !isOptional)
+    .map(({ key, json }) => [prefix + json, values[key] !== null, reason]);
 }
 
 function numaFields({ numaNodes: nodes }: Machine): Field[] {
@@ -90,14 +91,17 @@ function numaFields({ numaNodes: nodes }: Machine): Field[] {
 
 function deviceFields(topology: Topology, device: Device): Field[] {
   const link = ownLink(topology, device);
-  const { gpu } = device;
+  const { gpu, nic } = device;
   const isWire = isKnownWire(link);
   const nvidia = mayBeNvidia(device) ? gpu : null;
   const nvlink = nvidia?.nvlink;
+  const reason = nvidia || device.unbound ? whyNoDriver(topology.machine, device) : null;
+  const cudart = sourceNamed(topology.machine, "cudart");
+  const cudaReason = nvidia && cudart?.status === "skipped" ? "CUDA was not asked" : reason;
   return present<Field>([
     ["bus_id", device.busId !== null],
     ["model", device.model !== null],
-    ["driver", device.driver !== null, device.unbound],
+    ["driver", device.driver !== null, device.unbound ? reason : null],
     ["numa_node", device.numaNode !== null],
     ["cpus", device.cpus !== null],
     ["link", isWire || link.nature === "c2c"],
@@ -105,12 +109,15 @@ function deviceFields(topology: Topology, device: Device): Field[] {
     isWire && ["link.width", link.width !== null],
     isWire && ["link.max_generation", link.maxGeneration !== null],
     isWire && ["link.max_width", link.maxWidth !== null],
-    nvidia && ["gpu.index", nvidia.index !== null, true],
-    nvidia && ["gpu.minor", nvidia.minor !== null, true],
-    nvidia && ["gpu.uuid", nvidia.uuid !== null, true],
-    nvidia && ["gpu.compute_capability", nvidia.capability !== null, true],
-    nvidia && ["gpu.memory_bytes", nvidia.memoryBytes !== null, true],
-    nvidia && ["gpu.nvlink", nvlink !== null, true],
+    gpu && ["iommu", device.iommu !== null],
+    gpu && ["gpu.cuda_ordinal", gpu.cudaOrdinal !== null, cudaReason],
+    ...gpu ? factFields(GPU_FACTS, gpu, "gpu.", reason) : [],
+    ...nic?.rdma ? factFields(NIC_FACTS, nic, "nic.", reason) : [],
+    gpu && ["gpu.arch", gpu.capability !== null || gpu.gfx !== null, reason],
+    gpu && ["gpu.peer_access", gpu.peerAccess !== null, reason],
+    gpu && !nvidia && ["gpu.xgmi", gpu.xgmi !== null],
+    nvidia && ["gpu.nvlink", nvlink !== null, reason],
+    nvlink?.active ? ["gpu.nvlink.errors", nvlink.errors !== null] : null,
     nvlink && ["gpu.nvlink.total", nvlink.total !== null],
     nvlink && ["gpu.nvlink.peers", !hasLooseLinks(device)],
     nvlink && ["gpu.nvlink.gbytes_per_s", nvlinkGbytesPerSec(nvidia, nvlink.active) !== null],

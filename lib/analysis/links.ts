@@ -128,6 +128,14 @@ function bridgesOnCard(device: Device, above: readonly Bridge[]): number {
   return top >= 0 && above.slice(top).every(isAmdCardBridge) ? above.length - top : 0;
 }
 
+const GEN1_LANE_GBYTES_PER_SEC = 0.25;
+const GEN2_X16_GBYTES_PER_SEC = 8;
+
+/** Whether Gen1 or Gen2 gives this rate at some width, as the link of a sleeping GPU would. */
+function mayBeIdleRate(gbytesPerSec: number): boolean {
+  return gbytesPerSec % GEN1_LANE_GBYTES_PER_SEC === 0 && gbytesPerSec <= GEN2_X16_GBYTES_PER_SEC;
+}
+
 function joinEnds(
   device: Device | null,
   lower: Device | Bridge,
@@ -149,10 +157,7 @@ function joinEnds(
     nature === "wire" && now !== null && best !== null && now < best;
   const isBelowBest = below(generation, maxGeneration);
   const awakeGeneration = mayIdle ? maxGeneration : generation ?? maxGeneration;
-  // A bare rate that Gen1 or Gen2 would give may be that of a sleeping GPU.
-  const bareRate = mayIdle && (near.gbytesPerSec ?? 0) % 0.25 === 0 && (near.gbytesPerSec ?? 0) <= 8
-    ? null
-    : near.gbytesPerSec;
+  const bareRate = mayIdle && mayBeIdleRate(near.gbytesPerSec ?? 0) ? null : near.gbytesPerSec;
   return {
     device,
     lower,

@@ -8,9 +8,15 @@ export class NoAnswer extends Error {
   override name = "NoAnswer";
 }
 
-/** An error for input that stops in the middle; `line` counts from 1. */
-export function cutShort(line: number, what: string): InputError {
-  return new InputError(`line ${line}: the input is cut short: ${what}; save it again, whole`);
+/** An error at one line of an input, counted from 1. */
+export class LineError extends InputError {
+  constructor(readonly line: number, readonly problem: string) {
+    super(`line ${line}: ${problem}`);
+  }
+}
+
+export function cutShort(line: number, what: string): LineError {
+  return new LineError(line, `the input is cut short: ${what}; save it again, whole`);
 }
 
 /** Runs `work`, and puts `place` in front of any complaint about the input. */

@@ -6,6 +6,7 @@ const LIMITS = {
   "PCI functions": 16_384,
   "listed devices": 1_024,
   "levels of nesting": 64,
+  "hosts": 100_000,
   "CPUs": 16_384,
   "NUMA nodes": 1_024,
   "XML elements": 250_000,

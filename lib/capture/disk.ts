@@ -1,6 +1,6 @@
 import { Files, type FileType } from "../../ffi/libc.ts";
 import { InputError, messageOf } from "../base/errors.ts";
-import { memoize } from "../base/lists.ts";
+
 import { type Failure, isFailure, toHex, type Tree } from "./tree.ts";
 
 /** More names than this are of no use: every caller has a lower limit of its own. */
@@ -9,12 +9,7 @@ const MAX_NAMES = 100_000;
 /** The running machine's files, under `/` or under a container's mount of its host. */
 export function liveTree(root: string): Tree {
   const locate = (path: string) => `${root}/${path}`;
-  const folders = memoize(locate);
-  const files = openFiles();
-  return {
-    ...diskTree(files, locate, locate),
-    textIn: (folder, name, limit) => files.readTextIn(folders(folder), name, limit),
-  };
+  return diskTree(openFiles(), locate, locate);
 }
 
 export function diskTree(

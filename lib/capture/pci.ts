@@ -2,6 +2,8 @@
 import { type BusId, formatBusId } from "../base/bus_id.ts";
 import { VENDOR } from "../base/pci_ids.ts";
 import { parseHex } from "../base/units.ts";
+import { rowsOf } from "../facts/fact.ts";
+import { NIC_FACTS } from "../facts/nic.ts";
 import { acsControl, expressCapability, readsAllOnes } from "../snapshot/config_space.ts";
 import { PCI_DEVICES, PCI_SLOTS } from "../snapshot/snapshot.ts";
 import { placeOf } from "../snapshot/sysfs_path.ts";
@@ -115,7 +117,7 @@ function captureNic(folder: RecordedFolder, vendor: number | null, awake: boolea
     }
   }
   for (const name of few("infiniband")) {
-    folder.text(`infiniband/${name}/fw_ver`);
+    for (const { file } of rowsOf(NIC_FACTS)) if (file) folder.text(`infiniband/${name}/${file}`);
     for (const port of few(`infiniband/${name}/ports`)) {
       const path = `infiniband/${name}/ports/${port}`;
       folder.texts(`${path}/state`, `${path}/rate`, `${path}/link_layer`);

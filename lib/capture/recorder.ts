@@ -22,7 +22,7 @@ export class Recorder {
 export class RecordedFolder {
   readonly #recorder: Recorder;
   readonly path: string;
-  #reads = 0;
+
   #entries: Record<string, Entry> | undefined;
 
   constructor(recorder: Recorder, path: string) {
@@ -31,11 +31,7 @@ export class RecordedFolder {
   }
 
   text(name: string, limit = PAGE): string | null {
-    const { tree } = this.#recorder;
-    // Of most folders only a file or two are read, and opening the folder would not pay.
-    const text = ++this.#reads > 2 && tree.textIn
-      ? tree.textIn(this.path, name, limit)
-      : tree.text(this.#locate(name), limit);
+    const text = this.#recorder.tree.text(this.#locate(name), limit);
     this.keep(name, text);
     return typeof text === "string" ? text : null;
   }

@@ -2,6 +2,8 @@
 import { type CpuSet, cpuSet, parseCpuList } from "../base/cpu_set.ts";
 import { enforce } from "../base/limits.ts";
 import { sum } from "../base/lists.ts";
+import { rowsOf } from "../facts/fact.ts";
+import { HOST_FACTS } from "../facts/host.ts";
 import { CPUS, KFD_NODES, NUMA_NODES, NVIDIA_GPUS, TOP } from "../snapshot/snapshot.ts";
 import type { Recorder } from "./recorder.ts";
 import { isFailure } from "./tree.ts";
@@ -10,13 +12,10 @@ const NOTHING = /^$/;
 
 export function captureHost(recorder: Recorder): void {
   const top = recorder.folder(TOP);
+  for (const { file } of rowsOf(HOST_FACTS)) if (file) top.text(file);
   top.texts(
-    "proc/sys/kernel/hostname",
-    "proc/sys/kernel/osrelease",
     "proc/driver/nvidia/version",
     "sys/class/dmi/id/sys_vendor",
-    "sys/class/dmi/id/product_name",
-    "sys/class/dmi/id/bios_version",
     "sys/hypervisor/type",
     "proc/1/cgroup",
     "proc/1/comm",

@@ -7,8 +7,7 @@ export type { Failure };
 /** A folder that holds `sys` and `proc`, on disk or simulated. Paths are relative to it. */
 export interface Tree {
   text(path: string, limit: number): string | Failure;
-  /** The same as `text`, where reading many files of one folder can be made cheaper. */
-  textIn?(folder: string, name: string, limit: number): string | Failure;
+
   link(path: string): string | Failure;
   list(path: string): string[] | Failure;
   /** Lends `use` a reader for a binary file. */

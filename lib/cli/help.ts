@@ -1,4 +1,5 @@
 import { present } from "../base/lists.ts";
+import { FORMATS } from "../decode/formats.ts";
 import { bold, definitions, type Line, sections, wrap } from "../report/text/lines.ts";
 import type { Output } from "./output.ts";
 import {
@@ -36,6 +37,7 @@ export function helpText(command: Command): Output {
         "Which machine (this one, by default)",
         readsMachine ? MACHINE_OPTIONS.map(optionRow) : [],
       ),
+      isTop ? [bold("Inputs"), ...FORMATS.flatMap(({ madeBy }) => wrap(madeBy, width, "  "))] : [],
       [bold("Examples"), ...examples.map((example) => `  ${example}`)],
       isTop ? wrap(EXIT_CODES, width, bold("Exit codes: ")) : [],
     );

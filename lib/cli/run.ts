@@ -2,11 +2,35 @@
 import { InputError, NoAnswer } from "../base/errors.ts";
 import { VERSION } from "../base/version.ts";
 import type { Arguments } from "./arguments.ts";
-import { deliver, type Outcome, remark, writeStderr } from "./output.ts";
+import { deliver, type Outcome } from "./output.ts";
+import { remark, writeStderr } from "./streams.ts";
 import { parseCommandLine } from "./parse.ts";
 import { printable } from "../report/printable.ts";
 
 const EXIT = { no: 1, badInput: 2, bug: 70 };
+
+type Code = { run(args: Arguments): Outcome | Promise<Outcome> };
+
+/** A command's code is loaded only when it runs. */
+const CODE: Readonly<Record<string, () => Promise<Code>>> = {
+  "": () => import("./commands/overview.ts"),
+  arch: () => import("./commands/arch.ts"),
+  bench: () => import("./commands/bench.ts"),
+  capture: () => import("./commands/capture.ts"),
+  check: () => import("./commands/check.ts"),
+  completions: () => import("./commands/completions.ts"),
+  diff: () => import("./commands/diff.ts"),
+  draw: () => import("./commands/draw.ts"),
+  export: () => import("./commands/export.ts"),
+  fleet: () => import("./commands/fleet.ts"),
+  matrix: () => import("./commands/matrix.ts"),
+  path: () => import("./commands/path.ts"),
+  pick: () => import("./commands/pick.ts"),
+  pin: () => import("./commands/pin.ts"),
+  schema: () => import("./commands/schema.ts"),
+  sol: () => import("./commands/sol.ts"),
+  tree: () => import("./commands/tree.ts"),
+};
 
 export async function run(argv: readonly string[]): Promise<number> {
   try {
@@ -22,8 +46,10 @@ export async function run(argv: readonly string[]): Promise<number> {
 async function answer(args: Arguments): Promise<Outcome> {
   if (args.has("help")) return { output: (await import("./help.ts")).helpText(args.command) };
   if (args.has("version")) return { output: `topo ${VERSION}\n` };
-  if (args.listsDemos) return (await import("./demos.ts")).listDemos(args);
-  return (await args.command.load()).run(args);
+  if (args.listsDemos) return (await import("./demo_list.ts")).listDemos(args);
+  const load = CODE[args.command.name];
+  if (!load) throw new Error(`the command ${args.command.name} has no code`);
+  return (await load()).run(args);
 }
 
 async function fail(error: unknown, argv: readonly string[]): Promise<number> {

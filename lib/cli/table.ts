@@ -1,6 +1,4 @@
 /** The commands and their options. The parser, the help and the completions all read this. */
-import type { Arguments } from "./arguments.ts";
-import type { Outcome } from "./output.ts";
 
 export interface Option {
   readonly name: string;
@@ -25,8 +23,6 @@ export interface Command {
   readonly options: readonly Option[];
   readonly readsMachine: boolean;
   readonly examples: readonly string[];
-  /** A command's code is loaded only when it runs. */
-  readonly load: () => Promise<{ run(args: Arguments): Outcome | Promise<Outcome> }>;
 }
 
 const flag = (name: string, help: string): Option => ({ name, help });
@@ -52,8 +48,9 @@ export const MACHINE_OPTIONS: readonly Option[] = [
   repeated(
     "from",
     "PATH",
-    "another machine: a snapshot, a report, a folder holding sys, or the output of lspci, lstopo, NCCL or nvidia-smi; - is stdin; repeat to merge",
+    "another machine: any input that `topo --help` lists; - is stdin; repeat to merge",
   ),
+  valued("host", "NAME", "one of several hosts in --from"),
   valued("demo", "NAME", "a simulated machine; `--demo list` names them"),
   valued("root", "DIR", "this machine, with its sys and proc under DIR"),
   flag("cuda", "also ask libcudart, for CUDA ordinals and peer access"),
@@ -83,7 +80,6 @@ export const OVERVIEW: Command = {
   options: [],
   readsMachine: true,
   examples: ["topo --demo hgx-h100", "topo --json", "topo --from node.json"],
-  load: () => import("./commands/overview.ts"),
 };
 
 export const COMMANDS: readonly Command[] = [
@@ -97,7 +93,6 @@ export const COMMANDS: readonly Command[] = [
     ],
     readsMachine: true,
     examples: ["topo matrix --by bandwidth --pcie", "topo matrix --format nvidia-smi"],
-    load: () => import("./commands/matrix.ts"),
   },
   {
     name: "tree",
@@ -105,7 +100,6 @@ export const COMMANDS: readonly Command[] = [
     options: [],
     readsMachine: true,
     examples: ["topo tree", "topo tree --from lspci.txt"],
-    load: () => import("./commands/tree.ts"),
   },
   {
     name: "path",
@@ -114,7 +108,6 @@ export const COMMANDS: readonly Command[] = [
     options: [],
     readsMachine: true,
     examples: ["topo path GPU0 mlx5_2", "topo path 19:00.0 GPU7"],
-    load: () => import("./commands/path.ts"),
   },
   {
     name: "draw",
@@ -122,7 +115,6 @@ export const COMMANDS: readonly Command[] = [
     options: [oneOf("format", "svg", "dot")],
     readsMachine: true,
     examples: ["topo draw -o node.svg", "topo draw --format dot"],
-    load: () => import("./commands/draw.ts"),
   },
   {
     name: "capture",
@@ -130,7 +122,6 @@ export const COMMANDS: readonly Command[] = [
     options: [flag("redact", "replace host names, UUIDs, serial numbers and addresses")],
     readsMachine: true,
     examples: ["topo capture -o node.json", "topo capture --redact -o ticket.json.gz"],
-    load: () => import("./commands/capture.ts"),
   },
   {
     name: "check",
@@ -144,7 +135,6 @@ export const COMMANDS: readonly Command[] = [
     ],
     readsMachine: true,
     examples: ["topo check --expect-gpus 8", "topo check --expect good.json --skip acs,iommu"],
-    load: () => import("./commands/check.ts"),
   },
   {
     name: "diff",
@@ -153,7 +143,6 @@ export const COMMANDS: readonly Command[] = [
     options: [],
     readsMachine: false,
     examples: ["topo diff good.json node.json"],
-    load: () => import("./commands/diff.ts"),
   },
   {
     name: "fleet",
@@ -162,7 +151,6 @@ export const COMMANDS: readonly Command[] = [
     options: [],
     readsMachine: false,
     examples: ["topo fleet snapshots/"],
-    load: () => import("./commands/fleet.ts"),
   },
   {
     name: "arch",
@@ -186,7 +174,6 @@ export const COMMANDS: readonly Command[] = [
       "topo arch sm_120 8.6 compute_100 --cuda-version 12.8",
       "topo arch --file sm90_gemm.cu --override 'sm90_*.cu=90'",
     ],
-    load: () => import("./commands/arch.ts"),
   },
   {
     name: "sol",
@@ -202,7 +189,6 @@ export const COMMANDS: readonly Command[] = [
     ],
     readsMachine: true,
     examples: ["topo sol --size 1G --time 5ms", "topo sol --log all_reduce.log --min-percent 70"],
-    load: () => import("./commands/sol.ts"),
   },
   {
     name: "bench",
@@ -215,7 +201,6 @@ export const COMMANDS: readonly Command[] = [
     ],
     readsMachine: true,
     examples: ["topo bench", "topo bench --gpus 0,1 --size 1G"],
-    load: () => import("./commands/bench.ts"),
   },
   {
     name: "pick",
@@ -226,7 +211,6 @@ export const COMMANDS: readonly Command[] = [
     ],
     readsMachine: true,
     examples: ["topo pick -n 4", "topo pick -n 2 --among 1,2,5 --json"],
-    load: () => import("./commands/pick.ts"),
   },
   {
     name: "pin",
@@ -242,7 +226,6 @@ export const COMMANDS: readonly Command[] = [
       "topo pin --gpu 3 --dry-run -- python train.py",
       "mpirun --bind-to none topo pin -- ./app",
     ],
-    load: () => import("./commands/pin.ts"),
   },
   {
     name: "export",
@@ -258,7 +241,6 @@ export const COMMANDS: readonly Command[] = [
     ],
     readsMachine: true,
     examples: ["topo export nccl-xml -o topo.xml", "topo export gres --node-name 'gpu[1-64]'"],
-    load: () => import("./commands/export.ts"),
   },
   {
     name: "schema",
@@ -267,7 +249,6 @@ export const COMMANDS: readonly Command[] = [
     options: [],
     readsMachine: false,
     examples: ["topo schema", "topo schema check"],
-    load: () => import("./commands/schema.ts"),
   },
   {
     name: "completions",
@@ -276,7 +257,6 @@ export const COMMANDS: readonly Command[] = [
     options: [],
     readsMachine: false,
     examples: ["topo completions bash -o topo.bash"],
-    load: () => import("./commands/completions.ts"),
   },
 ];
 

@@ -1,4 +1,4 @@
-import { cutShort, InputError, messageOf } from "../base/errors.ts";
+import { cutShort, InputError, LineError, messageOf } from "../base/errors.ts";
 import { enforce } from "../base/limits.ts";
 
 const [QUOTE, BACKSLASH, COMMA] = [0x22, 0x5c, 0x2c];
@@ -28,13 +28,15 @@ export function parseJsonObject(text: string, start: number): Record<string, unk
     json = JSON.parse(text.slice(start, at));
   } catch (error) {
     const position = /position (\d+)/.exec(messageOf(error))?.[1];
-    const place = position ? `line ${lineAt(start + Number(position))}: ` : "";
-    throw new InputError(`${place}not valid JSON: ${messageOf(error).slice(0, 200)}`);
+    const problem = `not valid JSON: ${messageOf(error).slice(0, 200)}`;
+    throw position
+      ? new LineError(lineAt(start + Number(position)), problem)
+      : new InputError(problem);
   }
   const next = /^[ \t]*\{/m.exec(text.slice(at));
   if (next) {
     const line = lineAt(at + next.index);
-    throw new InputError(`line ${line}: a second JSON document; keep one in each file`);
+    throw new LineError(line, `a second JSON document; keep one in each file`);
   }
   if (Array.isArray(json)) throw new InputError("this JSON is a list, where an object is needed");
   return json as Record<string, unknown>;

@@ -3,14 +3,16 @@ import { parseBusId } from "../base/bus_id.ts";
 import { parseCpuList } from "../base/cpu_set.ts";
 import { enforce } from "../base/limits.ts";
 import { parseHex } from "../base/units.ts";
-import { parseCapability } from "../catalog/cuda_targets.ts";
+import { factsFromJson } from "../facts/fact.ts";
+import { GPU_FACTS } from "../facts/gpu.ts";
+import { HOST_FACTS } from "../facts/host.ts";
+import { NIC_FACTS } from "../facts/nic.ts";
 import { type Facts, type FunctionFacts, nvlinkWith, type Ref } from "../model/facts.ts";
 import {
   type DeviceJson,
   type GpuJson,
   type NicJson,
   type PciJson,
-  type Report,
   reportSchema,
 } from "../schema/report.ts";
 import { checkVersion, validate } from "../schema/validate.ts";
@@ -34,7 +36,8 @@ export function decodeReport(json: { schema_version: unknown }): Facts {
   );
   return {
     sources: report.sources,
-    host: decodeHost(report.host),
+    coverage: report.sources.some(({ name }) => name === "sysfs") ? "bus" : undefined,
+    host: factsFromJson(HOST_FACTS, report.host),
     numaNodes: report.numa_nodes.map((node) => ({
       id: node.id,
       cpus: cpusOf(node.cpus),
@@ -60,17 +63,6 @@ export function decodeReport(json: { schema_version: unknown }): Facts {
       pcieClass && !(isPlaced(a) && isPlaced(b)) ? [{ a: refOf(a), b: refOf(b), pcieClass }] : []
     ),
     gaps: report.gaps.map((gap) => ({ ...gap, subject: refOf(gap.subject) })),
-  };
-}
-
-function decodeHost(host: Report["host"]): Facts["host"] {
-  return {
-    ...host,
-    cpuModel: host.cpu_model,
-    driverVersion: host.driver_version,
-    cudaVersion: host.cuda_version,
-    justBooted: host.just_booted,
-    fabricManager: host.fabric_manager,
   };
 }
 
@@ -126,24 +118,9 @@ function decodeGpu(
 ): FunctionFacts["gpu"] {
   const { nvlink } = gpu;
   return {
-    state: gpu.state,
-    lostCause: gpu.lost_cause,
-    index: gpu.index,
-    minor: gpu.minor,
-    cudaOrdinal: gpu.cuda_ordinal,
-    uuid: gpu.uuid,
-    capability: parseCapability(gpu.compute_capability ?? ""),
+    ...factsFromJson(GPU_FACTS, gpu),
     gfx: gpu.arch?.startsWith("gfx") ? gpu.arch : null,
-    vbios: gpu.vbios,
-    memoryBytes: gpu.memory_bytes,
-    bar1Bytes: gpu.bar1_bytes,
-    memoryNode: gpu.memory_numa_node,
-    performanceState: gpu.performance_state,
-    awake: gpu.awake,
-    mig: gpu.mig,
     c2c: gpu.c2c,
-    pcieReplays: gpu.pcie_replays,
-    fabric: gpu.fabric,
     nvlink: nvlink
       ? {
         active: nvlink.active,
@@ -170,7 +147,7 @@ function decodeNic(nic: NicJson): FunctionFacts["nic"] {
   return {
     rdma: nic.rdma,
     managesSwitch: nic.role === "nvswitch-management",
-    firmware: nic.firmware,
+    ...factsFromJson(NIC_FACTS, nic),
     ports: nic.ports.map(({ device, port, state, link_layer, gbits_per_s }) => (
       { device, port, state, linkLayer: link_layer, gbitsPerSec: gbits_per_s }
     )),

@@ -1,6 +1,6 @@
 /** Ways to select and refer to the devices of a machine. */
 import { cardOf, formatBusId } from "../base/bus_id.ts";
-import { minBy } from "../base/lists.ts";
+import { minBy, present } from "../base/lists.ts";
 import { VENDOR } from "../base/pci_ids.ts";
 import { foldNames } from "../base/words.ts";
 import type {
@@ -86,6 +86,22 @@ export function cpuNodes(nodes: readonly NumaNode[]): NumaNode[] {
   return nodes.filter((node) => node.cpus?.length !== 0);
 }
 
+const WORST_FIRST = ["timeout", "crashed", "error", "partial", "ok", "absent", "skipped"];
+
+/** Where several inputs have the source, the one that fared worst. */
 export function sourceNamed(machine: Machine, name: string): Source | undefined {
-  return machine.sources.find((source) => source.name === name);
+  const named = machine.sources.filter((source) => source.name === name);
+  return minBy(
+    named,
+    ({ status, cause }) => [WORST_FIRST.indexOf(status), cause === "slow" ? 1 : 0],
+  );
+}
+
+/** The other names that a user may call a device by. */
+export function aliasesOf({ gpu, nic }: Device): string[] {
+  return present([
+    gpu?.uuid,
+    ...nic?.ports.map((port) => port.device) ?? [],
+    ...nic?.interfaces.map((net) => net.name) ?? [],
+  ]);
 }

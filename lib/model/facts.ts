@@ -43,6 +43,8 @@ export interface StatedClass {
 
 export interface Facts {
   readonly sources: readonly Source[];
+  /** `bus`: it lists every PCI function. `gpus`: it lists every GPU that the driver shows. */
+  readonly coverage?: "bus" | "gpus";
   readonly host?: Some<Host>;
   readonly numaNodes?: readonly NumaNode[];
   /** Whether `numaNodes` is the whole list, and not just those that devices mention. */

@@ -4,17 +4,11 @@ import { InputError, quote } from "../base/errors.ts";
 import { range } from "../base/lists.ts";
 import { didYouMean } from "../base/suggest.ts";
 import { foldNames } from "../base/words.ts";
-import { gpusOf, isGpu } from "./devices.ts";
+import { aliasesOf, gpusOf, isGpu } from "./devices.ts";
 import type { Device, GpuDevice, Machine } from "./machine.ts";
-import { aliasesOf } from "./merge.ts";
-
-export function deviceNamed({ devices, registry }: Machine, text: string): Device | undefined {
-  const busId = registry.idNamed(text) ?? parseBusId(text);
-  if (busId !== null) return devices.find((device) => device.busId === busId);
-  // A paste has no bus ids, so its devices are not in the registry.
-  return devices.find((device) =>
-    [device.name, ...aliasesOf(device)].some((name) => name.toLowerCase() === text.toLowerCase())
-  );
+export function deviceNamed({ registry }: Machine, text: string): Device | undefined {
+  const busId = parseBusId(text);
+  return registry.named(text)[0] ?? (busId === null ? undefined : registry.at(busId));
 }
 
 /** By name, interface, UUID or bus id. A bare number is a GPU. */

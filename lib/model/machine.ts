@@ -6,6 +6,10 @@ import type { BusId } from "../base/bus_id.ts";
 import type { CpuSet } from "../base/cpu_set.ts";
 import type { DeviceKind } from "../base/pci_ids.ts";
 import type { GpuProduct } from "../catalog/gpus.ts";
+import type { Values } from "../facts/fact.ts";
+import type { GPU_FACTS } from "../facts/gpu.ts";
+import type { HOST_FACTS } from "../facts/host.ts";
+import type { NIC_FACTS } from "../facts/nic.ts";
 import type { BusRegistry } from "./registry.ts";
 
 export interface Machine {
@@ -17,30 +21,14 @@ export interface Machine {
   readonly devices: readonly Device[];
   /** Those above a listed device, in bus order. */
   readonly bridges: readonly Bridge[];
-  readonly registry: BusRegistry;
+  readonly registry: BusRegistry<Device>;
   /** PCIe classes that a source states outright, by `pairKey`. */
   readonly statedClasses: ReadonlyMap<string, PcieClass>;
   /** The reasons that sources gave for what they lack, and their contradictions. */
   readonly gaps: readonly Gap[];
 }
 
-export interface Host {
-  readonly name: string | null;
-  readonly kernel: string | null;
-  readonly cpuModel: string | null;
-  readonly product: string | null;
-  readonly bios: string | null;
-  readonly virtualized: boolean | null;
-  readonly container: boolean | null;
-  /** Up for so short a time that links may still be training. */
-  readonly justBooted: boolean | null;
-  /** The name of the demo; `null` for a real machine. */
-  readonly simulated: string | null;
-  readonly driverVersion: string | null;
-  readonly cudaVersion: string | null;
-  /** Whether a fabric manager process is visible. Looked for only when the fabric is in doubt. */
-  readonly fabricManager: boolean | null;
-}
+export type Host = Values<typeof HOST_FACTS>;
 
 export type SourceStatus =
   | "ok"
@@ -149,37 +137,15 @@ export interface Device extends PciFunction {
 export type GpuDevice = Device & { readonly gpu: Gpu };
 export type NicDevice = Device & { readonly nic: Nic };
 
-/** `hidden`: on the bus and bound to its driver, but withheld from this process. */
-export type GpuState = "ok" | "lost" | "needs-reset" | "hung" | "hidden";
-
-export type FabricState = "unsupported" | "not-started" | "in-progress" | "ready" | "failed";
+export type GpuState = NonNullable<Gpu["state"]>;
+export type FabricState = NonNullable<Gpu["fabric"]>;
 
 /** `Peer` is how other GPUs are referred to: by name here, by what the source has in Facts. */
-export interface Gpu<Peer = string> {
+export interface Gpu<Peer = string> extends Values<typeof GPU_FACTS> {
   readonly product: GpuProduct | null;
-  readonly state: GpuState | null;
-  /** Why a lost GPU is lost, where it has not simply fallen off the bus. */
-  readonly lostCause: "not-started" | "power" | "interrupts" | null;
-  /** NVML's. The minor number and the CUDA ordinal are two other numberings. */
-  readonly index: number | null;
-  readonly minor: number | null;
-  readonly cudaOrdinal: number | null;
-  readonly uuid: string | null;
-  /** Major × 10 + minor. */
-  readonly capability: number | null;
+  /** AMD's compiler target. */
   readonly gfx: string | null;
-  readonly vbios: string | null;
-  readonly memoryBytes: number | null;
-  readonly bar1Bytes: number | null;
-  /** The NUMA node that is this GPU's own memory. */
-  readonly memoryNode: number | null;
-  readonly performanceState: number | null;
-  /** Whether the GPU was in P0 to P2 for as long as its link was being read. */
-  readonly awake: boolean | null;
-  readonly mig: boolean | null;
   readonly c2c: boolean;
-  readonly pcieReplays: number | null;
-  readonly fabric: FabricState | null;
   readonly nvlink: Nvlink<Peer> | null;
   readonly xgmi: readonly XgmiLink<Peer>[] | null;
   /** The GPUs whose memory CUDA lets this one reach directly. */
@@ -212,11 +178,11 @@ export interface XgmiLink<Peer = string> {
   readonly gbytesPerSec: number | null;
 }
 
-export interface Nic {
+export interface Nic extends Values<typeof NIC_FACTS> {
   readonly rdma: boolean;
   /** One of the functions through which a baseboard's NVSwitches are managed. */
   readonly managesSwitch: boolean;
-  readonly firmware: string | null;
+
   readonly ports: readonly RdmaPort[];
   readonly interfaces: readonly NetInterface[];
 }

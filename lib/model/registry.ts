@@ -1,46 +1,24 @@
-import { type BusId, formatBusId } from "../base/bus_id.ts";
+import type { BusId } from "../base/bus_id.ts";
 
-/**
- * Gives each PCI function a small number and a name, and looks both up in both directions.
- * Numbers follow bus order, so the order of discovery cannot change them.
- */
-export class BusRegistry {
-  readonly #ids: readonly BusId[];
-  readonly #numbers: ReadonlyMap<BusId, number>;
-  readonly #names = new Map<BusId, string>();
-  readonly #byName = new Map<string, BusId>();
+/** Finds a device by its bus id, or by any of its names: a UUID, a serial, `GPU3` or `mlx5_0`. */
+export class BusRegistry<Device> {
+  readonly #byBusId = new Map<BusId, Device>();
+  readonly #byName = new Map<string, Set<Device>>();
 
-  constructor(ids: Iterable<BusId>) {
-    this.#ids = [...new Set(ids)].sort((a, b) => a - b);
-    this.#numbers = new Map(this.#ids.map((id, number) => [id, number]));
+  /** May be called again for the same device, as more is learnt of it. */
+  add(device: Device, busId: BusId | null, names: readonly string[]): void {
+    if (busId !== null) this.#byBusId.set(busId, device);
+    for (const name of names.map((it) => it.toLowerCase())) {
+      this.#byName.set(name, (this.#byName.get(name) ?? new Set<Device>()).add(device));
+    }
   }
 
-  get size(): number {
-    return this.#ids.length;
+  at(busId: BusId): Device | undefined {
+    return this.#byBusId.get(busId);
   }
 
-  numberOf(id: BusId): number | null {
-    return this.#numbers.get(id) ?? null;
-  }
-
-  idAt(number: number): BusId | null {
-    return this.#ids[number] ?? null;
-  }
-
-  /** A function that was given no name goes by its bus id. */
-  nameOf(id: BusId): string {
-    return this.#names.get(id) ?? formatBusId(id);
-  }
-
-  /** Letter case does not matter. */
-  idNamed(name: string): BusId | null {
-    return this.#byName.get(name.toLowerCase()) ?? null;
-  }
-
-  /** A function's first name is its own; later ones are aliases. No name is given out twice. */
-  addName(id: BusId, name: string): void {
-    if (this.idNamed(name) !== null) return;
-    this.#byName.set(name.toLowerCase(), id);
-    if (!this.#names.has(id)) this.#names.set(id, name);
+  /** In the order in which they were given the name. Letter case does not matter. */
+  named(name: string): Device[] {
+    return [...this.#byName.get(name.toLowerCase()) ?? []];
   }
 }

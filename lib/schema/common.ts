@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { type FactTable, rowsOf } from "../facts/fact.ts";
 import { SCHEMA_VERSION } from "./version.ts";
 
 export const text = v.nullable(v.string());
@@ -14,4 +15,19 @@ export function maybe<Schema extends v.GenericSchema>(schema: Schema) {
 
 export function described<Schema extends v.GenericSchema>(schema: Schema, description: string) {
   return v.pipe(schema, v.description(description));
+}
+
+const SCALARS = { string: v.string(), count, boolean: v.boolean() };
+
+/** The fields that hold a table's facts. */
+export function factFields(table: FactTable): v.ObjectEntries {
+  return Object.fromEntries(
+    rowsOf(table).map(({ json, type: { schema }, description }) => [
+      json,
+      described(
+        maybe(typeof schema === "string" ? SCALARS[schema] : v.picklist(schema)),
+        description,
+      ),
+    ]),
+  );
 }

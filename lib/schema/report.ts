@@ -1,6 +1,18 @@
 /** `topo --json`. It carries every fact of the model, so that `--from` can read it back. */
 import * as v from "valibot";
-import { amount, count, described, maybe, names, schema_version, text } from "./common.ts";
+import { GPU_FACTS } from "../facts/gpu.ts";
+import { HOST_FACTS } from "../facts/host.ts";
+import { NIC_FACTS } from "../facts/nic.ts";
+import {
+  amount,
+  count,
+  described,
+  factFields,
+  maybe,
+  names,
+  schema_version,
+  text,
+} from "./common.ts";
 
 const flag = v.optional(v.boolean(), false);
 const list = <Item extends v.GenericSchema>(item: Item) => v.optional(v.array(item), () => []);
@@ -10,20 +22,7 @@ const cpuList = v.pipe(v.string(), v.regex(/^[\d,-]*$/));
 const small = v.pipe(count, v.maxValue(0xffff));
 const pcieClass = v.picklist(["PIX", "PXB", "PHB", "NODE", "SYS"]);
 
-const host = v.object({
-  name: text,
-  kernel: text,
-  cpu_model: text,
-  virtualized: v.nullable(v.boolean()),
-  container: maybe(v.boolean()),
-  product: maybe(v.string()),
-  bios: maybe(v.string()),
-  driver_version: maybe(v.string()),
-  cuda_version: maybe(v.string()),
-  fabric_manager: described(maybe(v.boolean()), "Looked for only when the fabric is in doubt."),
-  just_booted: described(maybe(v.boolean()), "Up for less than ten minutes."),
-  simulated: described(maybe(v.string()), "The name of the demo; null for a real machine."),
-});
+const host = v.object(factFields(HOST_FACTS));
 
 const source = v.object({
   name: v.string(),
@@ -84,26 +83,11 @@ const nvlink = v.object({
 });
 
 const gpu = v.object({
-  index: v.nullable(small),
-  minor: v.nullable(count),
-  uuid: text,
-  compute_capability: text,
+  ...factFields(GPU_FACTS),
   arch: text,
   nic: text,
   nvlink: v.nullable(nvlink),
-  state: maybe(v.picklist(["ok", "lost", "needs-reset", "hung", "hidden"])),
-  lost_cause: maybe(v.picklist(["not-started", "power", "interrupts"])),
-  cuda_ordinal: maybe(small),
-  vbios: maybe(v.string()),
-  memory_bytes: maybe(count),
-  bar1_bytes: maybe(count),
-  memory_numa_node: described(maybe(count), "The node that is this GPU's own memory."),
-  performance_state: maybe(small),
-  awake: described(maybe(v.boolean()), "In P0 to P2 while its link was read."),
-  mig: maybe(v.boolean()),
   c2c: flag,
-  pcie_replays: maybe(count),
-  fabric: maybe(v.picklist(["unsupported", "not-started", "in-progress", "ready", "failed"])),
   xgmi: maybe(v.array(v.object({ name: v.string(), gbytes_per_s: v.nullable(amount) }))),
   peer_access: maybe(names),
 });
@@ -111,7 +95,7 @@ const gpu = v.object({
 const nic = v.object({
   role: v.picklist(["compute", "nvswitch-management", "other"]),
   rdma: v.boolean(),
-  firmware: maybe(v.string()),
+  ...factFields(NIC_FACTS),
   ports: list(v.object({
     device: v.string(),
     port: count,

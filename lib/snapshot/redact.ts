@@ -3,6 +3,10 @@
  * UUIDs still refer to each other.
  */
 import { memoize, present } from "../base/lists.ts";
+import { type FactTable, rowsOf } from "../facts/fact.ts";
+import { GPU_FACTS } from "../facts/gpu.ts";
+import { HOST_FACTS, REDACTED_HOST } from "../facts/host.ts";
+import { NIC_FACTS } from "../facts/nic.ts";
 import { Folder } from "./folder.ts";
 import {
   CONTAINER_CGROUP,
@@ -14,7 +18,8 @@ import {
   TOP,
 } from "./snapshot.ts";
 
-export const REDACTED_HOST = "redacted";
+const IDENTITIES = [GPU_FACTS, NIC_FACTS, HOST_FACTS].flatMap((table: FactTable) => rowsOf(table))
+  .filter(({ role }) => role === "identity");
 
 const IDENTIFIERS = new RegExp(
   [
@@ -35,6 +40,11 @@ export function redact(snapshot: Snapshot): Snapshot {
       .reverse().join("");
   });
   const scrub = (text: string) => text.replace(IDENTIFIERS, (id) => standIn(id.toLowerCase()));
+  /** A serial number has no form to know it by, so all of it goes. */
+  const scrubIdentity = (text: string) =>
+    scrub(text) !== text
+      ? scrub(text)
+      : text.replace(/\S+/, (id) => standIn(id.replace(/[^\da-f]/g, "0")));
   const unname = hostScrubber(new Folder(snapshot, TOP).text("proc/sys/kernel/hostname"));
   const prose = (text: string) =>
     unname(scrub(text)).replace(USER_AT_HOST, `${REDACTED_HOST}@${REDACTED_HOST}`)
@@ -51,6 +61,7 @@ export function redact(snapshot: Snapshot): Snapshot {
     }
     if (name === "vpd") return value.includes(SWITCH_MANAGEMENT_MARK) ? SWITCH_MANAGEMENT_MARK : "";
     if (name === "proc/sys/kernel/hostname") return `${REDACTED_HOST}\n`;
+    if (IDENTITIES.some(({ file }) => `/${name}`.endsWith(`/${file}`))) return scrubIdentity(value);
     if (name.endsWith("/cgroup")) return redactCgroup(value);
     if (name === "proc/cpuinfo") return scrub(value).replace(/^Serial\b.*/gim, "");
     // Numbers and fixed words are left alone, for the sake of a host called "0" or "DMA".
@@ -62,7 +73,8 @@ export function redact(snapshot: Snapshot): Snapshot {
     ...library === undefined ? {} : { library: prose(library) },
     ...detail === undefined ? {} : { detail: prose(detail) },
     calls: calls.map(([name, args, status, out]) => {
-      return [name, args, status, out.map((it) => typeof it === "string" ? scrub(it) : it)];
+      const clean = IDENTITIES.some(({ nvml }) => nvml?.call === name) ? scrubIdentity : scrub;
+      return [name, args, status, out.map((it) => typeof it === "string" ? clean(it) : it)];
     }),
   });
   const files = Object.entries(snapshot.files).map(([path, entries]) => [

@@ -12,13 +12,7 @@ const BUILD = {
   sha256: "224e4304eca6c9104c3044dfd08d0ad11e47df6a3cfe2fc2fecac76d0116a009",
 };
 
-/** The end of `.data`. What follows is 40 MB of symbols, which are never loaded. */
-const LOADED_BYTES = 0x5f493e8;
-
 const EDITS: readonly { readonly at: number; readonly bytes: readonly number[] }[] = [
-  // The section table goes with the symbols: e_shoff, then e_shnum and e_shstrndx.
-  { at: 0x28, bytes: [0, 0, 0, 0] },
-  { at: 0x3c, bytes: [0, 0, 0, 0] },
   // DT_RPATH is $ORIGIN/../lib, so root's /tmp/x/topo would load anyone's /tmp/lib/libc.so.6.
   // Its tag becomes DT_DEBUG, which the real one further down overrides.
   { at: 0x5ec3b50, bytes: [0x15] },
@@ -27,9 +21,6 @@ const EDITS: readonly { readonly at: number; readonly bytes: readonly number[] }
   { at: 0x81d45f, bytes: [0xeb, 0x37] },
   // NpmCacheDir::new makes a folder in /tmp unless it exists. Its `jne` past that becomes `jmp`.
   { at: 0x8dac66, bytes: [0xeb] },
-  // bootstrapMainRuntime spends a millisecond on Node's `process` and its streams, which neither
-  // `node:util` nor `node:path` needs. In its JavaScript source, `//` now starts that call.
-  { at: 0x3a33e25, bytes: [0x2f, 0x2f] },
 ];
 
 /** Writes the runtime to `path`, and returns the Deno that can compile for it. */
@@ -45,7 +36,8 @@ export function writeOfflineRuntime(architecture: Architecture, path: string): s
     throw new Error(`${deno} has the wrong checksum; remove it to have it fetched again`);
   }
   for (const { at, bytes } of EDITS) executable.set(bytes, at);
-  Deno.writeFileSync(path, executable.subarray(0, LOADED_BYTES));
+  Deno.writeFileSync(path, executable);
+  run("strip", [path]);
   return deno;
 }
 

@@ -18,6 +18,8 @@ const CASES = [
   ["pin --gpu 0 --dry-run --from hung-gpu.json", 0, /GPU0 has hung/],
   ["check --from hung-gpu.json", 1, /FAIL +driver +the driver hangs on GPU0/],
   ["check --from slow-nvml.json", 3, /still answering/],
+  ["--from one-file.txt", 0, /^2 GPUs$/m],
+  ["--from jira.txt", 0, /^3 GPUs$/m],
   ["capture --redact --from redact.json", 0, /"redacted":true/, /kestrel7|1f2e3d4c/],
 ];
 

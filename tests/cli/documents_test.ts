@@ -62,9 +62,13 @@ testWith(STAND_INS, "bench's document fits its schema", async (topo) => {
   await assertFits(topo, "bench", [await topo.json(`bench --size 4K ${args}`, { env })]);
 });
 
-/** Later versions may add fields. */
+/** Later versions may add fields and gaps. */
 function assertHolds(found, expected, place = "") {
   if (expected === null || typeof expected !== "object") return equal(found, expected, place);
+  if (place === ".gaps") {
+    const texts = found.map((gap) => JSON.stringify(gap));
+    return deepEqual(expected.filter((gap) => !texts.includes(JSON.stringify(gap))), []);
+  }
   if (Array.isArray(expected)) equal(found.length, expected.length, place);
   for (const key in expected) assertHolds(found?.[key], expected[key], `${place}.${key}`);
 }

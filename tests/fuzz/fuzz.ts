@@ -10,7 +10,7 @@ import { InputError, NoAnswer } from "../../lib/base/errors.ts";
 import { COLLECTIVES } from "../../lib/catalog/collectives.ts";
 import { parseCommandLine } from "../../lib/cli/parse.ts";
 import { COMMANDS } from "../../lib/cli/table.ts";
-import { decodeInput } from "../../lib/decode/input.ts";
+import { decodeFile } from "../../lib/input/decode_text.ts";
 import { decodeNcclTests } from "../../lib/decode/tools/nccl_tests.ts";
 import { gpusOf } from "../../lib/model/devices.ts";
 import { findGpus } from "../../lib/model/lookup.ts";
@@ -103,7 +103,8 @@ export async function loadTargets() {
     ...[ncclLog(), ncclJson(), ...read("nccl-tests", /log$/)].map((text) => [text, asLog]),
     [
       snapshots[0],
-      (text) => void redact(decodeInput(encode(text)).snapshot ?? JSON.parse(snapshots[0])),
+      (text) =>
+        void redact(decodeFile("input", encode(text))[0].snapshot ?? JSON.parse(snapshots[0])),
     ],
     ["sm_90a 8.6 120", (text) => void chooseTargets(parseTargets(text), options)],
     ["sm90_*.cu=90a", (text) => void overrideFor("src/sm90_gemm.cu", [text])],

@@ -2,8 +2,8 @@
 import { DEMOS } from "../../fixtures/demos.ts";
 import { writeTree } from "../../fixtures/on_disk.ts";
 import { snapshotOf } from "../../fixtures/simulate.ts";
-import { topologyOf } from "../../lib/cli/interpret.ts";
-import { decodeInput } from "../../lib/decode/input.ts";
+import { decodeFile } from "../../lib/input/decode_text.ts";
+import { partsOfOneHost, snapshotPart, topologyOf } from "../../lib/input/part.ts";
 import { reportJson } from "../../lib/report/json/report.ts";
 import { formatSnapshot } from "../../lib/snapshot/snapshot.ts";
 import { tempDir, tempFile } from "./harness.ts";
@@ -23,14 +23,13 @@ export const hgx = (change) => demo("hgx-h100", change);
 export async function topology(machine, edit = (_snapshot) => {}) {
   const snapshot = await snapshotOf(machine);
   edit(snapshot);
-  return topologyOf([{ name: "fixture", snapshot }]);
+  return topologyOf([snapshotPart("fixture", snapshot)]);
 }
 
 export function fromText(...texts) {
   const bytes = (text) => typeof text === "string" ? new TextEncoder().encode(text) : text;
-  return topologyOf(
-    texts.map((text, at) => ({ name: `input ${at + 1}`, ...decodeInput(bytes(text)) })),
-  );
+  const parts = texts.flatMap((text, at) => decodeFile(`input ${at + 1}`, bytes(text)));
+  return topologyOf(partsOfOneHost(parts, null));
 }
 
 export const toJson = (topology) => JSON.parse(JSON.stringify(reportJson(topology)));

@@ -7,24 +7,20 @@ const MAY_IMPORT = {
   ffi: [],
   base: [],
   catalog: ["base"],
-  schema: ["base"],
-  snapshot: ["base", "schema"],
-  capture: ["base", "snapshot", "ffi"],
-  model: ["base", "catalog"],
-  decode: ["base", "catalog", "schema", "snapshot", "model"],
-  analysis: ["base", "catalog", "model"],
-  report: ["base", "catalog", "schema", "model", "analysis"],
+  facts: ["base", "catalog"],
+  schema: ["base", "facts"],
+  snapshot: ["base", "facts", "schema"],
+  capture: ["base", "facts", "snapshot", "ffi"],
+  model: ["base", "catalog", "facts"],
+  merge: ["base", "catalog", "facts", "model"],
+  decode: ["base", "catalog", "facts", "schema", "snapshot", "model"],
+  analysis: ["base", "catalog", "facts", "model"],
+  report: ["base", "catalog", "facts", "schema", "model", "analysis"],
+  input: ["base", "facts", "snapshot", "capture", "decode", "merge", "analysis", "fixtures"],
+  // deno-fmt-ignore
   cli: [
-    "base",
-    "catalog",
-    "schema",
-    "snapshot",
-    "capture",
-    "model",
-    "decode",
-    "analysis",
-    "report",
-    "fixtures",
+    "base", "catalog", "facts", "schema", "snapshot", "capture", "model", "decode", "analysis",
+    "report", "input", "fixtures",
   ],
 };
 
@@ -38,11 +34,23 @@ const SOURCES = ["main.ts", ...filesIn("ffi"), ...filesIn("lib")].map((file) => 
   code: Deno.readTextFileSync(join(ROOT, file)).replace(/\/\*[^]*?\*\/|^\s*\/\/.*/gm, ""),
 }));
 
+const imports = SOURCES.flatMap(({ file, code }) =>
+  [...code.matchAll(/(?:from |import\()"(\.[^"]+)"/g)]
+    .map(([, target]) => [file, relative(ROOT, join(ROOT, dirname(file), target))])
+);
+
+Deno.test("no file imports itself, by any way round", () => {
+  const cleared = new Set();
+  const visit = (file, way) => {
+    ok(!way.includes(file), `a cycle: ${[...way, file].join(" > ")}`);
+    if (cleared.has(file)) return;
+    for (const [from, to] of imports) if (from === file) visit(to, [...way, file]);
+    cleared.add(file);
+  };
+  for (const { file } of SOURCES) visit(file, []);
+});
+
 Deno.test("imports go one way, from the command line down", () => {
-  const imports = SOURCES.flatMap(({ file, code }) =>
-    [...code.matchAll(/(?:from |import\()"(\.[^"]+)"/g)]
-      .map(([, target]) => [file, relative(ROOT, join(ROOT, dirname(file), target))])
-  );
   ok(imports.length > 500);
   deepEqual(
     imports.filter(([file, target]) =>
@@ -52,14 +60,11 @@ Deno.test("imports go one way, from the command line down", () => {
   );
 });
 
-Deno.test("only ffi, capture and cli touch the system, the console or the clock", () => {
+Deno.test("only ffi, capture, input/open and cli touch the system, the console or the clock", () => {
   const impure = SOURCES.filter(({ code }) =>
     /\b(Deno|console|performance)\.|\bDate\b|Math\.random/.test(code)
   );
-  deepEqual([...new Set(impure.map(({ file }) => layerOf(file)))].sort(), [
-    "capture",
-    "cli",
-    "ffi",
-    "main.ts",
-  ]);
+  const allowed = /^(?:main\.ts|ffi\/|lib\/(?:capture|cli|input\/open)\/)/;
+  ok(impure.length > 10);
+  deepEqual(impure.map(({ file }) => file).filter((file) => !allowed.test(file)), []);
 });

@@ -55,15 +55,12 @@ Deno.test("what is not a bus id is refused", () => {
   }
 });
 
-Deno.test("the registry keeps domains apart, has no limit of 256, and ignores the order of discovery", () => {
+Deno.test("the registry keeps domains apart, has no limit of 256, and ignores letter case", () => {
   const ids = range(1000).map((domain) => packBusId(domain * 0x10001, 5, 0, 0));
-  const registry = new BusRegistry(ids.toReversed());
-  deepEqual(ids.map((id) => registry.numberOf(id)), range(1000));
-  deepEqual(range(registry.size).map((number) => registry.idAt(number)), ids);
-  registry.addName(ids[999], "GPU0");
-  registry.addName(ids[1], "gpu0");
-  deepEqual([registry.idNamed("gpu0"), registry.nameOf(ids[999])], [ids[999], "GPU0"]);
-  equal(registry.nameOf(ids[1]), "10001:05:00.0");
+  const registry = new BusRegistry();
+  ids.forEach((id, number) => registry.add(number, id, [`GPU${number}`, "shared"]));
+  deepEqual(ids.map((id) => registry.at(id)), range(1000));
+  deepEqual([registry.named("gpu999"), registry.named("SHARED").length], [[999], 1000]);
 });
 
 Deno.test("CPU lists and masks round-trip", () => {

@@ -1,8 +1,9 @@
 /** Joining several inputs about one machine. */
 import { range } from "../../lib/base/lists.ts";
-import { deepEqual, equal, match } from "../support/assert.ts";
-import { demo, device, fromText, gap, ofKind, report, toJson } from "../support/machines.ts";
-import { LSPCI, NCCL_XML, SMI_NVLINK } from "../support/samples.ts";
+import { runChecks } from "../../lib/analysis/checks/run.ts";
+import { deepEqual, equal, match, throws } from "../support/assert.ts";
+import { demo, device, fromText, gap, hgx, ofKind, report, toJson } from "../support/machines.ts";
+import { LSPCI, NCCL_XML, SMI_NVLINK, SMI_TOPO } from "../support/samples.ts";
 
 const read = (...texts) => toJson(fromText(...texts));
 const reportText = async (change) => JSON.stringify(await report(demo("workstation", change)));
@@ -50,9 +51,17 @@ Deno.test("two inputs that give one GPU different UUIDs are in conflict", async 
   equal(device(json, "GPU1").gpu.uuid, uuid);
 });
 
-Deno.test("two inputs that name different hosts are in conflict", async () => {
+Deno.test("inputs from different machines are refused", async () => {
   const first = await reportText();
-  match(gap(read(first, first.replace("gpu-17", "gpu-18")), "host", "name"), /gpu-17.*gpu-18/);
+  throws(() => read(first, first.replace("gpu-17", "gpu-18")), /several hosts \(gpu-\[17-18\]\)/);
+  const unnamed = async (name, hostname) =>
+    JSON.stringify(await report(demo(name, (it) => it.hostname = hostname)))
+      .replace(`"${hostname}"`, "null");
+  const [a, b] = [await unnamed("hgx-h100", "a"), await unnamed("hgx-h100", "b")];
+  throws(() => read(a, b), /different machines: every GPU has another UUID/);
+  const other = await unnamed("dgx-1", "c");
+  throws(() => read(a, other), /different machines: the first lacks 8/);
+  equal(read(first, first.replace("gpu-17", "GPU-17.example.com")).host.name, "gpu-17");
 });
 
 Deno.test("a device on a root bus gains no parent from a source that makes one up", () => {
@@ -61,4 +70,50 @@ Deno.test("a device on a root bus gains no parent from a source that makes one u
     const { root, parent } = device(read(...texts), "GPU0").pci;
     deepEqual([root, parent], ["pci0001:00", null]);
   }
+});
+
+Deno.test("a known index decides before bus order does", () => {
+  const saved = read(LSPCI);
+  [saved.devices[0].gpu.index, saved.devices[1].gpu.index] = [1, 0];
+  const json = read(JSON.stringify(saved), SMI_NVLINK);
+  deepEqual(ofKind(json, "gpu").map((it) => [it.name, it.bus_id, it.gpu.uuid.slice(0, 12)]), [
+    ["GPU0", "0000:81:00.0", "GPU-00000000"],
+    ["GPU1", "0000:01:00.0", "GPU-00000001"],
+  ]);
+  equal(gap(json, "devices", "bus_id"), undefined);
+});
+
+const FAULTS = {
+  "pcie-width": (it) => it.gpus[3].trained.width = 8,
+  "pcie-speed": (it) => it.gpus[3].trained.generation = 3,
+  "pcie-errors": (it) => it.gpus[3].aer = { fatal: 1 },
+  "gpu-lost": (it) => it.gpus[3].lost = true,
+  nvlink: (it) => it.gpus[3].gpu.links[0] = null,
+  fabric: (it) => it.gpus[3].gpu.fabric.state = 1,
+  "nic-port": (it) => it.nics[3].nic.up = false,
+  driver: (it) => it.nvmlStatus = 18,
+};
+
+Deno.test("of two reports of one node, the fault counts in either order", async () => {
+  const good = JSON.stringify(await report(hgx()));
+  for (const [check, plant] of Object.entries(FAULTS)) {
+    const bad = JSON.stringify(await report(hgx(plant)));
+    for (const texts of [[good, bad], [bad, good]]) {
+      const [worst] = runChecks(fromText(...texts)).findings;
+      deepEqual([worst.check, worst.status], [check, "fail"]);
+    }
+  }
+});
+
+Deno.test("the better source wins, wherever it stands", () => {
+  const saved = JSON.stringify(read(LSPCI.replaceAll("x8", "x16")));
+  for (const texts of [[saved, LSPCI], [LSPCI, saved]]) {
+    equal(device(read(...texts), "GPU1").link.width, 16);
+    match(gap(read(...texts), "GPU1", "link.width"), /says 16, but .* says 8/);
+  }
+});
+
+Deno.test("two matrices of different sizes are not taken for one machine", () => {
+  const one = "\tGPU0\tCPU Affinity\nGPU0\t X \t0-7\n";
+  match(gap(read(SMI_TOPO, one), "devices", "bus_id"), /has 1 GPU, the rest 2/);
 });

@@ -17,7 +17,7 @@ import { pairs } from "../../lib/base/lists.ts";
 import { captureDump, captureRunning } from "../../lib/capture/capture.ts";
 import { readFiles } from "../../lib/capture/files.ts";
 import { memoryTree } from "../../lib/capture/memory_tree.ts";
-import { topologyOf } from "../../lib/cli/interpret.ts";
+import { snapshotPart, topologyOf } from "../../lib/input/part.ts";
 import { CPUS, PCI_DEVICES, SKIPPED } from "../../lib/snapshot/snapshot.ts";
 import {
   demo,
@@ -89,7 +89,7 @@ Deno.test("an HGX H100 has the fixed fields", async () => {
     4,
   ]);
   equal(json.paths.length, 28 + 8 * 11 + 8 * 8 + 55);
-  deepEqual(json.gaps, []);
+  deepEqual(json.gaps.filter(({ reason }) => !/not supported|was not asked/.test(reason)), []);
 });
 
 Deno.test("the classes follow the switches, host bridges and NUMA nodes", async () => {
@@ -320,7 +320,7 @@ Deno.test("the order of discovery changes nothing", async () => {
         Promise.resolve({ nvml: nvmlProbeOf(machine), cudart: SKIPPED }),
       );
       snapshot.files[PCI_DEVICES]["."].list.reverse();
-      deepEqual(toJson(topologyOf([{ name, snapshot }])), await report(machine));
+      deepEqual(toJson(topologyOf([snapshotPart(name, snapshot)])), await report(machine));
     }),
     { seed: 1, numRuns: 12 },
   );
@@ -333,7 +333,7 @@ Deno.test("cores are counted one by one where the last have no second thread", (
     files.set(`${CPUS}/cpu${cpu}/topology/thread_siblings_list`, `${cpu}\n`);
   }
   const snapshot = captureDump(memoryTree(files));
-  equal(topologyOf([{ name: "hybrid", snapshot }]).machine.sockets[0].cores, 30 + 4);
+  equal(topologyOf([snapshotPart("hybrid", snapshot)]).machine.sockets[0].cores, 30 + 4);
 });
 
 Deno.test("a CPU's hundreds of functions are passed over, and an accelerator of their class is not", async () => {

@@ -3,7 +3,7 @@ import { counted } from "../../base/words.ts";
 import { computeGpus, isLost, mayBeNvidia, sourceNamed } from "../../model/devices.ts";
 import type { Device, GpuDevice, Machine } from "../../model/machine.ts";
 import { ownLink, type Topology } from "../topology.ts";
-import { about, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
+import { findingForAll, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
 
 const isForGuests = ({ driver }: Device): boolean => /^(vfio|pci-stub)/.test(driver ?? "");
 
@@ -22,14 +22,14 @@ export function howToAskNvml(machine: Machine): string {
 export function checkDriver({ machine }: Topology): Verdict[] {
   const gpus = drivenGpus(machine);
   const reserved = computeGpus(machine).filter(isForGuests);
-  const notes = about("info", reserved, (names) => `${names}: kept for virtual machines`);
+  const notes = findingForAll("info", reserved, (names) => `${names}: kept for virtual machines`);
   // Under WSL only NVML knows of the GPUs, so it can be broken without any being in view.
   const { status, cause } = sourceNamed(machine, "nvml") ?? {};
   const isBroken = status === "timeout" || status === "crashed" || cause === "mismatch";
   if (gpus.length === 0) return isBroken ? judgeNvml(machine, gpus) : notes;
 
   const unbound = gpus.filter((gpu) => gpu.unbound && !isLost(gpu) && gpu.gpu.state !== "ok");
-  const verdicts = about(
+  const verdicts = findingForAll(
     "fail",
     unbound,
     (names) => `no driver is bound to ${names}`,
@@ -44,7 +44,7 @@ export function checkDriver({ machine }: Topology): Verdict[] {
 
 function judgeBinding(gpus: readonly GpuDevice[]): Verdict[] {
   const unknown = gpus.filter(({ driver, unbound }) => driver === null && !unbound);
-  return about("unknown", unknown, () => "the input does not show drivers", USE_A_SNAPSHOT);
+  return findingForAll("unknown", unknown, () => "the input does not show drivers", USE_A_SNAPSHOT);
 }
 
 function judgeNvml(machine: Machine, gpus: readonly GpuDevice[]): Verdict[] {
@@ -53,7 +53,7 @@ function judgeNvml(machine: Machine, gpus: readonly GpuDevice[]): Verdict[] {
   const hung = gpus.filter(({ gpu }) => gpu.state === "hung");
   if (hung.length > 0) {
     const message = (names: string) => `the driver hangs on ${names}: ${nvml?.detail}`;
-    return about("fail", hung, message, "look for Xid 119 or 79 in dmesg, and reboot");
+    return findingForAll("fail", hung, message, "look for Xid 119 or 79 in dmesg, and reboot");
   }
   if (nvml?.status === "ok" && nvml.cause === "mismatch") {
     return [verdict("warn", [], `NVML: ${nvml.detail}`, nvml.fix)];
@@ -61,7 +61,9 @@ function judgeNvml(machine: Machine, gpus: readonly GpuDevice[]): Verdict[] {
   if (nvml?.status === "ok" || nvml?.status === "partial") return [];
   if (!nvml || nvml.status === "skipped") {
     // nvidia-smi prints nothing without a working NVML.
-    const sawSmi = machine.sources.some(({ name }) => name.startsWith("nvidia-smi"));
+    const sawSmi = machine.sources.some(({ name, status }) =>
+      name.startsWith("nvidia-smi") && status === "ok"
+    );
     return sawSmi ? [] : [verdict("unknown", [], "NVML was not asked", fix)];
   }
   const message = `NVML ${nvml.status}${nvml.detail ? `: ${nvml.detail}` : ""}`;
@@ -112,7 +114,7 @@ export function checkGpuLost(topology: Topology): Verdict[] {
   const gpus = drivenGpus(machine);
   if (gpus.length === 0) return [];
   const lost = gpus.filter(isLost).map(reportLoss);
-  const hidden = about(
+  const hidden = findingForAll(
     machine.host.container ? "info" : "unknown",
     gpus.filter(({ gpu }) => gpu.state === "hidden"),
     (names) => `${names}: present, but not accessible here`,
@@ -121,7 +123,7 @@ export function checkGpuLost(topology: Topology): Verdict[] {
   // A link can be up while the GPU behind it is not, so for NVIDIA's only the driver's word counts.
   const answers = (gpu: GpuDevice) =>
     mayBeNvidia(gpu) ? gpu.gpu.index !== null : ownLink(topology, gpu).width !== null;
-  const silent = about(
+  const silent = findingForAll(
     "unknown",
     gpus.filter((it) =>
       it.gpu.state === "hung" || (it.gpu.state === null && !answers(it) && !it.suspended)

@@ -5,7 +5,7 @@ import { isLost, mayBeNvidia, namesOf, showsNvswitches, sourceNamed } from "../.
 import type { FabricState, GpuDevice, Machine } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
 import { drivenGpus, howToAskNvml } from "./driver.ts";
-import { about, orPass, type Verdict, verdict, WAIT_FOR_BOOT } from "./finding.ts";
+import { findingForAll, orPass, type Verdict, verdict, WAIT_FOR_BOOT } from "./finding.ts";
 
 const TROUBLES: Partial<Record<FabricState, string>> = {
   "not-started": "has not started",
@@ -75,13 +75,17 @@ export function checkFabric({ machine }: Topology): Verdict[] {
   const gpus = fabricGpus(machine);
   const inState = (state: FabricState | null) => gpus.filter(({ gpu }) => gpu.fabric === state);
   const verdicts = [
-    ...about(
+    ...findingForAll(
       "unknown",
       inState(null),
       (names) => `no fabric state for ${names}`,
       howToAskNvml(machine),
     ),
-    ...about("info", inState("unsupported"), () => `these GPUs report no fabric state${manager}`),
+    ...findingForAll(
+      "info",
+      inState("unsupported"),
+      () => `these GPUs report no fabric state${manager}`,
+    ),
   ];
   const ready = inState("ready").length;
   return ready > 0 ? orPass(verdicts, `${counted(ready, "GPU")} in the NVSwitch fabric`) : verdicts;

@@ -38,7 +38,7 @@ export function verdict(
 }
 
 /** One verdict on all of `devices` together, or none when there are none. */
-export function about(
+export function findingForAll(
   status: Status,
   devices: readonly Device[],
   message: (names: string) => string,

@@ -5,7 +5,7 @@ import { cardKey, namesOf, productKey } from "../../model/devices.ts";
 import type { NicDevice } from "../../model/machine.ts";
 import { gbitsPerSecOf, isUp } from "../nic_state.ts";
 import { computeNics, type Topology } from "../topology.ts";
-import { about, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
+import { findingForAll, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
 
 const CHECK_CABLE = "check the cable and the switch port";
 
@@ -18,7 +18,7 @@ export function checkNicPort(topology: Topology): Verdict[] {
   // Many sites cable one port of a dual-port card, and it need not be the first.
   const isNeeded = (nic: NicDevice) =>
     gpusOn(nic).length > 0 && !up.some((other) => cardKey(other) === cardKey(nic));
-  const unknown = about(
+  const unknown = findingForAll(
     "unknown",
     nics.filter((nic) => isUp(nic) === null && !down.includes(nic) && isNeeded(nic)),
     (names) => `the port state of ${names} is unknown`,
@@ -28,7 +28,7 @@ export function checkNicPort(topology: Topology): Verdict[] {
     const status = unique(down.map(cardKey)).length > 1 ? "warn" : "info";
     return [
       ...unknown,
-      ...about(status, down, (names) => `no port is up on ${names}`, CHECK_CABLE),
+      ...findingForAll(status, down, (names) => `no port is up on ${names}`, CHECK_CABLE),
     ];
   }
 
@@ -48,7 +48,7 @@ export function checkNicPort(topology: Topology): Verdict[] {
     ...dead,
     ...paired.flatMap((nic) => judgeRate(nic, paired)),
     ...unknown,
-    ...about("info", spare, (names) => `${names}: down, but a spare port`),
+    ...findingForAll("info", spare, (names) => `${names}: down, but a spare port`),
   ], `${counted(up.length, "compute NIC")} up`);
 }
 

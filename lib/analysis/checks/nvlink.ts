@@ -14,8 +14,8 @@ import type { Topology } from "../topology.ts";
 import { drivenGpus, howToAskNvml } from "./driver.ts";
 import { fabricFault } from "./fabric.ts";
 import {
-  about,
   describeExcess,
+  findingForAll,
   orPass,
   USE_A_SNAPSHOT,
   type Verdict,
@@ -48,16 +48,16 @@ export function checkNvlink({ machine }: Topology): Verdict[] {
     ...reportShortfalls(shortfalls.filter(({ gpu }) => !doubts.get(gpu))),
     ...seen.flatMap(judgeErrors),
     ...[...Map.groupBy(seen, (gpu) => doubts.get(gpu))].flatMap(([doubt, gpus]) =>
-      doubt ? about("unknown", gpus, (names) => `${names}: ${doubt.reason}`, doubt.fix) : []
+      doubt ? findingForAll("unknown", gpus, (names) => `${names}: ${doubt.reason}`, doubt.fix) : []
     ),
-    ...about(
+    ...findingForAll(
       "unknown",
       unseen,
       (names) => `the NVLinks of ${names} are unknown`,
       howToAskNvml(machine),
     ),
-    ...about("info", inMig, (names) => `${names}: in MIG mode, which turns NVLink off`),
-    ...about(
+    ...findingForAll("info", inMig, (names) => `${names}: in MIG mode, which turns NVLink off`),
+    ...findingForAll(
       "info",
       unlinked,
       (names) => `${names}: no NVLink is up, as without a bridge or a peer`,

@@ -5,7 +5,14 @@ import { pcieGbytesPerSec } from "../../catalog/pcie.ts";
 import { bestAmongSiblings } from "../link_faults.ts";
 import { formatLanes } from "../links.ts";
 import type { Topology } from "../topology.ts";
-import { about, orPass, type Status, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
+import {
+  findingForAll,
+  orPass,
+  type Status,
+  USE_A_SNAPSHOT,
+  type Verdict,
+  verdict,
+} from "./finding.ts";
 import { describeHop, type Hop, hopsOf, isOfLostGpu } from "./hops.ts";
 
 const NEEDS_LINKS = `${USE_A_SNAPSHOT} or a whole \`sudo lspci -vvv\``;
@@ -54,13 +61,13 @@ function checkTraining(topology: Topology, measure: Measure): Verdict[] {
   return orPass([
     ...known.filter(({ link }) => link[measure.isLow])
       .map((hop) => judgeLow(topology, hop, measure)),
-    ...about(
+    ...findingForAll(
       "unknown",
       unknown,
       (names) => `the link ${measure.name} is unknown for ${names}`,
       hops.some(isOfLostGpu) ? "bring the lost GPU back first" : NEEDS_LINKS,
     ),
-    ...about(
+    ...findingForAll(
       "info",
       idle.flatMap(({ devices }) => devices),
       (names) => `${names}: link slowed down, as it does when idle`,
@@ -132,7 +139,7 @@ export function checkSlot(topology: Topology): Verdict[] {
         hop.link.lower,
       )
     ),
-    ...about(
+    ...findingForAll(
       "unknown",
       rates.filter(({ isKnown }) => !isKnown).flatMap(({ hop }) => hop.devices),
       (names) => `what the slot can do is unknown for ${names}`,

@@ -8,7 +8,7 @@ import type { Bridge, Device, GpuDevice } from "../../model/machine.ts";
 import { sharedBridges } from "../path_class.ts";
 import { computeNics, type Topology } from "../topology.ts";
 import { drivenGpus } from "./driver.ts";
-import { about, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
+import { findingForAll, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
 
 /** A guest's ports are made up, and its host needs ACS. */
 export function checkAcs(topology: Topology): Verdict[] {
@@ -55,14 +55,14 @@ export function checkIommu({ machine }: Topology): Verdict[] {
   const gpus = drivenGpus(machine).filter(({ gpu }) => !gpu.c2c);
   if (gpus.length === 0 || machine.host.virtualized) return [];
   return orPass([
-    ...about(
+    ...findingForAll(
       "warn",
       gpus.filter(({ iommu }) => iommu === "translated"),
       (names) =>
         `the IOMMU translates the DMA of ${names}, which can slow or hang peer-to-peer copies`,
       "boot with iommu=pt (on Arm, iommu.passthrough=1)",
     ),
-    ...about(
+    ...findingForAll(
       "unknown",
       gpus.filter(({ iommu }) => iommu === null),
       (names) => `the IOMMU mode of ${names} is unknown`,
@@ -83,14 +83,14 @@ export function checkBar1({ machine }: Topology): Verdict[] {
   const bySize = Map.groupBy(gpus.filter(isSmall), ({ gpu }) => gpu.bar1Bytes ?? 0);
   return orPass([
     ...[...bySize].flatMap(([bytes, small]) =>
-      about(
+      findingForAll(
         "warn",
         small,
         (names) => `the BAR1 of ${names} is ${formatSize(bytes)}, less than the GPU's memory`,
         "turn on Above 4G Decoding and Resizable BAR in the BIOS; in a guest, widen its 64-bit window",
       )
     ),
-    ...about(
+    ...findingForAll(
       "unknown",
       gpus.filter(({ gpu }) => gpu.bar1Bytes === null),
       (names) => `the BAR1 size of ${names} is unknown`,
@@ -108,7 +108,7 @@ export function checkNuma(topology: Topology): Verdict[] {
   const isShown = nodes.length > 1 && unplaced.every(({ root }) => root !== null);
   const starved = nodes.filter(({ memoryBytes }) => memoryBytes === 0).map(({ id }) => id);
   return orPass([
-    ...about(
+    ...findingForAll(
       isShown ? "warn" : "unknown",
       unplaced,
       (names) => `no NUMA node is given for ${names}, so jobs cannot be placed near them`,

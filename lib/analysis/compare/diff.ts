@@ -13,7 +13,6 @@ export interface Change {
 }
 
 const KINDS: readonly ChangeKind[] = ["shape", "link", "version"];
-const MEMORY_TOLERANCE = 0.02;
 
 export function diffProfiles(first: Profile, second: Profile): Change[] {
   const { matches, gone, added } = match(first, second);
@@ -34,11 +33,7 @@ export function diffProfiles(first: Profile, second: Profile): Change[] {
   const changes = [
     ...gone.flatMap((it) => presence(it, "before")),
     ...added.flatMap((it) => presence(it, "after")),
-    ...matches.flatMap(([a, b]) =>
-      compare(a, b).filter(({ field }) =>
-        !(lacksGpu && (a.isMeshed || b.isMeshed) && /inks$/.test(field))
-      )
-    ),
+    ...matches.flatMap(([a, b]) => compare(a, b, lacksGpu && Boolean(a.isMeshed || b.isMeshed))),
   ];
   return sortBy(changes, ({ kind }) => [KINDS.indexOf(kind)]);
 }
@@ -66,7 +61,7 @@ function match(first: Profile, second: Profile) {
   };
 }
 
-function compare(a: Component, b: Component): Change[] {
+function compare(a: Component, b: Component, lacksPeer: boolean): Change[] {
   const subject = b.behind ? `${b.name} (above ${foldNames(b.behind)})` : b.name;
   const traitsOf = (it: Component): Trait[] => [
     { kind: "shape", field: "model", value: it.model },
@@ -74,10 +69,11 @@ function compare(a: Component, b: Component): Change[] {
     ...it.traits,
   ];
   const others = new Map(traitsOf(b).map((trait) => [trait.field, trait]));
-  const changes = traitsOf(a).flatMap(({ kind, field, value: before, gib }): Change[] => {
-    const { value: after = null, gib: otherGib = 0 } = others.get(field) ?? {};
-    const isClose = gib !== undefined && Math.abs(gib - otherGib) <= gib * MEMORY_TOLERANCE;
-    if (before === null || after === null || before === after || isClose) return [];
+  const compared = traitsOf(a).filter(({ countsPeerLinks }) => !(lacksPeer && countsPeerLinks));
+  const changes = compared.flatMap(({ kind, field, value: before, tolerance }): Change[] => {
+    const after = others.get(field)?.value ?? null;
+    if (before === null || after === null || before === after) return [];
+    if (tolerance && Math.abs(parseFloat(after) / parseFloat(before) - 1) <= tolerance) return [];
     return [{ kind, subject, field, before, after }];
   });
   // Another product differs in everything else as well.

@@ -4,9 +4,14 @@
  */
 import { formatBusId } from "../../base/bus_id.ts";
 import { present, sum, unique } from "../../base/lists.ts";
-import { GIB } from "../../base/units.ts";
+
 import { findNicProduct } from "../../catalog/nics.ts";
 import { nameByIds } from "../../catalog/vendors.ts";
+import { type FactTable, rowsOf, type Values } from "../../facts/fact.ts";
+import { GPU_FACTS } from "../../facts/gpu.ts";
+import { HOST_FACTS } from "../../facts/host.ts";
+import { NIC_FACTS } from "../../facts/nic.ts";
+import { bytes } from "../../facts/value_types.ts";
 import { computeGpus, cpuNodes, isLost, isNic, sourceNamed } from "../../model/devices.ts";
 import type { Device, GpuDevice, Machine, NicDevice } from "../../model/machine.ts";
 import { type Link, lowerEndOf } from "../links.ts";
@@ -20,8 +25,10 @@ export interface Trait {
   readonly field: string;
   /** `null` is unknown, and differs from nothing. */
   readonly value: string | null;
-  /** Set for memory, of which firmware keeps a little more or less from boot to boot. */
-  readonly gib?: number;
+  /** The share by which the number that starts `value` may differ. */
+  readonly tolerance?: number;
+  /** It counts links to other GPUs, which go down with those. */
+  readonly countsPeerLinks?: boolean;
 }
 
 /** The host, a device, or a switch. */
@@ -48,9 +55,13 @@ const trait = (
   { kind, field, value: value?.toString() ?? null }
 );
 
-function memory(bytes: number | null): Trait {
-  const gib = Math.round((bytes ?? 0) / GIB);
-  return gib ? { ...trait("shape", "memory", `${gib} GiB`), gib } : trait("shape", "memory", null);
+function factTraits<Table extends FactTable>(table: Table, values: Values<Table>): Trait[] {
+  return rowsOf(table).flatMap(({ key, json, title = json, role, type }) => {
+    if (role !== "shape" && role !== "link" && role !== "version") return [];
+    const value = values[key];
+    const text = value === null ? null : type.format?.(value) ?? String(value);
+    return [{ ...trait(role, title, text), tolerance: type.tolerance }];
+  });
 }
 
 export function profileOf(topology: Topology): Profile {
@@ -98,15 +109,15 @@ function hostTraits(machine: Machine): Trait[] {
   const isWhole = nodes.length > 0 && nodes.every(({ memoryBytes }) => memoryBytes !== null);
   const nvml = sourceNamed(machine, "nvml")?.status.replace("partial", "ok");
   const modes = unique(present(computeGpus(machine).map(({ iommu }) => iommu)));
+  const memory = isWhole && sum(nodes.map(({ memoryBytes }) => memoryBytes ?? 0));
   return [
-    trait("shape", "CPU model", host.cpuModel),
+    ...factTraits(HOST_FACTS, host),
     trait("shape", "CPUs", isWhole ? sum(nodes.map(({ cpus }) => cpus?.length ?? 0)) : null),
     trait("shape", "NUMA nodes", isWhole ? nodes.length : null),
-    memory(isWhole ? sum(nodes.map(({ memoryBytes }) => memoryBytes ?? 0)) : null),
-    trait("version", "kernel", host.kernel),
-    trait("version", "BIOS", host.bios),
-    trait("version", "driver", host.driverVersion),
-    trait("version", "CUDA", host.cudaVersion),
+    {
+      ...trait("shape", "memory", memory ? bytes.format?.(memory) : null),
+      tolerance: bytes.tolerance,
+    },
     trait("version", "NVML", nvml === "skipped" ? null : nvml),
     trait("version", "IOMMU", modes.sort().join() || null),
   ];
@@ -138,12 +149,9 @@ function linkTraits(link: Link): Trait[] {
 
 function gpuTraits({ gpu }: GpuDevice): Trait[] {
   return [
-    memory(gpu.memoryBytes),
-    trait("shape", "MIG", gpu.mig === null ? null : gpu.mig ? "on" : "off"),
-    trait("link", "NVLinks", gpu.nvlink?.active),
-    trait("link", "xGMI links", gpu.xgmi?.length),
-    trait("link", "fabric", gpu.fabric),
-    trait("version", "VBIOS", gpu.vbios),
+    { ...trait("link", "NVLinks", gpu.nvlink?.active), countsPeerLinks: true },
+    { ...trait("link", "xGMI links", gpu.xgmi?.length), countsPeerLinks: true },
+    ...factTraits(GPU_FACTS, gpu),
   ];
 }
 
@@ -152,6 +160,6 @@ function nicTraits(device: NicDevice): Trait[] {
   return [
     trait("link", "port", up === null ? null : up ? "up" : "down"),
     trait("link", "port rate", up && gbits ? `${gbits} Gb/s` : null),
-    trait("version", "firmware", device.nic.firmware),
+    ...factTraits(NIC_FACTS, device.nic),
   ];
 }

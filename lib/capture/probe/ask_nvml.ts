@@ -2,6 +2,9 @@
 import type { Library } from "../../../ffi/memory.ts";
 import type { NvmlFunction } from "../../../ffi/nvml_symbols.ts";
 import { range } from "../../base/lists.ts";
+import { type FactTable, rowsOf } from "../../facts/fact.ts";
+import { GPU_FACTS } from "../../facts/gpu.ts";
+import { HOST_FACTS } from "../../facts/host.ts";
 import { NVLINK_COUNTER, NVML, NVML_FIELD } from "../../snapshot/nvml_codes.ts";
 
 type Nvml = Library<NvmlFunction>;
@@ -11,23 +14,11 @@ const MAX_LINKS = 72;
 /** How many links to try where the driver does not count them. */
 const USUAL_LINKS = 18;
 
-const IDENTITY: readonly NvmlFunction[] = [
-  "nvmlDeviceGetPciInfo_v3",
-  "nvmlDeviceGetName",
-  "nvmlDeviceGetUUID",
-  "nvmlDeviceGetMinorNumber",
-  "nvmlDeviceGetCudaComputeCapability",
-];
-
+/** What is asked beside the rows of the fact tables. */
+const IDENTITY: readonly NvmlFunction[] = ["nvmlDeviceGetPciInfo_v3", "nvmlDeviceGetName"];
 const DETAILS: readonly NvmlFunction[] = [
-  "nvmlDeviceGetMemoryInfo",
-  "nvmlDeviceGetBAR1MemoryInfo",
-  "nvmlDeviceGetVbiosVersion",
-  "nvmlDeviceGetMigMode",
   "nvmlDeviceGetC2cModeInfoV",
-  "nvmlDeviceGetNumaNodeId",
   "nvmlDeviceGetCpuAffinity",
-  "nvmlDeviceGetPcieReplayCounter",
   "nvmlDeviceGetMaxPcieLinkGeneration",
   "nvmlDeviceGetMaxPcieLinkWidth",
 ];
@@ -45,8 +36,7 @@ export function askNvml(nvml: Nvml, skippedGpus: readonly number[] = []): void {
   const ready = nvml("nvmlInit_v2").status === NVML.success;
   nvml("nvmlSystemGetNVMLVersion");
   if (!ready) return;
-  nvml("nvmlSystemGetDriverVersion");
-  nvml("nvmlSystemGetCudaDriverVersion_v2");
+  askFacts(nvml, HOST_FACTS, "rest");
   const count = Number(nvml("nvmlDeviceGetCount_v2").out[0] ?? 0);
 
   const ask = (gpu: number, names: readonly NvmlFunction[]) => {
@@ -56,9 +46,11 @@ export function askNvml(nvml: Nvml, skippedGpus: readonly number[] = []): void {
     if (skippedGpus.includes(gpu)) return false;
     if (nvml("nvmlDeviceGetHandleByIndex_v2", gpu).status !== NVML.success) return false;
     ask(gpu, IDENTITY);
+    askFacts(nvml, GPU_FACTS, "basic", gpu);
     return true;
   });
   for (const gpu of gpus) {
+    askFacts(nvml, GPU_FACTS, "rest", gpu);
     ask(gpu, DETAILS);
     nvml("nvmlDeviceGetMemoryAffinity", gpu, 0);
     if (nvml("nvmlDeviceGetGpuFabricInfoV", gpu).status !== NVML.success) {
@@ -67,6 +59,17 @@ export function askNvml(nvml: Nvml, skippedGpus: readonly number[] = []): void {
   }
   for (const gpu of gpus) askNvlinks(nvml, gpu);
   for (const gpu of gpus) ask(gpu, LINK_NOW);
+}
+
+/** Rows that share a call share its answer. A test checks that each call has a binding. */
+function askFacts(nvml: Nvml, table: FactTable, round: "basic" | "rest", ...subject: number[]) {
+  const asked = new Set<string>();
+  for (const row of rowsOf(table)) {
+    if (!row.nvml || (row.nvml.isBasic ? "basic" : "rest") !== round) continue;
+    const { call, args = [] } = row.nvml;
+    if (!asked.has(`${call} ${args}`)) nvml(call as NvmlFunction, ...subject, ...args);
+    asked.add(`${call} ${args}`);
+  }
 }
 
 function askNvlinks(nvml: Nvml, gpu: number): void {

@@ -51,7 +51,7 @@ function fallsBackToCudart({ outcome, calls }: Probe, options: ProbeOptions): bo
     onLibraryPath(CUDART_NAMES).length + findLibrary(CUDA_DRIVER_NAMES).length > 0;
 }
 
-/** Tries each copy of a library until one starts. If none does, gives the most telling failure. */
+/** Tries each copy of a library until one starts. If none does, gives the failure that says most. */
 async function ask(
   given: string | undefined,
   names: readonly string[],
@@ -70,10 +70,10 @@ async function ask(
     failures.push(result);
   }
   // NVIDIA's stub says that no driver is loaded, whatever the truth is.
-  const telling = minBy(failures, (it) => [
+  const clearest = minBy(failures, (it) => [
     it.outcome === "unloadable" ? 2 : startStatusOf(it) === NVML.driverNotLoaded ? 1 : 0,
   ]);
-  return telling ??
+  return clearest ??
     { outcome: "absent", detail: `${given ?? names.join(", ")} not found`, calls: [] };
 }
 

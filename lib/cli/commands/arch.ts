@@ -13,8 +13,9 @@ import type { Machine } from "../../model/machine.ts";
 import { ARCH_FORMATS } from "../../report/arch.ts";
 import type { Answer } from "../../schema/answers.ts";
 import type { Arguments } from "../arguments.ts";
-import { loadTopology } from "../load.ts";
-import { jsonOr, type Outcome, remark } from "../output.ts";
+import { loadTopology } from "../machine_options.ts";
+import { jsonOr, type Outcome } from "../output.ts";
+import { remark } from "../streams.ts";
 
 const HINT = "name the targets, or set CUDA_COMPUTE_CAP (such as 90) for a container build";
 
@@ -70,13 +71,14 @@ async function requestsOf(
 
 /** The targets of a cluster cover all its nodes, so here the inputs are not merged into one. */
 async function* machinesOf(args: Arguments): AsyncGenerator<[place: string, Machine]> {
-  if (!args.has("from")) return yield ["", (await loadTopology(args)).machine];
+  if (!args.has("from") || args.has("host")) return yield ["", (await loadTopology(args)).machine];
   args.exclude("from", "demo", "root");
-  const { nodesIn, savedTopology } = await import("../saved.ts");
+  const { listFiles } = await import("../../input/open/list_files.ts");
+  const { nodesIn } = await import("../../input/open/nodes.ts");
   const refuse = (path: string, reason: string) => {
     throw new InputError(`${path}: ${reason}`);
   };
-  for (const path of nodesIn(args.all("from"), refuse)) {
-    yield [`${path}: `, (await within(path, () => savedTopology(path))).machine];
+  for (const path of listFiles(args.all("from"), refuse)) {
+    for (const { topology } of await nodesIn(path, refuse)) yield [`${path}: `, topology.machine];
   }
 }

@@ -15,9 +15,9 @@ import { copyJson } from "../../report/json/speed.ts";
 import { benchText } from "../../report/text/bench.ts";
 import type { Answer } from "../../schema/answers.ts";
 import type { Arguments } from "../arguments.ts";
-import { topologyOf } from "../interpret.ts";
-import { loadInputs } from "../load.ts";
-import { jsonOr, type Outcome, remark, showProgress } from "../output.ts";
+import { loadAndRemark, sourceOf } from "../machine_options.ts";
+import { jsonOr, type Outcome } from "../output.ts";
+import { remark, showProgress } from "../streams.ts";
 
 type Skipped = Answer<"bench">["skipped"];
 
@@ -40,9 +40,8 @@ export async function run(args: Arguments): Promise<Outcome> {
     );
   }
   const seconds = args.amount("deadline") ?? DEFAULTS.deadlineSeconds;
-  const inputs = await loadInputs(args, true);
-  const topology = topologyOf(inputs);
-  const [library = ""] = inputs.map((it) => "snapshot" in it ? it.snapshot.cudart.library : "");
+  const { topology, snapshot } = await loadAndRemark(sourceOf(args, { cuda: true }));
+  const library = snapshot?.cudart.library ?? "";
   const { gpus, skipped } = chooseGpus(args, topology.machine);
   const { copies, interrupted } = await measure(library, { bytes, runs, gpus }, seconds, skipped);
 

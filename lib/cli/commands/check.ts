@@ -2,7 +2,7 @@ import { runChecks } from "../../analysis/checks/run.ts";
 import { healthJson, healthJunit, healthNagios, healthText, NAGIOS } from "../../report/health.ts";
 import { loadExpectation } from "../expectation.ts";
 import type { Arguments } from "../arguments.ts";
-import { loadTopology } from "../load.ts";
+import { loadTopology } from "../machine_options.ts";
 import { jsonOr, type Outcome } from "../output.ts";
 
 const EXIT_CODES = { pass: 0, warn: 0, fail: 1, unknown: 3 };

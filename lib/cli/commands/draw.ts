@@ -3,7 +3,7 @@ import { drawDot } from "../../report/draw/dot.ts";
 import { sceneOf } from "../../report/draw/scene.ts";
 import { drawSvg } from "../../report/draw/svg.ts";
 import type { Arguments } from "../arguments.ts";
-import { loadTopology } from "../load.ts";
+import { loadTopology } from "../machine_options.ts";
 import { jsonOr, type Outcome } from "../output.ts";
 
 export async function run(args: Arguments): Promise<Outcome> {

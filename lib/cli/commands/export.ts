@@ -10,8 +10,9 @@ import { nfdExport } from "../../report/exports/nfd.ts";
 import { prometheusExport } from "../../report/exports/prometheus.ts";
 import type { Arguments } from "../arguments.ts";
 import { loadExpectation } from "../expectation.ts";
-import { loadTopology } from "../load.ts";
-import { jsonOr, type Outcome, remark } from "../output.ts";
+import { loadTopology } from "../machine_options.ts";
+import { jsonOr, type Outcome } from "../output.ts";
+import { remark } from "../streams.ts";
 import type { EXPORT_FORMATS } from "../table.ts";
 
 type Format = typeof EXPORT_FORMATS[number];

@@ -2,7 +2,7 @@ import { InputError } from "../../base/errors.ts";
 import { matrixJson } from "../../report/json/routes.ts";
 import { matrixText, type MatrixView, smiMatrix } from "../../report/text/matrix.ts";
 import type { Arguments } from "../arguments.ts";
-import { loadTopology } from "../load.ts";
+import { loadTopology } from "../machine_options.ts";
 import { jsonOr, type Outcome } from "../output.ts";
 
 export async function run(args: Arguments): Promise<Outcome> {

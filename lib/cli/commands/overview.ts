@@ -1,7 +1,7 @@
 import { formatJson } from "../../report/json/format.ts";
 import { reportJson } from "../../report/json/report.ts";
 import type { Arguments } from "../arguments.ts";
-import { loadTopology } from "../load.ts";
+import { loadTopology } from "../machine_options.ts";
 import type { Outcome } from "../output.ts";
 
 export async function run(args: Arguments): Promise<Outcome> {

@@ -3,7 +3,7 @@ import { findDevice } from "../../model/lookup.ts";
 import { routeJson } from "../../report/json/routes.ts";
 import { pathText } from "../../report/text/path.ts";
 import type { Arguments } from "../arguments.ts";
-import { loadTopology } from "../load.ts";
+import { loadTopology } from "../machine_options.ts";
 import { jsonOr, type Outcome } from "../output.ts";
 
 export async function run(args: Arguments): Promise<Outcome> {

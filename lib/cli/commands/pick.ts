@@ -11,8 +11,9 @@ import { computeGpus } from "../../model/devices.ts";
 import { findGpus } from "../../model/lookup.ts";
 import { pickJson, pickText } from "../../report/placement.ts";
 import type { Arguments } from "../arguments.ts";
-import { loadTopology } from "../load.ts";
-import { jsonOr, type Outcome, remark } from "../output.ts";
+import { loadTopology } from "../machine_options.ts";
+import { jsonOr, type Outcome } from "../output.ts";
+import { remark } from "../streams.ts";
 
 export async function run(args: Arguments): Promise<Outcome> {
   const count = args.count("count");

@@ -4,8 +4,9 @@ import { allowedCpus, launch } from "../../capture/launch.ts";
 import { findGpus } from "../../model/lookup.ts";
 import { pinJson, pinText } from "../../report/placement.ts";
 import type { Arguments } from "../arguments.ts";
-import { loadTopology } from "../load.ts";
-import { jsonOr, type Outcome, remark } from "../output.ts";
+import { loadTopology } from "../machine_options.ts";
+import { jsonOr, type Outcome } from "../output.ts";
+import { remark } from "../streams.ts";
 
 /** As in a shell. */
 const [CANNOT_RUN, NOT_FOUND] = [126, 127];

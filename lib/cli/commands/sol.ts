@@ -12,9 +12,10 @@ import type { GpuDevice, Machine } from "../../model/machine.ts";
 import { logJson, solJson } from "../../report/json/speed.ts";
 import { logText, solText } from "../../report/text/speed.ts";
 import type { Arguments } from "../arguments.ts";
-import { loadTopology } from "../load.ts";
-import { jsonOr, type Outcome, remark } from "../output.ts";
-import { readInput } from "../read.ts";
+import { loadTopology } from "../machine_options.ts";
+import { jsonOr, type Outcome } from "../output.ts";
+import { remark } from "../streams.ts";
+import { readInput } from "../../input/open/read_file.ts";
 
 export function run(args: Arguments): Promise<Outcome> {
   args.exclude("log", "size", "time", "nodes");

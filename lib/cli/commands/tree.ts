@@ -1,7 +1,7 @@
 import { treeJson } from "../../report/json/routes.ts";
 import { treeText } from "../../report/text/tree.ts";
 import type { Arguments } from "../arguments.ts";
-import { loadTopology } from "../load.ts";
+import { loadTopology } from "../machine_options.ts";
 import { jsonOr, type Outcome } from "../output.ts";
 
 export async function run(args: Arguments): Promise<Outcome> {

@@ -1,12 +1,14 @@
 import { parseBusId } from "../../base/bus_id.ts";
 import { present, range } from "../../base/lists.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
+import { parseCapability } from "../../catalog/cuda_targets.ts";
+import { cudaVersion } from "../../facts/host.ts";
 import type { Facts, FunctionFacts } from "../../model/facts.ts";
 import type { Source, SourceCause } from "../../model/machine.ts";
 import { Answers } from "../../snapshot/answers.ts";
 import { CUDA, CUDA_ATTRIBUTE, describeCudaStatus } from "../../snapshot/cuda_codes.ts";
 import type { Probe } from "../../snapshot/snapshot.ts";
-import { capabilityOf, cudaVersion, unfinished } from "./probe_source.ts";
+import { unfinished } from "./probe_source.ts";
 
 const CAUSES: Readonly<Record<number, readonly [SourceCause, fix: string]>> = {
   [CUDA.stubLibrary]: ["no-driver", "take the toolkit's stubs off LD_LIBRARY_PATH"],
@@ -33,7 +35,8 @@ export function decodeCudart(probe: Probe): Facts {
       gpu: {
         state: "ok",
         cudaOrdinal: ordinal,
-        capability: capabilityOf(attribute(capabilityMajor), attribute(capabilityMinor)),
+        capability:
+          parseCapability(`${attribute(capabilityMajor)}.${attribute(capabilityMinor)}`) || null,
         peerAccess: peers.some((peer) => canAccess(peer) === null)
           ? null
           : present(peers.filter(canAccess).map((peer) => busIds[peer])),

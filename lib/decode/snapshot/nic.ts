@@ -2,6 +2,8 @@
 import { cardOf } from "../../base/bus_id.ts";
 import { parseCount } from "../../base/units.ts";
 import { isRdmaClass } from "../../catalog/nics.ts";
+import { valuesOf } from "../../facts/fact.ts";
+import { NIC_FACTS } from "../../facts/nic.ts";
 import type { FunctionFacts } from "../../model/facts.ts";
 import type { NetInterface, PortState, RdmaPort } from "../../model/machine.ts";
 import type { Folder } from "../../snapshot/folder.ts";
@@ -27,7 +29,10 @@ export function decodeNic(folder: Folder, { driver, classCode }: FunctionFacts):
     nic: {
       rdma: devices.length > 0 || (isDriven && !isRdmaClass(classCode) ? false : null),
       managesSwitch: folder.text("vpd")?.includes(SWITCH_MANAGEMENT_MARK),
-      firmware: folder.text(`infiniband/${devices[0]}/fw_ver`) || null,
+      ...valuesOf(
+        NIC_FACTS,
+        ({ file, type }) => type.parse(folder.text(`infiniband/${devices[0]}/${file}`) ?? ""),
+      ),
       ports,
       interfaces,
     },

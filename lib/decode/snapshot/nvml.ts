@@ -2,13 +2,15 @@
 import { minBy, present, range, sortBy } from "../../base/lists.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
 import { counted, listed } from "../../base/words.ts";
+import { HOST_FACTS } from "../../facts/host.ts";
 import { type Facts, type FunctionFacts, kindFrom } from "../../model/facts.ts";
 import type { Gpu, GpuState, Source } from "../../model/machine.ts";
 import { Answers } from "../../snapshot/answers.ts";
 import { describeNvmlStatus, NVML } from "../../snapshot/nvml_codes.ts";
 import type { Probe } from "../../snapshot/snapshot.ts";
 import { busIdIn, decodeNvmlGpu } from "./nvml_gpu.ts";
-import { cudaVersion, unfinished } from "./probe_source.ts";
+import { factsFromNvml } from "./nvml_facts.ts";
+import { unfinished } from "./probe_source.ts";
 import { hungGpus } from "./timeout.ts";
 
 const MAX_GPUS = 1024;
@@ -68,10 +70,7 @@ export function decodeNvml(probe: Probe, { sysfs, moduleVersion, isConfined }: N
     sources: [
       unfinished("nvml", probe) ?? refusal(nvml, moduleVersion) ?? coverage(functions, probe),
     ],
-    host: {
-      driverVersion: nvml.text("nvmlSystemGetDriverVersion"),
-      cudaVersion: cudaVersion(nvml.number("nvmlSystemGetCudaDriverVersion_v2")),
-    },
+    host: factsFromNvml(HOST_FACTS, nvml),
     functions,
     gaps: gpus.flatMap(({ gaps }) => gaps),
   };

@@ -2,15 +2,16 @@
 import { type BusId, parseBusId } from "../../base/bus_id.ts";
 import { cpusFromWords, intersect } from "../../base/cpu_set.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
+import { GPU_FACTS } from "../../facts/gpu.ts";
 import { cpuNodes } from "../../model/devices.ts";
 import { type FunctionFacts, type GapFacts, refOf } from "../../model/facts.ts";
 import type { FabricState, Gpu, GpuState, NumaNode } from "../../model/machine.ts";
 import type { Answers } from "../../snapshot/answers.ts";
-import { describeNvmlStatus, NVML } from "../../snapshot/nvml_codes.ts";
+import { NVML } from "../../snapshot/nvml_codes.ts";
 import type { Value } from "../../snapshot/snapshot.ts";
 import { linkGeneration, linkWidth } from "../link_speed.ts";
 import { decodeNvlink } from "./nvml_nvlink.ts";
-import { capabilityOf } from "./probe_source.ts";
+import { factsFromNvml, nvmlErrors } from "./nvml_facts.ts";
 
 export interface NvmlGpu {
   readonly index: number;
@@ -22,14 +23,6 @@ export interface NvmlGpu {
   readonly sysfsGpu: FunctionFacts | undefined;
   readonly nodes: readonly NumaNode[] | undefined;
 }
-
-/** The call behind each field of the report, so that a gap can give that call's error. */
-const FIELD_CALLS = {
-  "gpu.uuid": "nvmlDeviceGetUUID",
-  "gpu.minor": "nvmlDeviceGetMinorNumber",
-  "gpu.memory_bytes": "nvmlDeviceGetMemoryInfo",
-  "gpu.compute_capability": "nvmlDeviceGetCudaComputeCapability",
-};
 
 const FABRIC_STATES: readonly FabricState[] = [
   "unsupported",
@@ -50,7 +43,7 @@ export function decodeNvmlGpu(
   { index, busId, state, lostCause, busIds, sysfsGpu, nodes = [] }: NvmlGpu,
 ): { facts: FunctionFacts; gaps: GapFacts[] } {
   const number = (name: string) => nvml.number(`nvmlDeviceGet${name}`, index);
-  const text = (name: string) => nvml.text(`nvmlDeviceGet${name}`, index);
+
   const link = {
     generation: linkGeneration(number("CurrPcieLinkGeneration")),
     width: linkWidth(number("CurrPcieLinkWidth")),
@@ -60,7 +53,6 @@ export function decodeNvmlGpu(
   const powerStates = nvml.all("nvmlDeviceGetPerformanceState", index)
     .map(([, , , [state]]) => typeof state === "number" && state <= 15 ? state : null);
   const sameLink = (link.generation ?? 0) <= (sysfsGpu?.link?.generation ?? Infinity);
-  const mig = number("MigMode");
 
   const facts: FunctionFacts = {
     busId,
@@ -68,33 +60,25 @@ export function decodeNvmlGpu(
     kind: "gpu",
     vendorId: VENDOR.nvidia,
     deviceId: (number("PciInfo_v3") ?? 0) >>> 16 || null,
-    model: text("Name"),
+    model: nvml.text("nvmlDeviceGetName", index),
     link,
     ...typeof sysfsGpu?.numaNode === "number" ? {} : locality(nvml, index, nodes),
     gpu: {
+      ...factsFromNvml(GPU_FACTS, nvml, index),
       state,
       lostCause,
       index,
-      uuid: text("UUID"),
-      minor: number("MinorNumber"),
-      capability: capabilityOf(...nvml.numbers("nvmlDeviceGetCudaComputeCapability", index)),
-      vbios: text("VbiosVersion"),
-      memoryBytes: number("MemoryInfo"),
-      bar1Bytes: number("BAR1MemoryInfo"),
-      memoryNode: number("NumaNodeId"),
       performanceState: powerStates.at(-1),
       awake: wasAwake(powerStates, sameLink),
-      mig: mig === null ? null : mig === 1,
+
       c2c: number("C2cModeInfoV") === 1,
-      pcieReplays: number("PcieReplayCounter"),
+
       fabric: fabricState(nvml, index),
       nvlink: state === "ok" ? decodeNvlink(nvml, index, busIds) : null,
     },
   };
-  const gaps = Object.entries(FIELD_CALLS).flatMap(([field, call]) => {
-    const status = nvml.status(call, index);
-    return status ? [{ subject: refOf(facts), field, reason: describeNvmlStatus(status) }] : [];
-  });
+  const gaps = nvmlErrors(GPU_FACTS, nvml, index)
+    .map(([field, reason]) => ({ subject: refOf(facts), field: `gpu.${field}`, reason }));
   return { facts, gaps };
 }
 

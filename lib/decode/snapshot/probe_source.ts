@@ -35,14 +35,3 @@ export function unfinished(name: "nvml" | "cudart", probe: Probe): Source | null
       return source("crashed", "look for Xid errors in dmesg, and reinstall the driver");
   }
 }
-
-/** NVML and CUDA both write 12.4 as 12040. */
-export function cudaVersion(number: number | null): string | null {
-  return number ? `${Math.floor(number / 1000)}.${Math.floor(number % 1000 / 10)}` : null;
-}
-
-/** From a major and a minor that may be missing or absurd. */
-export function capabilityOf(major?: number | null, minor?: number | null): number | null {
-  if (!major || typeof minor !== "number") return null;
-  return /^\d\d?\.\d$/.test(`${major}.${minor}`) ? major * 10 + minor : null;
-}

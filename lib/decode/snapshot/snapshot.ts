@@ -14,6 +14,7 @@ export function decodeSnapshot(snapshot: Snapshot): Facts[] {
   const sysfs: Facts = {
     ...decodePci(snapshot, sum(numaNodes.map(({ cpus }) => cpus?.length ?? 0))),
     host: decodeHost(snapshot),
+    coverage: "bus",
     numaNodes,
     allNumaNodes: true,
     sockets: decodeSockets(snapshot),

@@ -3,6 +3,8 @@ import { enforce } from "../../base/limits.ts";
 import { present, sortBy, sum } from "../../base/lists.ts";
 import { parseCount } from "../../base/units.ts";
 import { isHypervisorFirmware } from "../../catalog/vendors.ts";
+import { valuesOf } from "../../facts/fact.ts";
+import { HOST_FACTS } from "../../facts/host.ts";
 import type { Some } from "../../model/facts.ts";
 import type { Host, NumaNode, Socket } from "../../model/machine.ts";
 import { Folder } from "../../snapshot/folder.ts";
@@ -60,11 +62,9 @@ export function decodeHost(snapshot: Snapshot): Some<Host> {
 
   const armPart = cpu("CPU part") ?? "";
   return {
-    name: top.text("proc/sys/kernel/hostname") || null,
-    kernel: top.text("proc/sys/kernel/osrelease") || null,
+    ...valuesOf(HOST_FACTS, ({ file, type }) => file && type.parse(top.text(file) ?? "")),
     cpuModel: cpu("model name") ?? cpu("cpu") ?? (/^0x/.test(armPart) ? ARM_CORES[armPart] : null),
-    product: product || null,
-    bios: top.text("sys/class/dmi/id/bios_version") || null,
+
     virtualized: isGuest || (flags || vendor ? false : null),
     container: isInContainer(top),
     justBooted: uptime >= 0 ? uptime < BOOT_SECONDS : null,

@@ -8,6 +8,7 @@ import { parseCount, parseHex } from "../../base/units.ts";
 import { isHypervisorFirmware } from "../../catalog/vendors.ts";
 import { type Facts, type FunctionFacts, kindFrom } from "../../model/facts.ts";
 import type { NumaNode, Socket } from "../../model/machine.ts";
+import type { Format } from "../format.ts";
 import { PORT_STATES } from "../snapshot/nic.ts";
 import { addGpuLinks, numaDistances } from "./hwloc_matrices.ts";
 import { childrenOf, parseXmlRoot, type XmlElement } from "./xml.ts";
@@ -19,7 +20,14 @@ interface Position {
   readonly parent: BusId | null;
 }
 
-export function decodeHwloc(lines: readonly string[]): Facts {
+export const HWLOC: Format = {
+  name: "hwloc",
+  madeBy: "lstopo --of xml",
+  starts: (line) => /^\s*(?:<\?xml[^<]{0,200})?(?:<![^<]{0,200})?<topology[\s>]/.test(line),
+  decode: decodeHwloc,
+};
+
+function decodeHwloc(lines: readonly string[]): Facts {
   const topology = parseXmlRoot(lines, "topology");
   if (parseInt(topology.attributes.version ?? "1") > 3) {
     const version = quote(topology.attributes.version ?? "");
@@ -65,6 +73,7 @@ export function decodeHwloc(lines: readonly string[]): Facts {
     },
     numaNodes,
     allNumaNodes: true,
+    coverage: "bus",
     sockets: sockets.map(decodeSocket),
     functions,
   };

@@ -8,23 +8,31 @@ import {
   parseBusId,
   rootName,
 } from "../../base/bus_id.ts";
-import { cutShort, InputError } from "../../base/errors.ts";
+import { cutShort, InputError, LineError } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
 import { present, unique } from "../../base/lists.ts";
 import { CLASS } from "../../base/pci_ids.ts";
 import { isEmulatedBridge } from "../../catalog/bridges.ts";
 import { type Facts, type GapFacts, kindFrom } from "../../model/facts.ts";
+import type { Format } from "../format.ts";
 import { type Block, decodeBlock, type LspciFunction } from "./lspci_block.ts";
 
 /** With `-P` or `-PP`, the address is a path from the root port: `10:00.0/11:00.0/00.0`. */
-export const LSPCI_HEADING =
+const LSPCI_HEADING =
   /^\s*((?:[\da-f]{4,8}:)?[\da-f]{2}:[01][\da-f]\.[0-7](?:\/[\da-f:]{2,14}\.[0-7]){0,64})\s+([A-Za-z\d][^:]{1,80}): ?(.*)/;
 
 /** No line that matters is longer, and no block has more. */
 const MAX_LINE = 500;
 const MAX_BLOCK_LINES = 2000;
 
-export function decodeLspci(lines: readonly string[]): Facts {
+export const LSPCI: Format = {
+  name: "lspci",
+  madeBy: "sudo lspci -vvv",
+  starts: (line) => LSPCI_HEADING.test(line),
+  decode: decodeLspci,
+};
+
+function decodeLspci(lines: readonly string[]): Facts {
   const blocks = readBlocks(lines);
   if (!blocks.some((block) => /^(?:Control|Flags):/m.test(block.body))) {
     const isHexDump = blocks.some((block) => /^00: [\da-f]{2} /m.test(block.body));
@@ -49,6 +57,7 @@ export function decodeLspci(lines: readonly string[]): Facts {
     blocks.some((block) => /QEMU|Hyper-V|VMware|Amazon\.com/.test(block.description + block.body));
   return {
     sources: [{ name: "lspci", status: "ok" }],
+    coverage: startsAtFirstFunction(functions) ? "bus" : undefined,
     host: { virtualized: isGuest || null },
     numaNodes: unique(present(all.map((facts) => facts.numaNode)))
       .map((id) => ({ id, cpus: null, memoryBytes: null, distances: null })),
@@ -57,7 +66,19 @@ export function decodeLspci(lines: readonly string[]): Facts {
   };
 }
 
-/** Pastes lose their indentation, so none is relied on. */
+const startsAtFirstFunction = (functions: readonly LspciFunction[]) =>
+  functions[0]?.busId === 0 && functions.length > 8;
+
+/** A block's lines are indented, and what follows them is not, unless a paste has lost that. */
+function ownLines(lines: readonly string[]): readonly string[] {
+  if (!/^\s/.test(lines.find((line) => line.trim()) ?? "")) return lines;
+  const last = lines.findLastIndex((line) => /^\s+\S/.test(line));
+  const end = lines.findIndex((line, at) =>
+    /^\S/.test(line) && (at > last || !lines[at - 1]?.trim())
+  );
+  const isAnotherBlock = /^\s+Control: I\/O/m.test(lines.slice(end).join("\n"));
+  return end < 0 || isAnotherBlock ? lines : lines.slice(0, end);
+}
 function readBlocks(lines: readonly string[]): Block[] {
   const found: { heading: RegExpExecArray; at: number }[] = [];
   lines.forEach((line, at) => {
@@ -69,26 +90,29 @@ function readBlocks(lines: readonly string[]): Block[] {
   const blocks = new Map<BusId, Block>();
   found.forEach(({ heading: [, path = "", className = "", description = ""], at }, index) => {
     const end = Math.min(found[index + 1]?.at ?? lines.length, at + MAX_BLOCK_LINES);
-    const own = lines.slice(at + 1, end).map((line) => line.slice(0, MAX_LINE).trim());
+    const own = ownLines(lines.slice(at + 1, end)).map((line) => line.slice(0, MAX_LINE).trim());
     const body = own.filter(Boolean).map((line) => line.replace(/\s+/g, " ")).join("\n");
     if ((body.match(/^Control: I\/O/gm)?.length ?? 0) > 1) {
-      throw new InputError(
-        `line ${at + 1}: a device after this one has no heading that topo can read; ` +
+      throw new LineError(
+        at + 1,
+        `a device after this one has no heading that topo can read; ` +
           "run `sudo lspci -vvv` again, and save it unedited",
       );
     }
     bodies.set(path, body);
     const busId = busIdAt(path, bodies);
     if (busId === null) {
-      throw new InputError(
-        `line ${at + 1}: the bus of ${path} is not given; run \`sudo lspci -vvv\` without -P`,
+      throw new LineError(
+        at + 1,
+        `the bus of ${path} is not given; run \`sudo lspci -vvv\` without -P`,
       );
     }
     const earlier = blocks.get(busId);
     // A listing followed by the details of some of its devices is one machine; two listings are not.
     if (earlier && /^Control:/m.test(earlier.body) && /^Control:/m.test(body)) {
-      throw new InputError(
-        `line ${at + 1}: ${formatBusId(busId)} again; keep one host's output in each file`,
+      throw new LineError(
+        at + 1,
+        `${formatBusId(busId)} again; keep one host's output in each file`,
       );
     }
     if (earlier && earlier.body.length >= body.length) return;
@@ -136,8 +160,7 @@ function checkEnd(
     throw stop("stops in the middle of a line");
   }
   // A whole listing is in bus order, so it cannot end before the bus behind a link that is up.
-  const isWhole = functions[0]?.busId === 0 && functions.length > 8;
-  const promised = isWhole &&
+  const promised = startsAtFirstFunction(functions) &&
     functions.find(({ busId, buses, leadsSomewhere }) =>
       leadsSomewhere && buses && packBusId(domainOf(busId), buses[0], 0, 0) > last.busId
     );

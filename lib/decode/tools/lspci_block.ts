@@ -68,6 +68,8 @@ const PORTS: Readonly<Record<string, PortType>> = {
 
 export function decodeBlock({ busId, className, description, body }: Block): LspciFunction {
   const find = (pattern: RegExp) => pattern.exec(body)?.slice(1) ?? [];
+  // The function's own node and BARs come before its capabilities, where SR-IOV lists more.
+  const header = body.split(/^(?:Capabilities:|Kernel )/m, 1)[0] ?? "";
   const [vendorId, deviceId] = idsIn(description);
   const [subVendorId, subDeviceId] = idsIn(
     find(/^(?:Capabilities: \S+ )?Subsystem: (.*)/m)[0] ?? "",
@@ -99,9 +101,9 @@ export function decodeBlock({ busId, className, description, body }: Block): Lsp
     },
     slot: find(/^Physical Slot: (.*)/m)[0],
     driver: find(/^Kernel driver in use: (\S+)/m)[0],
-    numaNode: parseCount(find(/NUMA node:? (\d{1,4})\b/)[0]),
+    numaNode: parseCount(/^(?:NUMA node:|Flags: .*NUMA node) (\d{1,4})\b/m.exec(header)?.[1]),
     acsRedirects: acs ? /(?:Req|Cmplt)Redir\+/.test(acs) : hasExtended ? false : null,
-    gpu: { state: isLost ? "lost" : null, bar1Bytes: memoryRegions(body)[1] },
+    gpu: { state: isLost ? "lost" : null, bar1Bytes: memoryRegions(header)[1] },
   };
   const [count, offset = 0, stride = 0] = find(
     /Number of VFs: (\d{1,4}).*\nVF offset: (\d+), stride: (\d+)/,
@@ -133,9 +135,7 @@ function modelIn(description: string, vendorId: number | null): string | null {
   return product ? `NVIDIA ${product}` : name;
 }
 
-/** The function's own BARs come before its capabilities, where SR-IOV lists more. */
-function memoryRegions(body: string): (number | null)[] {
-  const own = body.split(/^Capabilities:/m, 1)[0] ?? "";
-  return [...own.matchAll(/^(?:Region \d: )?(?:\[\w+\] )?Memory at .*\[size=(\w+)\]/gm)]
+function memoryRegions(header: string): (number | null)[] {
+  return [...header.matchAll(/^(?:Region \d: )?(?:\[\w+\] )?Memory at .*\[size=(\w+)\]/gm)]
     .map(([, size = ""]) => parseSize(size));
 }

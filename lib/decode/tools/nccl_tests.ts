@@ -3,7 +3,7 @@ import { parseBusId } from "../../base/bus_id.ts";
 import { cutShort, InputError } from "../../base/errors.ts";
 import type { NcclRun, Rank, Row, Timing } from "../../model/nccl_run.ts";
 import { findJson, parseJsonObject } from "../json.ts";
-import { lastLine, linesOf, textOf } from "../paste.ts";
+import { lastLine, linesOf, textOf } from "../text.ts";
 import { decodeNcclTestsJson } from "./nccl_tests_json.ts";
 
 /** What mpirun, srun, pdsh and a Markdown quote put before each line. */

@@ -13,10 +13,18 @@ import { counted } from "../../base/words.ts";
 import { findGpuProduct } from "../../catalog/gpus.ts";
 import { type Facts, type FunctionFacts, type GapFacts, nvlinkWith } from "../../model/facts.ts";
 import type { NumaNode } from "../../model/machine.ts";
+import type { Format } from "../format.ts";
 import { parseLinkSpeed, parseLinkWidth } from "../link_speed.ts";
 import { childrenOf, parseXmlRoot, type XmlElement } from "./xml.ts";
 
-export function decodeNcclXml(lines: readonly string[]): Facts {
+export const NCCL_XML: Format = {
+  name: "nccl-xml",
+  madeBy: "NCCL_TOPO_DUMP_FILE",
+  starts: (line) => /^\s*(?:<\?xml[^<]{0,200})?<system[\s>]/.test(line),
+  decode: decodeNcclXml,
+};
+
+function decodeNcclXml(lines: readonly string[]): Facts {
   const cpus = childrenOf(parseXmlRoot(lines, "system"), "cpu");
   enforce("NUMA nodes", cpus.length);
   if (new Set(cpus.map((cpu) => cpu.attributes.host_hash)).size > 1) {

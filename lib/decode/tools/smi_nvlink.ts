@@ -1,12 +1,13 @@
 /** `nvidia-smi nvlink -s`: each link's rate, but not where it leads. */
-import { cutShort, InputError } from "../../base/errors.ts";
+import { cutShort, LineError } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
 import { commonest, present } from "../../base/lists.ts";
 import { findGpuProduct } from "../../catalog/gpus.ts";
 import { type Facts, type FunctionFacts, nvlinkWith } from "../../model/facts.ts";
 
-export const NVLINK_LINE =
-  /^\s*(?:Link \d+: (?:[\d.]+ GB\/s|<inactive>)|NVML: Unable to .*NVLink)/i;
+import type { Format } from "../format.ts";
+
+const NVLINK_LINE = /^\s*(?:Link \d+: (?:[\d.]+ GB\/s|<inactive>)|NVML: Unable to .*NVLink)/i;
 
 const GPU_HEADING = /^\s*GPU (\d{1,4}): (.{1,200}) \(UUID: ([^)]{1,100})\)\s*$/;
 const LINK = /^\s*Link (\d{1,3}): (?:(\d{1,6}(?:\.\d+)?) GB\/s|<inactive>|<?sleep>?)\s*$/i;
@@ -21,7 +22,15 @@ interface Block {
   lastLine: number;
 }
 
-export function decodeSmiNvlink(lines: readonly string[]): Facts {
+export const SMI_NVLINK: Format = {
+  name: "nvidia-smi-nvlink",
+  madeBy: "nvidia-smi nvlink -s",
+  starts: (line) => GPU_HEADING.test(line) || NVLINK_LINE.test(line),
+  signature: NVLINK_LINE,
+  decode: decodeSmiNvlink,
+};
+
+function decodeSmiNvlink(lines: readonly string[]): Facts {
   const blocks = readBlocks(lines);
   const last = blocks.at(-1);
   if (last && !last.allInactive) {
@@ -47,7 +56,7 @@ function readBlocks(lines: readonly string[]): Block[] {
     const block = blocks.at(-1);
     if (index !== undefined) {
       if (blocks.some((block) => block.index === Number(index))) {
-        throw new InputError(`line ${at + 1}: GPU ${index} again; keep one host's in each file`);
+        throw new LineError(at + 1, `GPU ${index} again; keep one host's in each file`);
       }
       enforce("listed devices", blocks.length + 1);
       const links = new Map<number, number | null>();

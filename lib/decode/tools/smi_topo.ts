@@ -1,15 +1,15 @@
 /** `nvidia-smi topo -m`, with tabs or with the spaces that they became. */
 import { parseCpuList } from "../../base/cpu_set.ts";
-import { cutShort, InputError, quote } from "../../base/errors.ts";
+import { cutShort, InputError, LineError, quote } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
 import { pairs, range } from "../../base/lists.ts";
 import { parseCount } from "../../base/units.ts";
 import type { Facts, FunctionFacts, StatedClass } from "../../model/facts.ts";
 import { type NumaNode, PCIE_CLASSES } from "../../model/machine.ts";
+import type { Format } from "../format.ts";
 import { nvlinksFromPairs } from "./nvlink_matrix.ts";
 
-export const MATRIX_HEADING =
-  /^\s*GPU\d+(?:\s+(?:GPU\d|NIC\d|mlx\d|CPU Affinity)|\s+\S+\s.*CPU Aff)/;
+const MATRIX_HEADING = /^\s*GPU\d+(?:\s+(?:GPU\d|NIC\d|mlx\d|CPU Affinity)|\s+\S+\s.*CPU Aff)/;
 
 const AFFINITIES = ["CPU Affinity", "NUMA Affinity", "GPU NUMA ID"];
 const CELL = /^(?:X|NV\d{1,3}|PIX|PXB|PHB|NODE|SYS)$/;
@@ -29,14 +29,22 @@ interface Row {
 
 const isGpu = ({ label }: Row) => /^GPU\d{1,4}$/.test(label);
 
-export function decodeSmiTopo(lines: readonly string[]): Facts {
+export const SMI_TOPO: Format = {
+  name: "nvidia-smi-topo",
+  madeBy: "nvidia-smi topo -m",
+  starts: (line) => MATRIX_HEADING.test(line),
+  decode: decodeSmiTopo,
+};
+
+function decodeSmiTopo(lines: readonly string[]): Facts {
   const { rows, end } = readRows(lines);
   const names = deviceNames(rows, lines, end);
   const cell = (a: number, b: number) => rows[a]?.cells[b] ?? "";
   const classes = pairs(range(rows.length)).flatMap(([a, b]): StatedClass[] => {
     if (cell(a, b) !== cell(b, a)) {
-      throw new InputError(
-        `line ${rows[b]?.line}: ${names[b]} to ${names[a]} is ${cell(b, a)}, ` +
+      throw new LineError(
+        rows[b]?.line ?? 0,
+        `${names[b]} to ${names[a]} is ${cell(b, a)}, ` +
           `but the other way it is ${cell(a, b)}; paste the matrix again, unedited`,
       );
     }
@@ -68,20 +76,26 @@ export function decodeSmiTopo(lines: readonly string[]): Facts {
   const numaNodes = places.flatMap(({ numaNode: id, cpus }): NumaNode[] =>
     id === null ? [] : [{ id, cpus, memoryBytes: null, distances: null }]
   );
-  return { sources: [{ name: "nvidia-smi-topo", status: "ok" }], numaNodes, functions, classes };
+  return {
+    sources: [{ name: "nvidia-smi-topo", status: "ok" }],
+    coverage: "gpus",
+    numaNodes,
+    functions,
+    classes,
+  };
 }
 
 function readRows(lines: readonly string[]): { rows: Row[]; end: number } {
   const start = lines.findIndex((line) => MATRIX_HEADING.test(line));
   const again = lines.findIndex((line, at) => at > start && MATRIX_HEADING.test(line));
   if (again >= 0) {
-    throw new InputError(`line ${again + 1}: a second matrix; keep one host's in each file`);
+    throw new LineError(again + 1, `a second matrix; keep one host's in each file`);
   }
   const heading = lines[start]?.trim().replace(/\s+/g, " ") ?? "";
   const labels = heading.split(" CPU Affinity")[0]?.split(" ") ?? [];
   enforce("listed devices", labels.length);
   if (new Set(labels).size < labels.length) {
-    throw new InputError(`line ${start + 1}: the heading names a device twice`);
+    throw new LineError(start + 1, `the heading names a device twice`);
   }
   const columns = AFFINITIES.filter((name) => heading.includes(name)).length;
   if (heading !== [...labels, ...AFFINITIES.slice(0, columns)].join(" ")) {
@@ -131,7 +145,7 @@ function checkCells(cells: readonly string[], count: number, self: number, line:
   if (cells.length < count) throw cutShort(line, `the row has ${cells.length} of ${count} cells`);
   const odd = cells.find((cell, at) => !CELL.test(cell) || (cell === "X") !== (at === self));
   if (odd !== undefined) {
-    throw new InputError(`line ${line}: ${quote(odd)} is not a path class that belongs there`);
+    throw new LineError(line, `${quote(odd)} is not a path class that belongs there`);
   }
 }
 

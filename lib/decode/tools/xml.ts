@@ -1,7 +1,7 @@
 import { parseXml, XmlElement, XmlError } from "@rgrove/parse-xml";
-import { cutShort, InputError } from "../../base/errors.ts";
+import { cutShort, InputError, LineError } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
-import { lastLine } from "../paste.ts";
+import { lastLine } from "../text.ts";
 
 export type { XmlElement };
 
@@ -18,18 +18,18 @@ export function parseXmlRoot(lines: readonly string[], root: string): XmlElement
   const again = text.slice(end).search(opening);
   if (again >= 0) {
     const line = lineAt(end + again);
-    throw new InputError(`line ${line}: a second <${root}>; keep one host's in each file`);
+    throw new LineError(line, `a second <${root}>; keep one host's in each file`);
   }
   try {
     const element = parseXml(text.slice(start, end), { ignoreUndefinedEntities: true }).root;
     if (element) return element;
-    throw new InputError(`line ${lineAt(start)}: <${root}> is not an element`);
+    throw new LineError(lineAt(start), `<${root}> is not an element`);
   } catch (error) {
     // A character reference beyond Unicode gets past the parser's own checks.
     if (error instanceof RangeError) throw new InputError(`not valid XML: ${error.message}`);
     if (!(error instanceof XmlError)) throw error;
     const problem = error.message.split(" (line ")[0]?.slice(0, 200);
-    throw new InputError(`line ${lineAt(start) + error.line - 1}: not valid XML: ${problem}`);
+    throw new LineError(lineAt(start) + error.line - 1, `not valid XML: ${problem}`);
   }
 }
 

@@ -10,7 +10,11 @@ import type { Route } from "../../analysis/route.ts";
 import { ownLink, reportedPairs, roleOf, type Topology } from "../../analysis/topology.ts";
 import { ucxDistance } from "../../analysis/ucx.ts";
 import { pcieGbytesPerSec } from "../../catalog/pcie.ts";
-import { defaultSuffix, formatCapability } from "../../catalog/cuda_targets.ts";
+import { defaultSuffix } from "../../catalog/cuda_targets.ts";
+import { factsToJson } from "../../facts/fact.ts";
+import { GPU_FACTS } from "../../facts/gpu.ts";
+import { HOST_FACTS } from "../../facts/host.ts";
+import { NIC_FACTS } from "../../facts/nic.ts";
 import { isGpu, isNic } from "../../model/devices.ts";
 import type * as Model from "../../model/machine.ts";
 import type * as Json from "../../schema/report.ts";
@@ -32,7 +36,7 @@ export function reportJson(topology: Topology): Json.Report {
   const cpuList = memoize(cpuListOf);
   return {
     schema_version: SCHEMA_VERSION,
-    host: hostJson(machine.host),
+    host: factsToJson(HOST_FACTS, machine.host),
     sources: machine.sources.map(({ name, status, cause, detail, fix }) => (
       { name, status, cause, detail, fix }
     )),
@@ -48,23 +52,6 @@ export function reportJson(topology: Topology): Json.Report {
     gaps: gapsOf(topology).map(({ subject, field, reason, conflict }) => (
       { subject, field, reason, conflict }
     )),
-  };
-}
-
-function hostJson(host: Model.Host): Json.Report["host"] {
-  return {
-    name: host.name,
-    kernel: host.kernel,
-    cpu_model: host.cpuModel,
-    virtualized: host.virtualized,
-    container: host.container,
-    product: host.product,
-    bios: host.bios,
-    driver_version: host.driverVersion,
-    cuda_version: host.cudaVersion,
-    fabric_manager: host.fabricManager,
-    just_booted: host.justBooted,
-    simulated: host.simulated,
   };
 }
 
@@ -174,26 +161,11 @@ export function archOf({ capability, gfx }: Model.Gpu): string | null {
 function gpuJson({ pairing }: Topology, device: Model.GpuDevice): Json.GpuJson {
   const { gpu } = device;
   return {
-    index: gpu.index,
-    minor: gpu.minor,
-    uuid: gpu.uuid,
-    compute_capability: gpu.capability === null ? null : formatCapability(gpu.capability),
+    ...factsToJson(GPU_FACTS, gpu),
     arch: archOf(gpu),
     nic: pairing.nicOf.get(device)?.name ?? null,
     nvlink: nvlinkJson(gpu),
-    state: gpu.state,
-    lost_cause: gpu.lostCause,
-    cuda_ordinal: gpu.cudaOrdinal,
-    vbios: gpu.vbios,
-    memory_bytes: gpu.memoryBytes,
-    bar1_bytes: gpu.bar1Bytes,
-    memory_numa_node: gpu.memoryNode,
-    performance_state: gpu.performanceState,
-    awake: gpu.awake,
-    mig: gpu.mig,
     c2c: gpu.c2c,
-    pcie_replays: gpu.pcieReplays,
-    fabric: gpu.fabric,
     xgmi: gpu.xgmi?.map((link) => ({ name: link.peer, gbytes_per_s: link.gbytesPerSec })) ?? null,
     peer_access: gpu.peerAccess && [...gpu.peerAccess],
   };
@@ -217,11 +189,11 @@ function nvlinkJson(gpu: Model.Gpu): Json.GpuJson["nvlink"] {
 }
 
 function nicJson(topology: Topology, device: Model.NicDevice): Json.NicJson {
-  const { rdma, firmware, ports, interfaces } = device.nic;
+  const { rdma, ports, interfaces } = device.nic;
   return {
     role: roleOf(topology, device),
     rdma,
-    firmware,
+    ...factsToJson(NIC_FACTS, device.nic),
     ports: ports.map(({ device, port, state, linkLayer, gbitsPerSec }) => (
       { device, port, state, link_layer: linkLayer, gbits_per_s: gbitsPerSec }
     )),

@@ -4,7 +4,7 @@ import { enforce } from "../base/limits.ts";
 import { sortBy } from "../base/lists.ts";
 import type { DeviceKind } from "../base/pci_ids.ts";
 import { findNicProduct } from "../catalog/nics.ts";
-import { type FunctionFacts, kindFrom, type Ref, refOf } from "./facts.ts";
+import { type FunctionFacts, kindFrom, type Ref, refOf } from "../model/facts.ts";
 
 export interface Listed {
   readonly name: string;

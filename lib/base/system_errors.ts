@@ -1,4 +1,4 @@
-import { InputError, messageOf } from "../base/errors.ts";
+import { InputError, messageOf } from "./errors.ts";
 
 /** The system's own words, without the call and the path that Deno adds to them. */
 export function causeOf(error: unknown): string {

@@ -9,11 +9,14 @@ import { isThunderboltBridge } from "../catalog/bridges.ts";
 import { findGpuProduct, type GpuProduct } from "../catalog/gpus.ts";
 import { canDoRdma, findNicProduct } from "../catalog/nics.ts";
 import { nameByIds } from "../catalog/vendors.ts";
-import { type FunctionFacts, nvlinkWith, type Ref } from "./facts.ts";
-import type { Bridge, Device, Gpu, Nic, NumaNode, Nvlink, PciFunction } from "./machine.ts";
+import { valuesOf } from "../facts/fact.ts";
+import { GPU_FACTS } from "../facts/gpu.ts";
+import { NIC_FACTS } from "../facts/nic.ts";
+import { type FunctionFacts, nvlinkWith, type Ref } from "../model/facts.ts";
+import type { Bridge, Device, Gpu, Nic, NumaNode, Nvlink, PciFunction } from "../model/machine.ts";
 import type { Listed } from "./naming.ts";
 
-export interface Surroundings {
+export interface MergeContext {
   readonly bridges: BridgeBuilder;
   readonly nameOf: (ref: Ref) => string | null;
   readonly cpuNodes: readonly NumaNode[];
@@ -84,7 +87,7 @@ function pciFunction(facts: FunctionFacts, parent: Bridge | null): PciFunction {
   };
 }
 
-export function completeDevice(listed: Listed, around: Surroundings): Device {
+export function completeDevice(listed: Listed, context: MergeContext): Device {
   const { name, kind, facts, virtualFunctions } = listed;
   const named = { ...facts, model: facts.model ?? facts.description };
   const product = kind === "gpu" ? findGpuProduct(named) : null;
@@ -92,12 +95,12 @@ export function completeDevice(listed: Listed, around: Surroundings): Device {
     (kind === "nvswitch" ? "NVIDIA NVSwitch" : null);
   const vendorId = facts.vendorId ?? product?.vendorId ?? null;
   const isNvidia = kind === "gpu" && (vendorId ?? VENDOR.nvidia) === VENDOR.nvidia;
-  const parent = around.bridges.above(facts);
+  const parent = context.bridges.above(facts);
   return {
     ...pciFunction(facts, parent),
     // Some firmware gives a slot the address of its port, not that of the card in it.
     slot: facts.slot ?? (parent?.port === "upstream" ? null : parent?.slot) ?? null,
-    ...locality(facts, around),
+    ...locality(facts, context),
     vendorId,
     name,
     kind,
@@ -108,7 +111,7 @@ export function completeDevice(listed: Listed, around: Surroundings): Device {
     iommu: facts.iommu ?? null,
     virtualFunctions,
     gpu: kind === "gpu" || kind === "accelerator"
-      ? completeGpu(facts.gpu ?? {}, product, isNvidia, around)
+      ? completeGpu(facts.gpu ?? {}, product, isNvidia, context)
       : null,
     nic: kind === "nic" ? completeNic(named) : null,
   };
@@ -116,7 +119,7 @@ export function completeDevice(listed: Listed, around: Surroundings): Device {
 
 function locality(
   facts: FunctionFacts,
-  { cpuNodes, allNumaNodes }: Surroundings,
+  { cpuNodes, allNumaNodes }: MergeContext,
 ): Pick<Device, "numaNode" | "numaSource" | "cpus"> {
   const cpus = facts.cpus?.length ? facts.cpus : null;
   if (typeof facts.numaNode === "number") {
@@ -136,53 +139,39 @@ function completeGpu(
   gpu: NonNullable<FunctionFacts["gpu"]>,
   product: GpuProduct | null,
   isNvidia: boolean,
-  around: Surroundings,
+  context: MergeContext,
 ): Gpu {
   const hasNoNvlink = !isNvidia || (product !== null && !product.nvlink);
   return {
+    ...valuesOf(GPU_FACTS, ({ key }) => gpu[key]),
     product,
-    state: gpu.state ?? null,
-    lostCause: gpu.lostCause ?? null,
-    index: gpu.index ?? null,
-    minor: gpu.minor ?? null,
-    cudaOrdinal: gpu.cudaOrdinal ?? null,
-    uuid: gpu.uuid ?? null,
     capability: gpu.capability ?? product?.capability ?? null,
     gfx: gpu.gfx ?? product?.gfx ?? null,
-    vbios: gpu.vbios ?? null,
-    memoryBytes: gpu.memoryBytes ?? null,
-    bar1Bytes: gpu.bar1Bytes ?? null,
-    memoryNode: gpu.memoryNode ?? null,
-    performanceState: gpu.performanceState ?? null,
-    awake: gpu.awake ?? null,
-    mig: gpu.mig ?? null,
     c2c: gpu.c2c === true || product?.c2c === true,
-    pcieReplays: gpu.pcieReplays ?? null,
-    fabric: gpu.fabric ?? null,
     nvlink: gpu.nvlink
-      ? completeNvlink(gpu.nvlink, around)
+      ? completeNvlink(gpu.nvlink, context)
       : hasNoNvlink
       ? nvlinkWith({ total: 0 })
       : null,
-    xgmi: gpu.xgmi ? withPeerNames(gpu.xgmi, around) : null,
-    peerAccess: gpu.peerAccess ? present(gpu.peerAccess.map(around.nameOf)) : null,
+    xgmi: gpu.xgmi ? withPeerNames(gpu.xgmi, context) : null,
+    peerAccess: gpu.peerAccess ? present(gpu.peerAccess.map(context.nameOf)) : null,
   };
 }
 
-function completeNvlink(nvlink: Nvlink<Ref>, around: Surroundings): Nvlink {
+function completeNvlink(nvlink: Nvlink<Ref>, context: MergeContext): Nvlink {
   const total = (peers: Nvlink<Ref>["direct"]) => sum(peers.map(({ links }) => links));
-  const direct = withPeerNames(nvlink.direct, around);
+  const direct = withPeerNames(nvlink.direct, context);
   const toOther = nvlink.toOther + total(nvlink.direct) - total(direct);
   // On a board with NVSwitches, every link of a GPU ends at one.
   const unplaced = Math.max(0, nvlink.active - total(direct) - nvlink.toSwitch - toOther);
-  const toSwitch = nvlink.toSwitch + (around.hasNvswitch ? unplaced : 0);
+  const toSwitch = nvlink.toSwitch + (context.hasNvswitch ? unplaced : 0);
   return { ...nvlink, direct, toSwitch, toOther };
 }
 
 /** Leaves out the links whose peer is not a listed device. */
 function withPeerNames<T extends { readonly peer: Ref }>(
   links: readonly T[],
-  { nameOf }: Surroundings,
+  { nameOf }: MergeContext,
 ): (T & { readonly peer: string })[] {
   return links.flatMap((link) => {
     const peer = nameOf(link.peer);
@@ -194,9 +183,10 @@ function completeNic(facts: FunctionFacts): Nic {
   const { nic = {} } = facts;
   const ports = nic.ports ?? [];
   return {
+    ...valuesOf(NIC_FACTS, ({ key }) => nic[key]),
     rdma: ports.length > 0 || (nic.rdma ?? canDoRdma(facts)),
     managesSwitch: nic.managesSwitch ?? false,
-    firmware: nic.firmware ?? null,
+
     ports,
     interfaces: nic.interfaces ?? [],
   };

@@ -1,8 +1,10 @@
 /** Reads a file or stdin, plain or gzip, up to the limit on one input. */
-import { InputError } from "../base/errors.ts";
-import { MAX_INPUT_BYTES } from "../base/limits.ts";
-import { formatSize } from "../base/units.ts";
-import { orInputError } from "./system_errors.ts";
+import { InputError } from "../../base/errors.ts";
+import { MAX_INPUT_BYTES } from "../../base/limits.ts";
+import { formatSize } from "../../base/units.ts";
+import { orInputError } from "../../base/system_errors.ts";
+
+export const nameOfPath = (path: string): string => path === "-" ? "stdin" : path;
 
 const CHUNK = 256 * 1024;
 

@@ -1,7 +1,7 @@
 /** `-o`: a reader sees the old file or the new one, never half of either. */
 import { basename, dirname, join } from "node:path";
-import { writeAll } from "./output.ts";
-import { orInputError } from "./system_errors.ts";
+import { writeAll } from "./streams.ts";
+import { orInputError } from "../base/system_errors.ts";
 
 const SIGNALS = [["SIGHUP", 129], ["SIGINT", 130], ["SIGTERM", 143]] as const;
 
@@ -11,7 +11,7 @@ const DESCRIPTOR = /^\/(?:dev|proc\/[^/]+)\/fd\/\d+$/;
 const isSameFile = (a: Deno.FileInfo, b: Deno.FileInfo | null) =>
   a.dev === b?.dev && a.ino === b.ino;
 
-export async function save(path: string, bytes: Uint8Array): Promise<void> {
+export async function writeFile(path: string, bytes: Uint8Array): Promise<void> {
   // Listeners run only between steps, so a signal cannot leave the temporary file behind.
   for (const [signal, code] of SIGNALS) Deno.addSignalListener(signal, () => Deno.exit(code));
   const content = path.endsWith(".gz") ? await gzip(bytes) : bytes;

@@ -1,0 +1,42 @@
+/** Lists of hosts as Slurm and clush write them: `n[1-4,7],login`. */
+import { InputError, quote } from "./errors.ts";
+import { enforce } from "./limits.ts";
+import { range, unique } from "./lists.ts";
+
+export function expandHostList(list: string): string[] {
+  const items = list.trim().split(/[,\s]+(?![^[]*\])/);
+  if (!items.every((item) => /^(?:[\w.-]|\[[\d,-]+\])+$/.test(item))) {
+    throw new InputError(`${quote(list)} is not a list of hosts; write it as n[1-32],login`);
+  }
+  let count = 0;
+  return unique(items.flatMap((item) => {
+    const names = expand(item);
+    enforce("hosts", count += names.length);
+    return names;
+  }));
+}
+
+function expand(item: string): string[] {
+  return item.split(/(\[[^\]]*\])/).reduce((names, part) => {
+    const endings = part.startsWith("[") ? numbersIn(part.slice(1, -1)) : [part];
+    enforce("hosts", names.length * endings.length);
+    return names.flatMap((name) => endings.map((ending) => name + ending));
+  }, [""]);
+}
+
+/** A range keeps the leading zeros of its first number. */
+function numbersIn(ranges: string): string[] {
+  let count = 0;
+  return ranges.split(",").flatMap((text) => {
+    const [, first = "", last = first] = /^(\d{1,9})(?:-(\d{1,9}))?$/.exec(text) ?? [];
+    const length = Number(last) - Number(first) + 1;
+    if (first === "" || length < 1) throw new InputError(`${quote(text)} is not a range of hosts`);
+    enforce("hosts", count += length);
+    return range(length, Number(first)).map((it) => String(it).padStart(first.length, "0"));
+  });
+}
+
+/** Equal for `n1` and `N1.example.com`. An address stays whole. */
+export function hostKey(name: string): string {
+  return /^[\d.]+$/.test(name) ? name : name.toLowerCase().replace(/\..*/s, "");
+}

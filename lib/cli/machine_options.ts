@@ -1,0 +1,55 @@
+/** Loads the machine that a command line asks about, and remarks on what was wrong with it. */
+import type { Topology } from "../analysis/topology.ts";
+import { InputError } from "../base/errors.ts";
+import { type LoadedMachine, loadMachine, type MachineSource } from "../input/open/load.ts";
+import type { Arguments } from "./arguments.ts";
+import { remark, showProgress } from "./streams.ts";
+
+const MAX_CONFLICTS_SHOWN = 4;
+
+export async function loadTopology(args: Arguments): Promise<Topology> {
+  return (await loadAndRemark(sourceOf(args))).topology;
+}
+
+export async function loadFile(path: string): Promise<Topology> {
+  return (await loadAndRemark({ paths: [path] })).topology;
+}
+
+export function sourceOf(args: Arguments, needs: { readonly cuda?: boolean } = {}): MachineSource {
+  args.exclude("from", "demo", "root");
+  args.exclude("demo", "root");
+  const [demo, host, timeoutSeconds] = [
+    args.text("demo"),
+    args.text("host"),
+    args.amount("timeout"),
+  ];
+  if (args.has("from")) return { paths: args.all("from"), host };
+  if (host !== null) throw new InputError("--host chooses among the hosts in --from");
+  if (demo !== null) return { demo };
+  return {
+    live: {
+      root: args.text("root") ?? "",
+      timeoutSeconds,
+      onWait: (what) => showProgress(`waiting for ${what}`),
+      nvml: !args.has("no-nvml"),
+      cuda: needs.cuda || args.has("cuda"),
+      nvmlLib: args.text("nvml-lib") ?? undefined,
+      cudartLib: args.text("cudart-lib") ?? undefined,
+    },
+  };
+}
+
+export async function loadAndRemark(source: MachineSource): Promise<LoadedMachine> {
+  const loaded = await loadMachine(source);
+  showProgress("");
+  if (!("paths" in source)) return loaded;
+  for (const failure of loaded.failures) remark(`${failure}; that part is left out`);
+  const conflicts = (await import("../analysis/gaps.ts")).conflictsOf(loaded.topology);
+  for (const { subject, field, reason } of conflicts.slice(0, MAX_CONFLICTS_SHOWN)) {
+    remark(`${subject} ${field}: ${reason}`);
+  }
+  if (conflicts.length > MAX_CONFLICTS_SHOWN) {
+    remark("`topo --json` lists the other disagreements as gaps");
+  }
+  return loaded;
+}

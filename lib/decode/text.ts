@@ -1,0 +1,32 @@
+/** Undoes what happens to text between a terminal and a ticket. Line numbers are kept. */
+import { InputError } from "../base/errors.ts";
+import { enforce } from "../base/limits.ts";
+
+/** UTF-8, or the UTF-16 that PowerShell and Notepad write. */
+export function textOf(bytes: Uint8Array): string {
+  const [first, second] = bytes;
+  const isLittle = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
+  const isBig = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0);
+  const text = new TextDecoder(isLittle ? "utf-16le" : isBig ? "utf-16be" : "utf-8").decode(bytes);
+  if (!/\S/.test(text)) throw new InputError("the input is empty");
+  if (text.slice(0, 8192).includes("\0")) {
+    throw new InputError("the input is binary, not text; if it is an archive, unpack it first");
+  }
+  return text;
+}
+
+/** Colour codes, with the escape byte or with what a clipboard leaves of it. */
+// deno-lint-ignore no-control-regex
+const ESCAPES = /(?:\x1b|\^\[|␛)\[[\d;?]{0,32}[A-Za-z]|\ufffd?\[[04]m/g;
+
+export function linesOf(text: string): string[] {
+  const lines = text.replace(ESCAPES, "").replace(/[\u00a0\u2007\u202f]/g, " ")
+    .replace(/[\u200b\ufeff]/g, "").split(/\r{0,2}\n|\r/, 2_000_001);
+  enforce("lines", lines.length);
+  return lines;
+}
+
+/** The number of the last line that has anything on it. */
+export function lastLine(lines: readonly string[]): number {
+  return lines.findLastIndex((line) => line.trim() !== "") + 1;
+}

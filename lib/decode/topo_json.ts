@@ -1,0 +1,24 @@
+/** What `topo` wrote itself: a snapshot or a report. */
+import { InputError } from "../base/errors.ts";
+import { readSnapshot } from "../snapshot/read.ts";
+import type { Format } from "./format.ts";
+import { parseJsonObject } from "./json.ts";
+import { decodeReport } from "./report.ts";
+
+export const TOPO_JSON: Format = {
+  name: "topo",
+  madeBy: "topo capture, topo --json",
+  starts: (line, next) =>
+    /^\s*\{\s*"/.test(line) || (/^\s*\{\s*$/.test(line) && /^\s*"/.test(next)),
+  signature: /"(?:schema|snapshot)_version"/,
+  decode(lines) {
+    const text = lines.join("\n");
+    const json = parseJsonObject(text, text.indexOf("{"));
+    const { snapshot_version, schema_version } = json;
+    if (snapshot_version !== undefined) return readSnapshot({ ...json, snapshot_version });
+    if ("devices" in json || (typeof schema_version === "number" && schema_version > 1)) {
+      return decodeReport({ ...json, schema_version });
+    }
+    throw new InputError("this JSON is neither a `topo capture` nor a `topo --json`");
+  },
+};

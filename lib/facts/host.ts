@@ -1,0 +1,46 @@
+/** The plain facts of the host. */
+import { fact } from "./fact.ts";
+import { flag, text } from "./value_types.ts";
+
+/** The name of a host in a redacted snapshot. */
+export const REDACTED_HOST = "redacted";
+
+/** NVML and CUDA both write 12.4 as 12040. */
+export function cudaVersion(number: number | null | undefined): string | null {
+  return number ? `${Math.floor(number / 1000)}.${Math.floor(number % 1000 / 10)}` : null;
+}
+
+export const HOST_FACTS = {
+  name: fact(text, "identity", "The host's name.", { file: "proc/sys/kernel/hostname" }),
+  cpuModel: fact(text, "shape", "The model of its processors.", { title: "CPU model" }),
+  kernel: fact(text, "version", "The kernel's release.", { file: "proc/sys/kernel/osrelease" }),
+  virtualized: fact(flag, "label", "Whether it is a guest."),
+  container: fact(flag, "reading", "Whether it was seen from inside a container."),
+  product: fact(text, "label", "The firmware's name for the machine.", {
+    file: "sys/class/dmi/id/product_name",
+  }),
+  bios: fact(text, "version", "The version of its BIOS.", {
+    title: "BIOS",
+    file: "sys/class/dmi/id/bios_version",
+  }),
+  driverVersion: fact(text, "version", "The version of NVIDIA's driver.", {
+    title: "driver",
+    nvml: { call: "nvmlSystemGetDriverVersion" },
+    smi: { path: /^(kmd|driver)_version$/, read: ([it]) => /^[\d.]+/.exec(it ?? "")?.[0] ?? null },
+  }),
+  cudaVersion: fact(text, "version", "The newest CUDA that the driver supports.", {
+    title: "CUDA",
+    nvml: { call: "nvmlSystemGetCudaDriverVersion_v2", read: ([number]) => cudaVersion(number) },
+    smi: { path: /^cuda(_umd)?_version$/, read: ([it]) => /^[\d.]+/.exec(it ?? "")?.[0] ?? null },
+  }),
+  fabricManager: fact(
+    flag,
+    "reading",
+    "Whether a fabric manager process is visible. Looked for only when the fabric is in doubt.",
+    { isOptional: true },
+  ),
+  justBooted: fact(flag, "reading", "Up for less than ten minutes, so links may still train."),
+  simulated: fact(text, "label", "The name of the demo; null for a real machine.", {
+    isOptional: true,
+  }),
+};

@@ -1,0 +1,66 @@
+/** The kinds of value that a plain fact can have. */
+import { GIB, parseSize } from "../base/units.ts";
+import { formatCapability, parseCapability } from "../catalog/cuda_targets.ts";
+
+export type Scalar = string | number | boolean;
+
+export interface ValueType<T extends Scalar> {
+  /** What it is in the JSON: a list of words is a choice among them. */
+  readonly schema: "string" | "count" | "boolean" | readonly string[];
+  /** Reads the value as a file or `nvidia-smi` spells it. */
+  parse(text: string): T | null;
+  /** Reads the number that NVML has for it. */
+  fromNumber?(number: number): T | null;
+  /** Where the JSON has a text for it, which `parse` reads back. */
+  toJson?(value: T): string;
+  /** For people. */
+  format?(value: T): string;
+  /** The share by which two values may differ and still be the same. */
+  readonly tolerance?: number;
+}
+
+export const text: ValueType<string> = { schema: "string", parse: (text) => text || null };
+
+/** Units and prefixes such as `W` and `P` are passed over. */
+export const count: ValueType<number> = {
+  schema: "count",
+  parse(text) {
+    const digits = /^P?(\d{1,15})(?:\.\d+)?(?: \w+)?$/.exec(text)?.[1];
+    return digits === undefined ? null : Number(digits);
+  },
+  fromNumber: (number) => number,
+};
+
+/** Firmware keeps a little more or less of a memory from boot to boot. */
+export const bytes: ValueType<number> = {
+  ...count,
+  parse: (text) => parseSize(text) || null,
+  format: (value) => `${Math.round(value / GIB)} GiB`,
+  tolerance: 0.02,
+};
+
+export const flag: ValueType<boolean> = {
+  schema: "boolean",
+  parse: (text) =>
+    /^(?:yes|true|active|enabled)$/i.test(text) ||
+    (/^(?:no|false|not active|disabled)$/i.test(text) ? false : null),
+  fromNumber: (number) => number !== 0,
+  format: (value) => value ? "on" : "off",
+};
+
+/** Major × 10 + minor. */
+export const capability: ValueType<number> = {
+  schema: "string",
+  parse: parseCapability,
+  toJson: formatCapability,
+  format: formatCapability,
+};
+
+/** The words are in the order of NVML's numbers, where it has any. */
+export function choice<const Word extends string>(...words: Word[]): ValueType<Word> {
+  return {
+    schema: words,
+    parse: (text) => words.find((word) => word === text.toLowerCase().replaceAll(" ", "-")) ?? null,
+    fromNumber: (number) => words[number] ?? null,
+  };
+}

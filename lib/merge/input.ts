@@ -1,0 +1,28 @@
+/** What goes into a merge. */
+import type { Facts, FunctionFacts, GapFacts, Ref } from "../model/facts.ts";
+
+/** One snapshot, report or tool's output. The sources within it never conflict. */
+export interface Input {
+  /** For messages: the file, and the part of it. */
+  readonly name: string;
+  /** The lower, the more it is believed. */
+  readonly rank: number;
+  readonly facts: readonly Facts[];
+}
+
+/** What one input says of one thing. */
+export interface Claim<T = FunctionFacts> {
+  readonly input: Input;
+  readonly value: T;
+}
+
+export function conflict(
+  subject: Ref,
+  field: string,
+  first: Claim<unknown>,
+  second: Claim<unknown>,
+): GapFacts {
+  const reason = `the inputs disagree: ${first.input.name} says ${first.value}, ` +
+    `but ${second.input.name} says ${second.value}`;
+  return { subject, field, reason, conflict: true };
+}

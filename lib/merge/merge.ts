@@ -1,0 +1,125 @@
+/** Puts all that is known of one machine together. */
+import { type BusId, formatBusId } from "../base/bus_id.ts";
+import { enforce } from "../base/limits.ts";
+import { present, sortBy } from "../base/lists.ts";
+import { isEmulatedBridge } from "../catalog/bridges.ts";
+import { valuesOf } from "../facts/fact.ts";
+import { HOST_FACTS } from "../facts/host.ts";
+import { aliasesOf, cpuNodes, pairKey } from "../model/devices.ts";
+import type { Facts, FunctionFacts, GapFacts, Ref } from "../model/facts.ts";
+import type { Device, Machine, NumaNode, PcieClass } from "../model/machine.ts";
+import { BusRegistry } from "../model/registry.ts";
+import { BridgeBuilder, completeDevice } from "./complete.ts";
+import { checkOneMachine } from "./identity.ts";
+import { type Claim, conflict, type Input } from "./input.ts";
+import { matchFunctions, type Matching } from "./match.ts";
+import { listDevices } from "./naming.ts";
+import { fill, reconcileFunction, reconcileHost } from "./reconcile.ts";
+
+export function merge(given: readonly Input[]): Machine {
+  const inputs = sortBy(given, ({ rank }) => [rank]);
+  const all = inputs.flatMap(({ facts }) => facts);
+  const gaps = checkOneMachine(inputs);
+  const { matches, resolve, gaps: matchGaps } = matchFunctions(inputs);
+  const functions = new Map(matches.map(({ ref, claims }) => {
+    const resolved = claims.map(({ input, value }) => (
+      { input, value: withPeers(value, (peer) => resolve(input, peer) ?? "") }
+    ));
+    return [ref, reconcileFunction(ref, resolved, gaps)];
+  }));
+
+  const listed = listDevices([...functions.values()]);
+  const refs = new Map([...functions].map(([ref, facts]) => [facts, ref]));
+  const names = new Map(listed.map(({ facts, name }) => [refs.get(facts), name]));
+  const nameOf = (ref: Ref | null) => ref === null ? null : names.get(ref) ?? null;
+  const numaNodes = mergeNumaNodes(all);
+  const context = {
+    bridges: new BridgeBuilder((id: BusId) => functions.get(id)),
+    nameOf,
+    cpuNodes: cpuNodes(numaNodes),
+    allNumaNodes: all.some((facts) => facts.allNumaNodes),
+    hasNvswitch: listed.some(({ kind }) => kind === "nvswitch"),
+  };
+  const devices = listed.map((device) => completeDevice(device, context));
+  const bridges = context.bridges.all;
+  const host = reconcileHost(claimsOn(inputs, ({ host }) => present([host])), gaps);
+  const statedClasses = mergeClasses(inputs, resolve, nameOf, gaps);
+  const ownGaps = claimsOn(inputs, ({ gaps = [] }) => gaps).flatMap(({ input, value }) => {
+    const subject = resolve(input, value.subject);
+    return subject === null ? [] : [{ ...value, subject }];
+  });
+  return {
+    host: {
+      ...valuesOf(HOST_FACTS, ({ key }) => host[key]),
+      // Hypervisors can hide their CPU flag, but not the bridges that they make up.
+      virtualized: bridges.some(isEmulatedBridge) || (host.virtualized ?? null),
+    },
+    sources: all.flatMap((facts) => facts.sources),
+    numaNodes,
+    sockets: all.find((facts) => facts.sockets?.length)?.sockets ?? [],
+    devices,
+    bridges,
+    registry: register(devices),
+    statedClasses,
+    gaps: [...gaps, ...matchGaps, ...ownGaps].map(({ subject, ...gap }) => ({
+      ...gap,
+      subject: nameOf(subject) ?? (typeof subject === "string" ? subject : formatBusId(subject)),
+    })),
+  };
+}
+
+function claimsOn<T>(inputs: readonly Input[], read: (facts: Facts) => readonly T[]): Claim<T>[] {
+  return inputs.flatMap((input) => input.facts.flatMap(read).map((value) => ({ input, value })));
+}
+
+/** `GPU1` in one paste need not be `GPU1` in another. */
+function withPeers(facts: FunctionFacts, resolve: (peer: Ref) => Ref): FunctionFacts {
+  if (!facts.gpu || typeof facts.busId === "number") return facts;
+  const { nvlink, xgmi, peerAccess } = facts.gpu;
+  const relink = <T extends { peer: Ref }>(link: T) => ({ ...link, peer: resolve(link.peer) });
+  return {
+    ...facts,
+    gpu: {
+      ...facts.gpu,
+      nvlink: nvlink && { ...nvlink, direct: nvlink.direct.map(relink) },
+      xgmi: xgmi?.map(relink),
+      peerAccess: peerAccess?.map(resolve),
+    },
+  };
+}
+
+function mergeNumaNodes(all: readonly Facts[]): NumaNode[] {
+  const nodes = new Map<number, NumaNode>();
+  const wholeListsFirst = sortBy(all, ({ allNumaNodes }) => [allNumaNodes ? 0 : 1]);
+  for (const node of wholeListsFirst.flatMap((facts) => facts.numaNodes ?? [])) {
+    enforce("NUMA nodes", node.id + 1);
+    nodes.set(node.id, fill({ ...(nodes.get(node.id) ?? node) }, node));
+  }
+  return sortBy(nodes.values(), (node) => [node.id]);
+}
+
+function mergeClasses(
+  inputs: readonly Input[],
+  resolve: Matching["resolve"],
+  nameOf: (ref: Ref | null) => string | null,
+  gaps: GapFacts[],
+): Map<string, PcieClass> {
+  const kept = new Map<string, Claim<PcieClass>>();
+  for (const { input, value } of claimsOn(inputs, ({ classes = [] }) => classes)) {
+    const [a, b] = [nameOf(resolve(input, value.a)), nameOf(resolve(input, value.b))];
+    if (a === null || b === null) continue;
+    const claim = { input, value: value.pcieClass };
+    const first = kept.get(pairKey(a, b)) ?? claim;
+    kept.set(pairKey(a, b), first);
+    if (first.value !== claim.value) gaps.push(conflict(`${a}-${b}`, "pcie_class", first, claim));
+  }
+  return new Map([...kept].map(([key, { value }]) => [key, value]));
+}
+
+/** A device's own name comes before another's alias. */
+function register(devices: readonly Device[]): BusRegistry<Device> {
+  const registry = new BusRegistry<Device>();
+  for (const device of devices) registry.add(device, device.busId, [device.name]);
+  for (const device of devices) registry.add(device, null, aliasesOf(device));
+  return registry;
+}
