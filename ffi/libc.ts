@@ -7,6 +7,8 @@ const FILE_SYMBOLS = {
   // ssize_t pread(int fd, void *buffer, size_t count, off_t offset)
   // Our sizes fit 32 bits, which are widened in their registers and spare each call its bigints.
   pread: { parameters: ["i32", "buffer", "u32", "u32"], result: "i32" },
+  // ssize_t read(int fd, void *buffer, size_t count)
+  read: { parameters: ["i32", "buffer", "u32"], result: "i32" },
   // ssize_t readlink(const char *path, char *buffer, size_t size)
   readlink: { parameters: ["buffer", "buffer", "u32"], result: "i32" },
   // int close(int fd)
@@ -48,12 +50,14 @@ const ERRNO_NAMES: Readonly<Record<number, string>> = {
   2: "ENOENT",
   5: "EIO",
   8: "ENOEXEC",
+  11: "EAGAIN",
   13: "EACCES",
   19: "ENODEV",
   20: "ENOTDIR",
   21: "EISDIR",
   22: "EINVAL",
   29: "ESPIPE",
+  32: "EPIPE",
   36: "ENAMETOOLONG",
   38: "ENOSYS",
   40: "ELOOP",
@@ -115,6 +119,23 @@ export class Files {
     return this.withFile(path, (fd) => {
       const bytes = this.read(fd, 0, limit);
       return "error" in bytes ? bytes : this.#decoder.decode(bytes);
+    });
+  }
+
+  /** Reads what is there now, up to `limit` bytes, from a file or from the kernel's log. */
+  readStream(path: string, limit: number): string | Failure {
+    const { bytes } = this.#buffer;
+    return this.withFile(path, (fd) => {
+      let text = "";
+      while (text.length < limit) {
+        const count = this.#libc.read(fd, bytes, bytes.length);
+        const failure = count < 0 ? this.#failure() : null;
+        if (count > 0) text += this.#decoder.decode(bytes.subarray(0, count));
+        else if (!failure || failure.error === "EAGAIN") break;
+        // EPIPE says that the log has overwritten some records, and the next read goes on.
+        else if (failure.error !== "EPIPE") return failure;
+      }
+      return text;
     });
   }
 

@@ -5,6 +5,7 @@ import { NVML_STRUCTS, NVML_SYMBOLS, type NvmlFunction } from "./nvml_symbols.ts
 const FUNCTION_NOT_FOUND = 13;
 const TEXT_LENGTH = 96;
 const MASK_BYTES = 1024;
+const MAX_FIELD_VALUES = 1280;
 
 type Out = Answer["out"];
 type OfDevice = ((device: Deno.PointerValue, out: Bytes) => number) | null;
@@ -13,7 +14,7 @@ type OfDevice = ((device: Deno.PointerValue, out: Bytes) => number) | null;
 export function openNvml(path: string): Library<NvmlFunction> {
   const nvml = Deno.dlopen(path, NVML_SYMBOLS).symbols;
   const handles: Deno.PointerValue[] = [];
-  const { bytes, view } = scratch(4096);
+  const { bytes, view } = scratch(MAX_FIELD_VALUES * NVML_STRUCTS.nvmlFieldValue_t.size);
   const u32 = (offset = 0) => view.getUint32(offset, true);
   const u64 = (offset = 0) => Number(view.getBigUint64(offset, true));
   const device = (gpu: number) => handles[gpu] ?? null;
@@ -41,13 +42,39 @@ export function openNvml(path: string): Library<NvmlFunction> {
     return [fromCString(bytes, at.busId, 32), u32(at.pciDeviceId)];
   };
 
-  /** One field for scopes 0 to `count` - 1. The outputs are each one's status and value. */
-  const fieldValues = (gpu: number, field: number, count: number) => {
+  /** A struct starts with its size and version, for the library to check. */
+  const getStruct =
+    (call: OfDevice, size: number, version: number, read: () => Out) => (gpu: number) => {
+      view.setUint32(0, size | (version << 24), true);
+      return get(call, read)(gpu);
+    };
+  const uuid = (offset: number) =>
+    Array.from(bytes.subarray(offset, offset + 16), (byte) => byte.toString(16).padStart(2, "0"))
+      .join("").replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+  const fabric = (
+    at: { state: number; status: number; cliqueId: number; clusterUuid: number },
+    mask: number,
+  ) => [
+    view.getUint8(at.state),
+    u32(at.status),
+    mask,
+    u32(at.cliqueId),
+    uuid(at.clusterUuid),
+  ];
+  const getClockReasons = get(
+    nvml.nvmlDeviceGetCurrentClocksEventReasons ?? nvml.nvmlDeviceGetCurrentClocksThrottleReasons,
+  );
+  const { nvmlGpuFabricInfo_v2_t: fabricV2, nvmlPlatformInfo_v2_t: platform } = NVML_STRUCTS;
+  const sram = NVML_STRUCTS.nvmlEccSramErrorStatus_v1_t;
+
+  /** Consecutive fields, each for scopes from 0. The outputs are each one's status and value. */
+  const fieldValues = (gpu: number, firstField: number, scopes: number, fields = 1) => {
     const at = NVML_STRUCTS.nvmlFieldValue_t;
-    const starts = Array.from({ length: count }, (_, scope) => scope * at.size);
-    starts.forEach((start, scope) => {
-      view.setUint32(start + at.fieldId, field, true);
-      view.setUint32(start + at.scopeId, scope, true);
+    const count = scopes * fields;
+    const starts = Array.from({ length: count }, (_, index) => index * at.size);
+    starts.forEach((start, index) => {
+      view.setUint32(start + at.fieldId, firstField + Math.floor(index / scopes), true);
+      view.setUint32(start + at.scopeId, index % scopes, true);
     });
     return answer(
       nvml.nvmlDeviceGetFieldValues?.(device(gpu), count, bytes),
@@ -60,7 +87,7 @@ export function openNvml(path: string): Library<NvmlFunction> {
     );
   };
 
-  const calls: Record<NvmlFunction, (a: number, b: number, c: number) => Answer> = {
+  const calls: Record<NvmlFunction, (...args: number[]) => Answer> = {
     nvmlInit_v2: () => answer(nvml.nvmlInit_v2?.(), () => []),
     nvmlShutdown: () => answer(nvml.nvmlShutdown?.(), () => []),
     nvmlSystemGetDriverVersion: () => answer(nvml.nvmlSystemGetDriverVersion?.(bytes, 80), text),
@@ -85,16 +112,45 @@ export function openNvml(path: string): Library<NvmlFunction> {
       nvml.nvmlDeviceGetBAR1MemoryInfo,
       () => [u64(NVML_STRUCTS.nvmlBAR1Memory_t.bar1Total)],
     ),
-    nvmlDeviceGetGpuFabricInfoV: (gpu) => {
-      const at = NVML_STRUCTS.nvmlGpuFabricInfo_v2_t;
-      view.setUint32(at.version, at.size | (2 << 24), true);
-      const read = () => [view.getUint8(at.state), u32(at.status), u32(at.healthMask)];
-      return get(nvml.nvmlDeviceGetGpuFabricInfoV, read)(gpu);
+    nvmlDeviceGetGpuFabricInfoV: getStruct(
+      nvml.nvmlDeviceGetGpuFabricInfoV,
+      fabricV2.size,
+      2,
+      () => fabric(fabricV2, u32(fabricV2.healthMask)),
+    ),
+    nvmlDeviceGetGpuFabricInfo: get(
+      nvml.nvmlDeviceGetGpuFabricInfo,
+      () => fabric(NVML_STRUCTS.nvmlGpuFabricInfo_t, 0),
+    ),
+    nvmlDeviceGetPlatformInfo: getStruct(
+      nvml.nvmlDeviceGetPlatformInfo,
+      platform.size,
+      2,
+      () => [fromCString(bytes, platform.chassisSerialNumber, 16)],
+    ),
+    nvmlDeviceGetSramEccErrorStatus: getStruct(
+      nvml.nvmlDeviceGetSramEccErrorStatus,
+      sram.size,
+      1,
+      () => [u32(sram.bThresholdExceeded)],
+    ),
+    nvmlDeviceGetSerial: getText(nvml.nvmlDeviceGetSerial),
+    nvmlDeviceGetBoardPartNumber: getText(nvml.nvmlDeviceGetBoardPartNumber),
+    nvmlDeviceGetModuleId: get(nvml.nvmlDeviceGetModuleId),
+    nvmlDeviceGetEnforcedPowerLimit: get(nvml.nvmlDeviceGetEnforcedPowerLimit),
+    nvmlDeviceGetCurrentClocksEventReasons: getClockReasons,
+    nvmlDeviceGetCurrentClocksThrottleReasons: getClockReasons,
+    nvmlDeviceGetTotalEccErrors: (gpu, type, counter) =>
+      answer(nvml.nvmlDeviceGetTotalEccErrors?.(device(gpu), type, counter, bytes), () => [u64()]),
+    nvmlDeviceGetRemappedRows: (gpu) => {
+      const [second, third, fourth] = [bytes.subarray(4), bytes.subarray(8), bytes.subarray(12)];
+      return answer(
+        nvml.nvmlDeviceGetRemappedRows?.(device(gpu), bytes, second, third, fourth),
+        () => [u32(0), u32(4), u32(8), u32(12)],
+      );
     },
-    nvmlDeviceGetGpuFabricInfo: get(nvml.nvmlDeviceGetGpuFabricInfo, () => {
-      const at = NVML_STRUCTS.nvmlGpuFabricInfo_t;
-      return [view.getUint8(at.state), u32(at.status)];
-    }),
+    nvmlDeviceGetP2PStatus: (gpu, peer, kind) =>
+      answer(nvml.nvmlDeviceGetP2PStatus?.(device(gpu), device(peer), kind, bytes)),
     nvmlDeviceGetMinorNumber: get(nvml.nvmlDeviceGetMinorNumber),
     nvmlDeviceGetPerformanceState: get(nvml.nvmlDeviceGetPerformanceState),
     nvmlDeviceGetCurrPcieLinkGeneration: get(nvml.nvmlDeviceGetCurrPcieLinkGeneration),
@@ -118,9 +174,9 @@ export function openNvml(path: string): Library<NvmlFunction> {
     nvmlDeviceGetFieldValues: fieldValues,
   };
 
-  return (name, a = 0, b = 0, c = 0) => {
+  return (name, ...args) => {
     bytes.fill(0);
-    return calls[name](a, b, c);
+    return calls[name](...args);
   };
 }
 

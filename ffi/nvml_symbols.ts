@@ -25,6 +25,12 @@ export const NVML_SYMBOLS = {
   nvmlDeviceGetName: textOfDevice,
   nvmlDeviceGetUUID: textOfDevice,
   nvmlDeviceGetVbiosVersion: textOfDevice,
+  nvmlDeviceGetSerial: textOfDevice,
+  nvmlDeviceGetBoardPartNumber: textOfDevice,
+  nvmlDeviceGetPlatformInfo: ofDevice, // nvmlPlatformInfo_v2_t
+  nvmlDeviceGetSramEccErrorStatus: ofDevice, // nvmlEccSramErrorStatus_v1_t
+  nvmlDeviceGetCurrentClocksEventReasons: ofDevice, // unsigned long long
+  nvmlDeviceGetCurrentClocksThrottleReasons: ofDevice, // the same, before driver 535
   nvmlDeviceGetPciInfo_v3: ofDevice, // nvmlPciInfo_t
   nvmlDeviceGetMemoryInfo: ofDevice, // nvmlMemory_t
   nvmlDeviceGetBAR1MemoryInfo: ofDevice, // nvmlBAR1Memory_t
@@ -40,8 +46,16 @@ export const NVML_SYMBOLS = {
   nvmlDeviceGetPcieReplayCounter: ofDevice,
   nvmlDeviceGetNumaNodeId: ofDevice,
   nvmlDeviceGetC2cModeInfoV: ofDevice,
+  nvmlDeviceGetModuleId: ofDevice,
+  nvmlDeviceGetEnforcedPowerLimit: ofDevice,
   nvmlDeviceGetCudaComputeCapability: twoOfDevice, // major, minor
   nvmlDeviceGetMigMode: twoOfDevice, // current, pending
+  // (nvmlDevice_t device, nvmlMemoryErrorType_t, nvmlEccCounterType_t, unsigned long long *count)
+  nvmlDeviceGetTotalEccErrors: returnsStatus("pointer", "u32", "u32", "buffer"),
+  // (nvmlDevice_t device, unsigned int *corrected, *uncorrected, *isPending, *hasFailed)
+  nvmlDeviceGetRemappedRows: returnsStatus("pointer", "buffer", "buffer", "buffer", "buffer"),
+  // (nvmlDevice_t device, nvmlDevice_t peer, nvmlGpuP2PCapsIndex_t, nvmlGpuP2PStatus_t *status)
+  nvmlDeviceGetP2PStatus: returnsStatus("pointer", "pointer", "u32", "buffer"),
   // (nvmlDevice_t device, unsigned int words, unsigned long *cpus)
   nvmlDeviceGetCpuAffinity: returnsStatus("pointer", "u32", "buffer"),
   // (nvmlDevice_t device, unsigned int words, unsigned long *nodes, nvmlAffinityScope_t scope)
@@ -63,6 +77,15 @@ export const NVML_STRUCTS = {
   nvmlMemory_t: { size: 24, total: 0 },
   nvmlBAR1Memory_t: { size: 24, bar1Total: 0 },
   nvmlFieldValue_t: { size: 40, fieldId: 0, scopeId: 4, valueType: 24, nvmlReturn: 28, value: 32 },
-  nvmlGpuFabricInfo_t: { size: 28, status: 16, state: 24 },
-  nvmlGpuFabricInfo_v2_t: { size: 36, version: 0, status: 20, state: 28, healthMask: 32 },
+  nvmlGpuFabricInfo_t: { size: 28, clusterUuid: 0, status: 16, cliqueId: 20, state: 24 },
+  nvmlGpuFabricInfo_v2_t: {
+    size: 36,
+    clusterUuid: 4,
+    status: 20,
+    cliqueId: 24,
+    state: 28,
+    healthMask: 32,
+  },
+  nvmlPlatformInfo_v2_t: { size: 44, chassisSerialNumber: 20 },
+  nvmlEccSramErrorStatus_v1_t: { size: 104, bThresholdExceeded: 96 },
 } as const;

@@ -30,7 +30,10 @@ export function gapsOf(topology: Topology): Gap[] {
       .map(([field, , reason]) => ({ subject, field, reason: reason ?? notGiven }));
   };
   const derived = [
-    ...survey("host", factFields(HOST_FACTS, machine.host, "")),
+    ...survey("host", [
+      ...factFields(HOST_FACTS, machine.host, ""),
+      ["kernel_log", machine.kernelLog !== null],
+    ]),
     ...survey("numa_nodes", numaFields(machine)),
     ...machine.devices.flatMap((device) => survey(device.name, deviceFields(topology, device))),
     ...pathGaps(topology),
@@ -115,6 +118,7 @@ function deviceFields(topology: Topology, device: Device): Field[] {
     ...nic?.rdma ? factFields(NIC_FACTS, nic, "nic.", reason) : [],
     gpu && ["gpu.arch", gpu.capability !== null || gpu.gfx !== null, reason],
     gpu && ["gpu.peer_access", gpu.peerAccess !== null, reason],
+    nvidia && ["gpu.nvlink_domain", nvidia.nvlinkDomain !== null || nvidia.fabric !== null, reason],
     gpu && !nvidia && ["gpu.xgmi", gpu.xgmi !== null],
     nvidia && ["gpu.nvlink", nvlink !== null, reason],
     nvlink?.active ? ["gpu.nvlink.errors", nvlink.errors !== null] : null,

@@ -20,6 +20,8 @@ export interface Route {
   readonly narrowest: Link | null;
   /** The two GPUs cannot reach each other's memory, so their copies go through the host's. */
   readonly staged: boolean;
+  /** `null` unless both are GPUs, and the driver or their product says. */
+  readonly peerAccess: boolean | null;
 }
 
 export function routeBetween(
@@ -32,7 +34,8 @@ export function routeBetween(
   const upB = ascent(b);
   const pcieClass = classFromTree(a, upA.bridges, b, upB.bridges) ??
     machine.statedClasses.get(pairKey(a.name, b.name)) ?? classAtWorst(a, b);
-  const staged = lacksPeerAccess(a, b) || lacksPeerAccess(b, a);
+  const peerAccess = peerAccessBetween(a, b);
+  const staged = peerAccess === false;
   const goesToTop = staged || upA.links.at(-1) !== upB.links.at(-1);
   const fromA = goesToTop ? upA.links : upA.links.filter((link) => !upB.links.includes(link));
   const fromB = goesToTop ? upB.links : upB.links.filter((link) => !upA.links.includes(link));
@@ -49,7 +52,7 @@ export function routeBetween(
     a,
     b,
     label: gpuLink?.label ?? (isUnsure ? null : pcieClass),
-    gbytesPerSec: gpuLink ? gpuLink.gbytesPerSec : isUnsure ? null : pcieGbytesPerSec,
+    gbytesPerSec: gpuLink && !staged ? gpuLink.gbytesPerSec : isUnsure ? null : pcieGbytesPerSec,
     gpuLink,
     pcieClass,
     pcieGbytesPerSec,
@@ -57,14 +60,17 @@ export function routeBetween(
     fromB,
     narrowest,
     staged,
+    peerAccess,
   };
 }
 
 /** A link whose rate is unknown may be the narrowest. */
 const weaker = (a: Link, b: Link): Link => (b.ceiling ?? -1) < (a.ceiling ?? -1) ? b : a;
 
-function lacksPeerAccess({ gpu }: Device, peer: Device): boolean {
-  if (!gpu || !peer.gpu) return false;
-  if (gpu.peerAccess && peer.gpu.peerAccess) return !gpu.peerAccess.includes(peer.name);
-  return gpu.product?.noPeerAccess === true;
+function peerAccessBetween(a: Device, b: Device): boolean | null {
+  if (!a.gpu || !b.gpu) return null;
+  if (a.gpu.peerAccess && b.gpu.peerAccess) {
+    return a.gpu.peerAccess.includes(b.name) && b.gpu.peerAccess.includes(a.name);
+  }
+  return a.gpu.product?.noPeerAccess || b.gpu.product?.noPeerAccess ? false : null;
 }

@@ -43,6 +43,23 @@ export function parseDuration(text: string): number | null {
   return match && unit ? Number(match[1]) * unit : null;
 }
 
+const SECONDS = { d: 86400, h: 3600, min: 60, s: 1 };
+
+/** Parses `90s`, `30m`, `2h`, `7d` or `1h30m` into seconds. */
+export function parseAge(text: string): number | null {
+  const terms = [...text.toLowerCase().matchAll(/(\d{1,9}(?:\.\d+)?) ?(d|h|min|m|s) ?/gy)];
+  if (text === "" || terms.map(([term]) => term).join("").length < text.length) return null;
+  const unitOf = (unit = "") =>
+    Object.entries(SECONDS).find(([name]) => name.startsWith(unit))?.[1] ?? 0;
+  return terms.reduce((total, [, number, unit]) => total + Number(number) * unitOf(unit), 0);
+}
+
+/** `3 h`: in the largest unit of which there are two. */
+export function formatAge(seconds: number): string {
+  const [unit, size] = Object.entries(SECONDS).find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
+  return `${Math.round(seconds / size)} ${unit}`;
+}
+
 export function formatRate(gbytesPerSec: number): string {
   return `${round(gbytesPerSec)} GB/s`;
 }

@@ -8,6 +8,7 @@ import {
   type Snapshot,
   SNAPSHOT_VERSION,
 } from "../snapshot/snapshot.ts";
+import type { Depth } from "./depth.ts";
 import { type FileRequest, type FilesRead, readFiles } from "./files.ts";
 import type { Tree } from "./tree.ts";
 
@@ -28,8 +29,9 @@ const TIMED_OUT: FilesRead = {
 export async function captureRunning(
   read: FileReader,
   pending: Promise<Probes>,
+  depth: Depth = "all",
 ): Promise<Snapshot> {
-  const first = await read({ round: "first" }) ?? TIMED_OUT;
+  const first = await read({ round: "first", depth }) ?? TIMED_OUT;
   const probes = await pending;
   const { outcome, calls } = probes.nvml;
 
@@ -45,14 +47,19 @@ export async function captureRunning(
   const fabricManager = states.some((state) => state !== 0 && state !== FABRIC_COMPLETED) ||
     (!states.includes(FABRIC_COMPLETED) && first.devices.some(({ kind }) => kind === "nvswitch"));
 
-  const second = await read({ round: "second", links, nvidiaFiles, fabricManager });
+  const second = await read({
+    round: "second",
+    links,
+    nvidiaFiles,
+    fabricManager: fabricManager && depth === "all",
+  });
   return snapshotOf(first, second, probes);
 }
 
 /** Captures a copy of another machine's files. */
 export function captureDump(tree: Tree): Snapshot {
   return snapshotOf(
-    readFiles(tree, { round: "first" }),
+    readFiles(tree, { round: "first", depth: "all" }),
     readFiles(tree, { round: "second", links: [], nvidiaFiles: true, fabricManager: false }),
     { nvml: SKIPPED, cudart: SKIPPED },
   );

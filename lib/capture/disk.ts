@@ -22,6 +22,14 @@ export function diskTree(
       const file = locate(path, "file");
       return isFailure(file) ? file : files.readText(file, limit);
     },
+    stream(path, limit) {
+      const file = locate(path, "file");
+      if (isFailure(file)) return file;
+      // Containers put /dev/null or a link to their console in the place of the kernel's log.
+      const type = files.typeOf(file);
+      const text = type === "link" ? "" : files.readStream(file, limit);
+      return text === "" && type !== "file" ? { error: "masked" } : text;
+    },
     link(path) {
       const link = locateLink(path);
       return isFailure(link) ? link : files.readLink(link);

@@ -1,12 +1,14 @@
 /** The two rounds in which a machine's files are read: before the driver answers, and after. */
 import type { DeviceKind } from "../base/pci_ids.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
+import type { Depth } from "./depth.ts";
+import { captureKernelLog } from "./kernel_log.ts";
 import { captureCurrentLink, capturePci } from "./pci.ts";
 import { Recorder } from "./recorder.ts";
 import * as system from "./system.ts";
 import type { Tree } from "./tree.ts";
 
-export type FileRequest = { readonly round: "first" } | {
+export type FileRequest = { readonly round: "first"; readonly depth: Depth } | {
   readonly round: "second";
   /** The folders of the GPUs whose present link is to be read again. */
   readonly links: readonly string[];
@@ -32,7 +34,9 @@ export function readFiles(tree: Tree, request: FileRequest): FilesRead {
   system.captureNuma(recorder);
   system.captureCpus(recorder);
   system.captureKfd(recorder);
-  const devices = capturePci(recorder)
+  const withHealth = request.depth === "all";
+  if (withHealth) captureKernelLog(recorder);
+  const devices = capturePci(recorder, withHealth)
     .map(({ folder: { path }, kind, awake }) => ({ path, kind, awake }));
   return { files: recorder.files, devices };
 }

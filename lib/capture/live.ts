@@ -14,7 +14,7 @@ export interface LiveOptions extends Omit<ProbeOptions, "limits"> {
   readonly onWait: (what: string) => void;
 }
 
-export function captureLive(options: LiveOptions): Promise<Snapshot> {
+export async function captureLive(options: LiveOptions): Promise<Snapshot> {
   const { root, timeoutSeconds, onWait } = options;
   const limits = { ...timeLimits(timeoutSeconds), onWait };
   const tree = liveTree(root);
@@ -23,5 +23,6 @@ export function captureLive(options: LiveOptions): Promise<Snapshot> {
   const read: FileReader = timeoutSeconds === null
     ? (request) => readFiles(tree, request)
     : (request) => probeFiles(root, request, limits);
-  return captureRunning(read, askVendors({ ...options, limits }));
+  const snapshot = await captureRunning(read, askVendors({ ...options, limits }), options.depth);
+  return { ...snapshot, taken_at: new Date().toISOString() };
 }

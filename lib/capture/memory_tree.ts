@@ -30,11 +30,14 @@ export function memoryTree(files: FileMap): Tree {
     return isFailure(found) ? undefined : table.get(found.path);
   };
 
+  const text = (path: string, limit: number) => {
+    const file = lookUp(files, path);
+    return typeof file === "string" ? file.slice(0, limit) : MISSING;
+  };
+
   return {
-    text(path, limit) {
-      const file = lookUp(files, path);
-      return typeof file === "string" ? file.slice(0, limit) : MISSING;
-    },
+    text,
+    stream: text,
     link(path) {
       const place = resolver.placeOf(path);
       return isFailure(place) ? place : target(place);

@@ -2,12 +2,12 @@
 import { type BusId, formatBusId } from "../base/bus_id.ts";
 import { VENDOR } from "../base/pci_ids.ts";
 import { parseHex } from "../base/units.ts";
-import { rowsOf } from "../facts/fact.ts";
-import { NIC_FACTS } from "../facts/nic.ts";
+
 import { acsControl, expressCapability, readsAllOnes } from "../snapshot/config_space.ts";
 import { PCI_DEVICES, PCI_SLOTS } from "../snapshot/snapshot.ts";
 import { placeOf } from "../snapshot/sysfs_path.ts";
 import { type Classified, classify } from "./classify.ts";
+import { captureNic } from "./nic.ts";
 import type { RecordedFolder, Recorder } from "./recorder.ts";
 
 export type FoundDevice = Classified & { readonly awake: boolean };
@@ -18,11 +18,8 @@ const BARS_LENGTH = 6 * 57;
 /** Vital product data comes over a slow serial interface; the fields that matter are early. */
 const VPD_LENGTH = 1024;
 
-/** No real function has more interfaces or ports than this. */
-const MAX_CHILDREN = 32;
-
-export function capturePci(recorder: Recorder): FoundDevice[] {
-  const devices = classify(recorder).map(captureDevice);
+export function capturePci(recorder: Recorder, withHealth: boolean): FoundDevice[] {
+  const devices = classify(recorder).map((device) => captureDevice(device, withHealth));
   /** Each with whether a device below it is awake, in which case so is the bridge. */
   const bridges = new Map<BusId, boolean>();
   for (const { folder, awake } of devices) {
@@ -41,7 +38,8 @@ export function capturePci(recorder: Recorder): FoundDevice[] {
   return devices;
 }
 
-function captureDevice({ folder, kind, vendor }: Classified): FoundDevice {
+function captureDevice(device: Classified, withHealth: boolean): FoundDevice {
+  const { folder, kind, vendor } = device;
   folder.link("driver");
   folder.text("numa_node");
   if (folder.text("local_cpulist") === null) folder.text("local_cpus");
@@ -58,10 +56,13 @@ function captureDevice({ folder, kind, vendor }: Classified): FoundDevice {
     folder.text("resource", BARS_LENGTH);
     if (folder.link("iommu_group") !== null) folder.text("iommu_group/type");
     if (kind === "accelerator") folder.list("accel");
+    if (vendor === VENDOR.amd && awake && withHealth) {
+      folder.texts("ras/umc_err_count", "ras/gpu_vram_bad_pages");
+    }
   } else if (kind === "nvme") {
     for (const name of folder.list("nvme").slice(0, 1)) folder.text(`nvme/${name}/model`);
   } else if (kind === "nic") {
-    captureNic(folder, vendor, awake);
+    captureNic(device, awake, withHealth);
   }
   return { folder, kind, vendor, awake };
 }
@@ -105,24 +106,6 @@ function captureLanes(folder: RecordedFolder): void {
 
 export function captureCurrentLink(folder: RecordedFolder): void {
   folder.texts("current_link_speed", "current_link_width");
-}
-
-function captureNic(folder: RecordedFolder, vendor: number | null, awake: boolean): void {
-  const few = (name: string, wanted?: RegExp) => folder.list(name, wanted).slice(0, MAX_CHILDREN);
-  const virtio = vendor === VENDOR.virtio ? few("./", /^virtio\d+$/) : [];
-  for (const net of ["net", ...virtio.map((name) => `${name}/net`)]) {
-    for (const name of few(net)) {
-      if (awake) folder.text(`${net}/${name}/speed`);
-      folder.link(`${net}/${name}/master`);
-    }
-  }
-  for (const name of few("infiniband")) {
-    for (const { file } of rowsOf(NIC_FACTS)) if (file) folder.text(`infiniband/${name}/${file}`);
-    for (const port of few(`infiniband/${name}/ports`)) {
-      const path = `infiniband/${name}/ports/${port}`;
-      folder.texts(`${path}/state`, `${path}/rate`, `${path}/link_layer`);
-    }
-  }
 }
 
 /** An HGX B200 manages its NVSwitches through ConnectX functions, which only their VPD gives away. */

@@ -4,7 +4,15 @@ import { enforce } from "../base/limits.ts";
 import { sum } from "../base/lists.ts";
 import { rowsOf } from "../facts/fact.ts";
 import { HOST_FACTS } from "../facts/host.ts";
-import { CPUS, KFD_NODES, NUMA_NODES, NVIDIA_GPUS, TOP } from "../snapshot/snapshot.ts";
+import {
+  CPUS,
+  KFD_NODES,
+  MEMORY_PEERS,
+  MODULES,
+  NUMA_NODES,
+  NVIDIA_GPUS,
+  TOP,
+} from "../snapshot/snapshot.ts";
 import type { Recorder } from "./recorder.ts";
 import { isFailure } from "./tree.ts";
 
@@ -30,6 +38,8 @@ export function captureHost(recorder: Recorder): void {
     top.text(marker, 0);
   }
   for (const folder of [".singularity.d", "run/secrets/kubernetes.io"]) top.list(folder, NOTHING);
+  top.list(MODULES, /^(?:nvidia_peermem|nv_peer_mem)$/);
+  top.list(MEMORY_PEERS, /^nv/);
   for (const folder of ["sys/bus/pci/drivers", "sys/kernel/iommu_groups"]) {
     top.list(folder, NOTHING);
   }

@@ -8,6 +8,8 @@ export type { Failure };
 export interface Tree {
   text(path: string, limit: number): string | Failure;
 
+  /** For a file that gives one record to each read, and has no end to wait for. */
+  stream(path: string, limit: number): string | Failure;
   link(path: string): string | Failure;
   list(path: string): string[] | Failure;
   /** Lends `use` a reader for a binary file. */
@@ -30,6 +32,7 @@ export function mounted(tree: Tree, at: string): Tree {
     `${path}/`.startsWith(`${at}/`) ? use(path.slice(at.length + 1)) : { error: "ENOENT" };
   return {
     text: (path, limit) => inside(path, (path) => tree.text(path, limit)),
+    stream: (path, limit) => inside(path, (path) => tree.stream(path, limit)),
     link: (path) => inside(path, (path) => tree.link(path)),
     list: (path) => inside(path, (path) => tree.list(path)),
     open: (path, use) => inside(path, (path) => tree.open(path, use)),

@@ -25,3 +25,6 @@ export function nvlinkRate(capability: number | null, reported: number | null): 
   return RATES.find((rate) => capability !== null && rate.capabilities.includes(capability)) ??
     RATES.find((rate) => reported !== null && Math.abs(rate.reported - reported) < 0.01) ?? null;
 }
+
+/** The driver writes "no errors" as 15e-255. */
+export const bitErrorRate = (reported: number): number => reported < 1e-200 ? 0 : reported;

@@ -1,21 +1,33 @@
 /** Loads the machine that a command line asks about, and remarks on what was wrong with it. */
 import type { Topology } from "../analysis/topology.ts";
 import { InputError } from "../base/errors.ts";
+import type { Depth } from "../capture/depth.ts";
 import { type LoadedMachine, loadMachine, type MachineSource } from "../input/open/load.ts";
 import type { Arguments } from "./arguments.ts";
 import { remark, showProgress } from "./streams.ts";
 
 const MAX_CONFLICTS_SHOWN = 4;
 
-export async function loadTopology(args: Arguments): Promise<Topology> {
-  return (await loadAndRemark(sourceOf(args))).topology;
+/** What a command needs of a live machine, where that is not the usual. */
+export interface Needs {
+  readonly cuda?: boolean;
+  readonly depth?: Depth;
+}
+
+export async function loadTopology(args: Arguments, needs?: Needs): Promise<Topology> {
+  return (await loadAndRemark(sourceOf(args, needs))).topology;
 }
 
 export async function loadFile(path: string): Promise<Topology> {
   return (await loadAndRemark({ paths: [path] })).topology;
 }
 
-export function sourceOf(args: Arguments, needs: { readonly cuda?: boolean } = {}): MachineSource {
+export function sourceOf(args: Arguments, needs: Needs = {}): MachineSource {
+  for (const live of ["cuda", "no-nvml", "nvml-lib", "cudart-lib"].filter((it) => args.has(it))) {
+    if (args.has("from") || args.has("demo")) {
+      remark(`--${live} is for this machine, and is not used`);
+    }
+  }
   args.exclude("from", "demo", "root");
   args.exclude("demo", "root");
   const [demo, host, timeoutSeconds] = [
@@ -29,6 +41,7 @@ export function sourceOf(args: Arguments, needs: { readonly cuda?: boolean } = {
   return {
     live: {
       root: args.text("root") ?? "",
+      depth: needs.depth ?? "all",
       timeoutSeconds,
       onWait: (what) => showProgress(`waiting for ${what}`),
       nvml: !args.has("no-nvml"),

@@ -60,15 +60,13 @@ async function fail(error: unknown, argv: readonly string[]): Promise<number> {
     remark(`this is a bug in topo ${VERSION}; please report it, with a \`topo capture --redact\``);
     writeStderr(`${trace.split("\n").map(printable).join("\n")}\n`);
   }
-  // Nagios reads only stdout, and takes exit code 2 to mean that the node is critical.
-  if (argv.includes("check") && / --format[ =]nagios /.test(` ${argv.join(" ")} `)) {
-    const { NAGIOS, nagiosText } = await import("../report/health.ts");
-    await deliver(
-      `TOPO UNKNOWN - ${isExpected ? nagiosText(error.message) : "a bug in topo"}\n`,
-      null,
-    )
-      .catch(() => {});
-    return NAGIOS.unknown.exitCode;
+  // A monitor reads only stdout, and has exit codes of its own.
+  const format = argv.includes("check") && / --format[ =](\w+) /.exec(` ${argv.join(" ")} `)?.[1];
+  const monitor = format && (await import("../report/monitors.ts")).MONITORS[format];
+  if (monitor) {
+    const line = monitor.writeError(isExpected ? error.message : "a bug in topo");
+    await deliver(line, null).catch(() => {});
+    return monitor.exitCodes.unknown;
   }
   return error instanceof NoAnswer ? EXIT.no : isExpected ? EXIT.badInput : EXIT.bug;
 }

@@ -69,9 +69,17 @@ export const COMMON_OPTIONS: readonly Option[] = [
 
 export const EXPORT_FORMATS = ["nccl-xml", "env", "gres", "prometheus", "nfd", "ansible"] as const;
 
-const EXPECTATIONS = [
+const CHECK_OPTIONS = [
   valued("expect", "FILE", "a good node's snapshot or report to compare with"),
   valued("expect-gpus", "N", "the number of GPUs that there should be"),
+  valued("expect-nics", "N", "the number of compute NICs that there should be"),
+  flag("strict", "let warnings fail the node"),
+  repeated("only", "IDS", "run only these checks"),
+  repeated("skip", "IDS", "leave these checks out"),
+  repeated("require", "IDS", "exit 3 if these checks lack evidence"),
+  repeated("fail", "IDS", "let the warnings of these checks fail the node"),
+  repeated("warn", "IDS", "let the failures of these checks only warn"),
+  valued("since", "TIME", "pass over older events in the kernel's log, such as 2h"),
 ];
 
 export const OVERVIEW: Command = {
@@ -87,7 +95,7 @@ export const COMMANDS: readonly Command[] = [
     name: "matrix",
     summary: "The path class or the bandwidth of every pair",
     options: [
-      oneOf("by", "class", "bandwidth"),
+      oneOf("by", "class", "bandwidth", "p2p"),
       flag("pcie", "leave NVLink and xGMI out"),
       oneOf("format", "table", "nvidia-smi"),
     ],
@@ -127,11 +135,10 @@ export const COMMANDS: readonly Command[] = [
     name: "check",
     summary: "Is this node healthy?",
     options: [
-      ...EXPECTATIONS,
-      flag("strict", "let warnings fail the node"),
-      repeated("only", "IDS", "run only these checks"),
-      repeated("skip", "IDS", "leave these checks out"),
-      oneOf("format", "text", "nagios", "junit"),
+      ...CHECK_OPTIONS,
+      valued("baseline", "FILE", "an earlier snapshot of this node; counters count from there"),
+      valued("gpus", "LIST", "only what concerns these GPUs, such as a job's"),
+      oneOf("format", "text", "nagios", "junit", "npd"),
     ],
     readsMachine: true,
     examples: ["topo check --expect-gpus 8", "topo check --expect good.json --skip acs,iommu"],
@@ -237,7 +244,7 @@ export const COMMANDS: readonly Command[] = [
         ...oneOf("cores", "socket", "numa", "none"),
         help: "gres: let Cores cover the GPU's socket (the default), its numa node, or none",
       },
-      ...EXPECTATIONS,
+      ...CHECK_OPTIONS,
     ],
     readsMachine: true,
     examples: ["topo export nccl-xml -o topo.xml", "topo export gres --node-name 'gpu[1-64]'"],

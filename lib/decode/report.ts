@@ -2,6 +2,7 @@
 import { parseBusId } from "../base/bus_id.ts";
 import { parseCpuList } from "../base/cpu_set.ts";
 import { enforce } from "../base/limits.ts";
+import { present } from "../base/lists.ts";
 import { parseHex } from "../base/units.ts";
 import { factsFromJson } from "../facts/fact.ts";
 import { GPU_FACTS } from "../facts/gpu.ts";
@@ -26,6 +27,9 @@ export function decodeReport(json: { schema_version: unknown }): Facts {
   enforce("listed devices", report.devices.length);
   enforce("NUMA nodes", Math.max(report.numa_nodes.length, report.sockets.length));
 
+  enforce("kinds of kernel event", (report.kernel_log?.events.length ?? 0) / 2);
+
+  const hasSysfs = report.sources.some(({ name, status }) => name === "sysfs" && status === "ok");
   const devices = new Map(report.devices.map((device) => [device.name, device]));
   const refOf = (name: string): Ref => parseBusId(devices.get(name)?.bus_id ?? "") ?? name;
   const isPlaced = (name: string) =>
@@ -36,7 +40,13 @@ export function decodeReport(json: { schema_version: unknown }): Facts {
   );
   return {
     sources: report.sources,
-    coverage: report.sources.some(({ name }) => name === "sysfs") ? "bus" : undefined,
+    coverage: report.whole_bus ?? hasSysfs ? "bus" : undefined,
+    kernelLog: report.kernel_log && {
+      startsAt: report.kernel_log.starts_at,
+      events: report.kernel_log.events.flatMap(({ bus_id, ...event }) =>
+        present([parseBusId(bus_id)]).map((busId) => ({ ...event, busId, ageSeconds: null }))
+      ),
+    },
     host: factsFromJson(HOST_FACTS, report.host),
     numaNodes: report.numa_nodes.map((node) => ({
       id: node.id,
@@ -120,6 +130,7 @@ function decodeGpu(
   return {
     ...factsFromJson(GPU_FACTS, gpu),
     gfx: gpu.arch?.startsWith("gfx") ? gpu.arch : null,
+    nvlinkDomain: gpu.nvlink_domain,
     c2c: gpu.c2c,
     nvlink: nvlink
       ? {
@@ -148,11 +159,18 @@ function decodeNic(nic: NicJson): FunctionFacts["nic"] {
     rdma: nic.rdma,
     managesSwitch: nic.role === "nvswitch-management",
     ...factsFromJson(NIC_FACTS, nic),
-    ports: nic.ports.map(({ device, port, state, link_layer, gbits_per_s }) => (
-      { device, port, state, linkLayer: link_layer, gbitsPerSec: gbits_per_s }
-    )),
-    interfaces: nic.interfaces.map(({ name, mbits_per_s, master }) => (
-      { name, mbitsPerSec: mbits_per_s, master }
+    ports: nic.ports.map((it) => ({
+      device: it.device,
+      port: it.port,
+      state: it.state,
+      linkLayer: it.link_layer,
+      gbitsPerSec: it.gbits_per_s,
+      physicalState: it.physical_state,
+      errors: it.errors,
+      hasRoutableGid: it.routable_gid,
+    })),
+    interfaces: nic.interfaces.map(({ name, mbits_per_s, mtu, master }) => (
+      { name, mbitsPerSec: mbits_per_s, mtu, master }
     )),
   };
 }

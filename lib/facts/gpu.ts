@@ -1,10 +1,49 @@
 /** The plain facts of a GPU. NVLinks and peer access are relations, and are written by hand. */
+import { present, sum } from "../base/lists.ts";
 import { parseCapability } from "../catalog/cuda_targets.ts";
-import { fact } from "./fact.ts";
+import { fabricTroubles } from "../catalog/fabric_health.ts";
+import { fact, type NvmlQuestion } from "./fact.ts";
 import { bytes, capability, choice, count, flag, text } from "./value_types.ts";
 
 /** From the best to the worst. `hidden`: bound to its driver, but withheld from this process. */
 const STATES = ["ok", "hidden", "needs-reset", "hung", "lost"] as const;
+
+/** In the order of NVML's numbers. */
+const RECOVERIES = [
+  "none",
+  "reset",
+  "reboot",
+  "drain-p2p",
+  "drain-and-reset",
+  "recover-imex",
+] as const;
+
+const FIELD = { retiredPages: 29, recoveryAction: 230 };
+const SLOWDOWN = { hardware: 0x8, heat: 0x40, powerBrake: 0x80 };
+
+/** Consecutive fields of NVML, which answers each with a status and a value. */
+function fields<T>(first: number, length: number, read: (values: number[]) => T): NvmlQuestion<T> {
+  return {
+    call: "nvmlDeviceGetFieldValues",
+    args: length > 1 ? [first, 1, length] : [first, 1],
+    read: (out) => out[0] === 0 ? read(out.filter((_, at) => at % 2 === 1)) : null,
+  };
+}
+
+const slowdown = (bit: number): NvmlQuestion<boolean> => ({
+  call: "nvmlDeviceGetCurrentClocksEventReasons",
+  read: ([mask = 0]) => (mask & bit) !== 0,
+});
+
+const remapping = (at: number): NvmlQuestion<boolean> => ({
+  call: "nvmlDeviceGetRemappedRows",
+  read: (out) => Boolean(out[at]),
+});
+
+function addUp(values: readonly string[]): number | null {
+  const counts = present(values.map(count.parse));
+  return counts.length === 0 ? null : sum(counts);
+}
 
 export const GPU_FACTS = {
   index: fact(count, "label", "NVML's number. The minor and CUDA's ordinal are two others."),
@@ -16,6 +55,23 @@ export const GPU_FACTS = {
   uuid: fact(text, "identity", "The GPU's UUID.", {
     nvml: { call: "nvmlDeviceGetUUID", isBasic: true },
     smi: { path: /^(gpu_)?uuid$/ },
+  }),
+  serial: fact(text, "identity", "The board's serial number. Two GPUs of a GB200 share one.", {
+    nvml: { call: "nvmlDeviceGetSerial" },
+    smi: { path: /^serial(_number)?$/ },
+  }),
+  chassisSerial: fact(text, "identity", "The serial number of the NVLink rack that it is in.", {
+    nvml: { call: "nvmlDeviceGetPlatformInfo" },
+    smi: { path: /^platform_?info\/chassis_serial_number$/ },
+    isOptional: true,
+  }),
+  partNumber: fact(text, "label", "The board's part number.", {
+    nvml: { call: "nvmlDeviceGetBoardPartNumber" },
+    smi: { path: /^board_part_number$/ },
+  }),
+  moduleId: fact(count, "label", "Its socket on the baseboard.", {
+    nvml: { call: "nvmlDeviceGetModuleId" },
+    smi: { path: /^(platform_?info\/|gpu_)?module_id$/ },
   }),
   capability: fact(capability, "shape", "The compute capability.", {
     json: "compute_capability",
@@ -65,7 +121,8 @@ export const GPU_FACTS = {
   pcieReplays: fact(count, "reading", "PCIe packets sent again since the last reset.", {
     nvml: { call: "nvmlDeviceGetPcieReplayCounter" },
     smi: { path: /^pci\/replay(s_since_reset|_counter)$/ },
-    severity: (replays) => replays,
+    severity: Number,
+    metric: "gpu_pcie_replays",
   }),
   fabric: fact(
     choice("unsupported", "not-started", "in-progress", "ready", "failed"),
@@ -73,4 +130,86 @@ export const GPU_FACTS = {
     "Its registration with the NVSwitch fabric.",
     { severity: (state) => state === "ready" || state === "unsupported" ? 0 : 1 },
   ),
+  fabricHealth: fact(count, "reading", "NVML's health mask for the fabric.", {
+    nvml: { call: "nvmlDeviceGetGpuFabricInfoV", read: ([, , mask]) => mask ?? null },
+    severity: (mask) => fabricTroubles(mask).length,
+  }),
+
+  eccUncorrected: fact(count, "reading", "Uncorrectable memory errors since the driver loaded.", {
+    nvml: { call: "nvmlDeviceGetTotalEccErrors", args: [1, 0] },
+    smi: { path: /^ecc_errors\/volatile\/(\w+_uncorrectable\w*|double_bit\/total)$/, read: addUp },
+    severity: Number,
+    metric: "gpu_ecc_uncorrected_errors",
+  }),
+  eccCorrected: fact(count, "reading", "Corrected memory errors since the driver loaded.", {
+    nvml: { call: "nvmlDeviceGetTotalEccErrors", args: [0, 0] },
+    smi: { path: /^ecc_errors\/volatile\/(\w+_correctable|single_bit\/total)$/, read: addUp },
+    metric: "gpu_ecc_corrected_errors",
+  }),
+  sramThresholdExceeded: fact(flag, "reading", "Its SRAM has had enough errors for a return.", {
+    nvml: { call: "nvmlDeviceGetSramEccErrorStatus" },
+    smi: { path: /^ecc_errors\/aggregate\/sram_threshold_exceeded$/ },
+    severity: Number,
+    metric: "gpu_sram_threshold_exceeded",
+  }),
+  remappedRows: fact(count, "reading", "Rows of memory that spares have replaced.", {
+    nvml: { call: "nvmlDeviceGetRemappedRows", read: (out) => sum(out.slice(0, 2)) },
+    smi: { path: /^remapped_rows\/((un)?correctable_error|remapped_row_(corr|unc))$/, read: addUp },
+    metric: "gpu_remapped_rows",
+  }),
+  remapPending: fact(flag, "reading", "A bad row will be replaced at the next reset.", {
+    nvml: remapping(2),
+    smi: { path: /^remapped_rows\/(remapped_row_)?pending$/ },
+    severity: Number,
+    metric: "gpu_remap_pending",
+  }),
+  remapFailed: fact(flag, "reading", "A bad row could not be replaced.", {
+    nvml: remapping(3),
+    smi: { path: /^remapped_rows\/remap\w+_failure(_occurred)?$/ },
+    severity: Number,
+    metric: "gpu_remap_failed",
+  }),
+  retiredPages: fact(count, "reading", "Pages of memory taken out of use, before Ampere.", {
+    nvml: fields(FIELD.retiredPages, 3, (values) => sum(values.slice(0, 2))),
+    smi: { path: /^retired_pages\/(\w+_bit_ecc|\w+\/retired_count)$/, read: addUp },
+    severity: Number,
+    metric: "gpu_retired_pages",
+  }),
+  retirementPending: fact(flag, "reading", "A bad page will be retired at the next reboot.", {
+    nvml: fields(FIELD.retiredPages, 3, ([, , isPending]) => Boolean(isPending)),
+    smi: { path: /^retired_pages\/pending/ },
+    severity: Number,
+    metric: "gpu_retirement_pending",
+  }),
+  recoveryAction: fact(choice(...RECOVERIES, "other"), "reading", "What the driver asks for.", {
+    nvml: fields(FIELD.recoveryAction, 1, ([number = 0]) => RECOVERIES[number] ?? "other"),
+    smi: {
+      path: /^gpu_recovery_action$/,
+      read: ([words = ""]) =>
+        choice(...RECOVERIES).parse(words.replace(/^(GPU|Node) /, "")) ?? "other",
+    },
+    severity: (action) => action === "none" ? 0 : 1,
+  }),
+  hardwareSlowdown: fact(flag, "reading", "The hardware has at least halved its clocks.", {
+    nvml: slowdown(SLOWDOWN.hardware),
+    smi: { path: /^clocks_\w+_reasons\/(\w+_reason_)?hw_slowdown$/ },
+    metric: "gpu_hardware_slowdown",
+  }),
+  thermalSlowdown: fact(flag, "reading", "It has done so because of heat.", {
+    nvml: slowdown(SLOWDOWN.heat),
+    smi: { path: /^clocks_\w+_reasons\/.*hw_thermal_slowdown$/ },
+    severity: Number,
+    metric: "gpu_thermal_slowdown",
+  }),
+  powerBrake: fact(flag, "reading", "It has done so at the signal of the power supply.", {
+    nvml: slowdown(SLOWDOWN.powerBrake),
+    smi: { path: /^clocks_\w+_reasons\/.*hw_power_brake_slowdown$/ },
+    severity: Number,
+    metric: "gpu_power_brake",
+  }),
+  powerLimitWatts: fact(count, "reading", "The power limit that is in force.", {
+    nvml: { call: "nvmlDeviceGetEnforcedPowerLimit", read: ([mw = 0]) => Math.floor(mw / 1000) },
+    smi: { path: /^(gpu_power_readings\/current|power_readings\/enforced)_power_limit$/ },
+    metric: "gpu_power_limit_watts",
+  }),
 };

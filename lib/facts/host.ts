@@ -33,6 +33,8 @@ export const HOST_FACTS = {
     nvml: { call: "nvmlSystemGetCudaDriverVersion_v2", read: ([number]) => cudaVersion(number) },
     smi: { path: /^cuda(_umd)?_version$/, read: ([it]) => /^[\d.]+/.exec(it ?? "")?.[0] ?? null },
   }),
+  openKernelModule: fact(flag, "label", "Whether NVIDIA's kernel module is the open one."),
+  peerMemory: fact(flag, "reading", "Whether a module such as nvidia-peermem is loaded."),
   fabricManager: fact(
     flag,
     "reading",

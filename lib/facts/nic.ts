@@ -2,6 +2,17 @@
 import { fact } from "./fact.ts";
 import { text } from "./value_types.ts";
 
+/** 16 hexadecimal digits, from `0c42:a103:0065:d6b6` or `0x0c42a1030065d6b6`. */
+export const guid: typeof text = {
+  ...text,
+  parse: (spelt) =>
+    /^(?!0+$)[\da-f]{16}$/.exec(spelt.toLowerCase().replace(/^0x|:/g, ""))?.[0] ?? null,
+};
+
 export const NIC_FACTS = {
+  guid: fact(guid, "identity", "The node GUID, as 16 hexadecimal digits.", { file: "node_guid" }),
+  boardId: fact(text, "label", "The PSID, which decides the firmware that fits.", {
+    file: "board_id",
+  }),
   firmware: fact(text, "version", "The version of its firmware.", { file: "fw_ver" }),
 };

@@ -147,6 +147,7 @@ function completeGpu(
     product,
     capability: gpu.capability ?? product?.capability ?? null,
     gfx: gpu.gfx ?? product?.gfx ?? null,
+    nvlinkDomain: gpu.nvlinkDomain ?? null,
     c2c: gpu.c2c === true || product?.c2c === true,
     nvlink: gpu.nvlink
       ? completeNvlink(gpu.nvlink, context)

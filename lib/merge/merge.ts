@@ -12,6 +12,7 @@ import { BusRegistry } from "../model/registry.ts";
 import { BridgeBuilder, completeDevice } from "./complete.ts";
 import { checkOneMachine } from "./identity.ts";
 import { type Claim, conflict, type Input } from "./input.ts";
+import { mergeKernelLogs } from "./kernel_logs.ts";
 import { matchFunctions, type Matching } from "./match.ts";
 import { listDevices } from "./naming.ts";
 import { fill, reconcileFunction, reconcileHost } from "./reconcile.ts";
@@ -60,6 +61,9 @@ export function merge(given: readonly Input[]): Machine {
     devices,
     bridges,
     registry: register(devices),
+    isWholeBus: all.some(({ coverage }) => coverage === "bus"),
+    kernelLog: mergeKernelLogs(present(all.map(({ kernelLog }) => kernelLog))),
+    clock: all.find(({ clock }) => clock)?.clock ?? { takenAt: null, uptimeSeconds: null },
     statedClasses,
     gaps: [...gaps, ...matchGaps, ...ownGaps].map(({ subject, ...gap }) => ({
       ...gap,

@@ -59,10 +59,10 @@ class Judge<Subject> {
     prefix: string,
     read: (subject: Subject) => Some<Values<Table>> | undefined,
   ): Some<Values<Table>> {
-    const entries = rowsOf(table).map(({ key, json, role, type, severity, metric }) => {
+    const entries = rowsOf(table).map(({ key, json, role, type, severity }) => {
       // Labels are spelt in many ways, and of readings only a fault that comes or goes is news.
       const isCompared = role === "shape" || role === "link" || role === "version";
-      const isFaultFlag = role === "reading" && severity && !metric && type.schema !== "count";
+      const isFaultFlag = role === "reading" && severity && type.schema !== "count";
       const show = (value: Scalar) =>
         isCompared && !type.tolerance
           ? type.format?.(value) ?? value
@@ -224,7 +224,9 @@ function settleNic(nic: NonNullable<FunctionFacts["nic"]>, judge: Judge<Function
         severity: ({ state, gbitsPerSec }) => state === "active" ? -(gbitsPerSec ?? Infinity) : 1,
       },
     );
-    return worst?.state === "down" ? worst : fill({ ...worst ?? merged }, merged);
+    const ofPort = (it: FunctionFacts) => it.nic?.ports?.find(({ port }) => port === merged.port);
+    const errors = judge.decide((it) => ofPort(it)?.errors, counter(total)) ?? null;
+    return { ...worst?.state === "down" ? worst : fill({ ...worst ?? merged }, merged), errors };
   });
   return { ...nic, ...judge.decideFacts(NIC_FACTS, "nic.", (it) => it.nic), ports };
 }

@@ -105,3 +105,10 @@ export function aliasesOf({ gpu, nic }: Device): string[] {
     ...nic?.interfaces.map((net) => net.name) ?? [],
   ]);
 }
+
+/** Whether any source is of a kind that would show a GPU, if there were one. */
+export function showsGpus({ sources }: Machine): boolean {
+  return sources.some(({ name, status }) =>
+    status !== "error" && !/^(?:kernel-log|ib|lscpu|numactl|uname)/.test(name)
+  );
+}

@@ -1,8 +1,10 @@
 /** What one source says. Anything may be missing; `merge` puts the sources together. */
 import type { BusId } from "../base/bus_id.ts";
 import { type DeviceKind, kindOf } from "../base/pci_ids.ts";
+import type { KernelLog } from "./kernel_log.ts";
 import type {
   Bridge,
+  Clock,
   Device,
   Gap,
   Gpu,
@@ -51,6 +53,8 @@ export interface Facts {
   readonly allNumaNodes?: boolean;
   readonly sockets?: readonly Socket[];
   readonly functions: readonly FunctionFacts[];
+  readonly kernelLog?: KernelLog | null;
+  readonly clock?: Clock;
   readonly classes?: readonly StatedClass[];
   readonly gaps?: readonly GapFacts[];
 }
@@ -77,4 +81,10 @@ export function nvlinkWith<Peer = Ref>(known: Partial<Nvlink<Peer>>): Nvlink<Pee
     errors: null,
     ...known,
   };
+}
+
+/** A UUID of all zeros means that the GPU's NVLinks stay within its own node. */
+export function nvlinkDomain(uuid: string, clique: string): Gpu["nvlinkDomain"] {
+  const isSet = /^[\da-f-]{36}$/.test(uuid) && /[^0-]/.test(uuid) && /^\d{1,10}$/.test(clique);
+  return isSet ? { cluster_uuid: uuid, clique_id: Number(clique) } : null;
 }

@@ -10,6 +10,7 @@ import type { Values } from "../facts/fact.ts";
 import type { GPU_FACTS } from "../facts/gpu.ts";
 import type { HOST_FACTS } from "../facts/host.ts";
 import type { NIC_FACTS } from "../facts/nic.ts";
+import type { KernelLog } from "./kernel_log.ts";
 import type { BusRegistry } from "./registry.ts";
 
 export interface Machine {
@@ -22,10 +23,21 @@ export interface Machine {
   /** Those above a listed device, in bus order. */
   readonly bridges: readonly Bridge[];
   readonly registry: BusRegistry<Device>;
+  /** Whether a source lists every PCI function, so that what it lacks is not there. */
+  readonly isWholeBus: boolean;
+  readonly kernelLog: KernelLog | null;
+  readonly clock: Clock;
   /** PCIe classes that a source states outright, by `pairKey`. */
   readonly statedClasses: ReadonlyMap<string, PcieClass>;
   /** The reasons that sources gave for what they lack, and their contradictions. */
   readonly gaps: readonly Gap[];
+}
+
+/** When a snapshot was taken. The report leaves this out, so that it stays the same. */
+export interface Clock {
+  /** Milliseconds since 1970. */
+  readonly takenAt: number | null;
+  readonly uptimeSeconds: number | null;
 }
 
 export type Host = Values<typeof HOST_FACTS>;
@@ -147,8 +159,10 @@ export interface Gpu<Peer = string> extends Values<typeof GPU_FACTS> {
   readonly gfx: string | null;
   readonly c2c: boolean;
   readonly nvlink: Nvlink<Peer> | null;
+  /** GPUs of any hosts that agree in both of these reach each other over NVLink. */
+  readonly nvlinkDomain: { readonly cluster_uuid: string; readonly clique_id: number } | null;
   readonly xgmi: readonly XgmiLink<Peer>[] | null;
-  /** The GPUs whose memory CUDA lets this one reach directly. */
+  /** The GPUs whose memory this one can reach directly. */
   readonly peerAccess: readonly Peer[] | null;
 }
 
@@ -171,6 +185,11 @@ export interface NvlinkErrors {
   readonly replay: number | null;
   readonly recovery: number | null;
   readonly crc: number | null;
+  /** From NVLink 5 on: what error correction could not mend. */
+  readonly packet: number | null;
+  readonly failed_recovery: number | null;
+  /** Of the worst link, after error correction. */
+  readonly bit_error_rate: number | null;
 }
 
 export interface XgmiLink<Peer = string> {
@@ -195,11 +214,18 @@ export interface RdmaPort {
   readonly state: PortState | null;
   readonly linkLayer: string | null;
   readonly gbitsPerSec: number | null;
+  /** The kernel's word for it: `LinkUp`, `Polling` or `Disabled`. */
+  readonly physicalState?: string | null;
+  /** Counts since boot, by the kernel's names. */
+  readonly errors?: Readonly<Record<string, number>> | null;
+  /** For RoCE: whether it has a version 2 GID that is not link-local. */
+  readonly hasRoutableGid?: boolean | null;
 }
 
 export interface NetInterface {
   readonly name: string;
   readonly mbitsPerSec: number | null;
+  readonly mtu?: number | null;
   /** The bond or bridge that this interface is a member of. */
   readonly master: string | null;
 }

@@ -14,7 +14,26 @@ const finding = v.object({
   affects: described(names, "The faulty device, or those behind the faulty link."),
   message: v.string(),
   fix: text,
+  action: v.picklist([
+    "none",
+    "configure",
+    "rerun-job",
+    "reset-gpu",
+    "reboot",
+    "reseat",
+    "replace",
+  ]),
+  parts: v.array(v.object({
+    name: v.string(),
+    bus_id: text,
+    slot: text,
+    serial: text,
+    module_id: v.nullable(count),
+  })),
+  symptom_of: described(v.optional(v.string()), "The check whose failure has the same cause."),
 });
+
+const notChecked = v.array(v.object({ check: v.string(), reason: v.string(), fix: text }));
 
 const verdict = v.picklist(["pass", "warn", "unknown", "fail"]);
 
@@ -60,7 +79,13 @@ const hop = v.object({
 });
 
 export const ANSWERS = {
-  matrix: document({ devices: names, paths: v.array(pathSchema) }),
+  matrix: document({
+    devices: names,
+    paths: v.array(v.object({
+      ...pathSchema.entries,
+      peer_access: described(v.nullable(v.boolean()), "Between two GPUs, where it is known."),
+    })),
+  }),
   tree: document({
     nodes: v.array(v.object({
       ...hop.entries,
@@ -75,7 +100,13 @@ export const ANSWERS = {
     staged: v.boolean(),
     hops: v.array(hop),
   }),
-  check: document({ host: text, simulated: text, verdict, findings: v.array(finding) }),
+  check: document({
+    host: text,
+    simulated: text,
+    verdict,
+    findings: v.array(finding),
+    not_checked: notChecked,
+  }),
   diff: document({ same: v.boolean(), changes: v.array(change) }),
   fleet: document({
     nodes: count,
@@ -132,5 +163,6 @@ export type Answer<Name extends keyof typeof ANSWERS> = Omit<
   v.InferOutput<typeof ANSWERS[Name]>,
   "schema_version"
 >;
+export type FindingJson = v.InferOutput<typeof finding>;
 export type HopJson = v.InferOutput<typeof hop>;
 export type SolJson = Omit<Answer<"sol">, "results">;

@@ -79,7 +79,14 @@ const nvlink = v.object({
   peers: list(v.object({ name: v.string(), links: small })),
   switch_links: v.optional(small, 0),
   other_links: described(v.optional(small, 0), "To a CPU, or to a GPU that is not in view."),
-  errors: maybe(v.object({ replay: maybe(amount), recovery: maybe(amount), crc: maybe(amount) })),
+  errors: maybe(v.object({
+    replay: maybe(amount),
+    recovery: maybe(amount),
+    crc: maybe(amount),
+    packet: described(maybe(amount), "From NVLink 5 on: what error correction could not mend."),
+    failed_recovery: maybe(amount),
+    bit_error_rate: described(maybe(amount), "Of the worst link, after error correction."),
+  })),
 });
 
 const gpu = v.object({
@@ -87,6 +94,10 @@ const gpu = v.object({
   arch: text,
   nic: text,
   nvlink: v.nullable(nvlink),
+  nvlink_domain: described(
+    maybe(v.object({ cluster_uuid: v.string(), clique_id: count })),
+    "GPUs of any hosts that agree in both reach each other over NVLink.",
+  ),
   c2c: flag,
   xgmi: maybe(v.array(v.object({ name: v.string(), gbytes_per_s: v.nullable(amount) }))),
   peer_access: maybe(names),
@@ -102,10 +113,14 @@ const nic = v.object({
     state: maybe(v.picklist(["down", "init", "armed", "active"])),
     link_layer: maybe(v.string()),
     gbits_per_s: maybe(amount),
+    physical_state: described(maybe(v.string()), "Read when the port is not active."),
+    errors: described(maybe(v.record(v.string(), count)), "Since boot, by the kernel's names."),
+    routable_gid: described(maybe(v.boolean()), "For RoCE: a v2 GID that is not link-local."),
   })),
   interfaces: list(v.object({
     name: v.string(),
     mbits_per_s: maybe(count),
+    mtu: described(maybe(count), "Read for RoCE."),
     master: maybe(v.string()),
   })),
 });
@@ -148,6 +163,25 @@ export const pathSchema = v.object({
   ucx: v.nullable(v.object({ latency_ns: amount, mbytes_per_s: v.nullable(amount) })),
 });
 
+const kernelLog = v.object({
+  starts_at: described(
+    text,
+    "Its first line's time, if it does not go back to the driver's loading.",
+  ),
+  events: v.array(v.object({
+    kind: v.picklist(["xid", "sxid", "init-failed", "aer"]),
+    bus_id: busId,
+    code: v.nullable(count),
+    severity: v.nullable(v.picklist(["fatal", "non-fatal", "correctable"])),
+    count,
+    time: described(text, "Of the last one."),
+    before: described(
+      v.nullable(v.picklist(["reboot", "driver-reload", "gpu-reset"])),
+      "What has happened since, and makes it history.",
+    ),
+  })),
+});
+
 export const reportSchema = v.object({
   schema_version,
   host,
@@ -156,6 +190,8 @@ export const reportSchema = v.object({
   sockets: list(v.object({ id: count, cpus: cpuList, cores: v.nullable(small) })),
   devices: v.array(device),
   bridges: list(bridge),
+  whole_bus: described(maybe(v.boolean()), "A source lists every PCI function."),
+  kernel_log: maybe(kernelLog),
   paths: v.array(pathSchema),
   gaps: v.array(v.object({
     subject: v.string(),

@@ -1,10 +1,14 @@
+import { range } from "../base/lists.ts";
 import type { Call, Probe, Value } from "./snapshot.ts";
 
 /** Looks up what a vendor library answered. Outputs count only when the call succeeded. */
 export class Answers<Name extends string = string> {
   readonly #calls: Map<string, Call[]>;
+  readonly #fields: Map<number | undefined, Call[]>;
 
   constructor({ calls }: Probe) {
+    const fieldCalls = calls.filter(([name]) => name === "nvmlDeviceGetFieldValues");
+    this.#fields = Map.groupBy(fieldCalls, ([, [gpu]]) => gpu);
     this.#calls = Map.groupBy(calls, ([name, args]) => `${name} ${args}`);
   }
 
@@ -31,6 +35,20 @@ export class Answers<Name extends string = string> {
 
   number(name: Name, ...args: number[]): number | null {
     return this.numbers(name, ...args)[0] ?? null;
+  }
+
+  /** One of NVML's fields for each of its scopes, from whichever call asked for it. */
+  field(gpu: number, id: number): (number | null)[] {
+    for (
+      const [, [, first = 0, scopes = 0, fields = 1], status, out] of this.#fields.get(gpu) ?? []
+    ) {
+      if (status !== 0 || id < first || id >= first + fields || scopes > out.length) continue;
+      return range(scopes, (id - first) * scopes).map((at) => {
+        const value = out[at * 2] === 0 ? out[at * 2 + 1] : null;
+        return Number.isSafeInteger(value) && Number(value) >= 0 ? Number(value) : null;
+      });
+    }
+    return [];
   }
 
   text(name: Name, ...args: number[]): string | null {

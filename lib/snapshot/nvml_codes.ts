@@ -25,13 +25,27 @@ export const NVML_FIELD = {
   crcErrors: 163,
   linkSpeed: 164,
   linkState: 165,
-  /** Blackwell's replacement for `recoveryErrors`. */
+  // NVLink 5 has these counters instead of the three above.
+  malformedPackets: 206,
+  bufferOverruns: 207,
+  receiveErrors: 208,
+  generalErrors: 210,
+  integrityErrors: 211,
+  failedRecoveries: 214,
   recoveryEvents: 215,
+  effectiveErrors: 219,
+  effectiveErrorRate: 220,
+  symbolErrors: 221,
+  symbolErrorRate: 222,
 } as const;
 
 export const NVLINK_COUNTER = { replay: 0, recovery: 1, flitCrc: 2, dataCrc: 3 } as const;
 export const NVLINK_REMOTE = { gpu: 0, ibmNpu: 1, switch: 2 } as const;
 export const FABRIC_COMPLETED = 3;
+
+/** Reads and writes, both of which NCCL needs. */
+export const P2P_KINDS = [0, 1];
+export const P2P_STATUS = { ok: 0, unknown: 6 } as const;
 
 /** Our own words, because NVIDIA's stub answers `nvmlErrorString` with a banner. */
 const MEANINGS: Readonly<Record<number, string>> = {

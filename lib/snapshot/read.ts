@@ -31,6 +31,7 @@ export const snapshotSchema = v.object({
   topo_version: v.string(),
   simulated: v.optional(v.string()),
   redacted: v.optional(v.boolean()),
+  taken_at: v.optional(v.string()),
   files: v.record(v.string(), v.record(v.string(), entry)),
   nvml: probe,
   cudart: probe,

@@ -12,6 +12,7 @@ import {
   CONTAINER_CGROUP,
   type Entry,
   JOB_CGROUP,
+  KERNEL_LOG,
   type Probe,
   type Snapshot,
   SWITCH_MANAGEMENT_MARK,
@@ -39,7 +40,16 @@ export function redact(snapshot: Snapshot): Snapshot {
     return [...secret].reverse().map((char) => /[\da-f]/.test(char) ? digits.pop() : char)
       .reverse().join("");
   });
-  const scrub = (text: string) => text.replace(IDENTIFIERS, (id) => standIn(id.toLowerCase()));
+  // All zeros means "none", and fe80 "link-local".
+  const scrub = (text: string) =>
+    text.replace(
+      IDENTIFIERS,
+      (id) =>
+        /^[0:-]+$/.test(id) ? id : id.toLowerCase().replace(
+          /^(fe80:)?(.*)/,
+          (_, scope = "", rest) => scope + standIn(rest),
+        ),
+    );
   /** A serial number has no form to know it by, so all of it goes. */
   const scrubIdentity = (text: string) =>
     scrub(text) !== text
@@ -62,6 +72,7 @@ export function redact(snapshot: Snapshot): Snapshot {
     if (name === "vpd") return value.includes(SWITCH_MANAGEMENT_MARK) ? SWITCH_MANAGEMENT_MARK : "";
     if (name === "proc/sys/kernel/hostname") return `${REDACTED_HOST}\n`;
     if (IDENTITIES.some(({ file }) => `/${name}`.endsWith(`/${file}`))) return scrubIdentity(value);
+    if (name === KERNEL_LOG) return scrub(value).replace(PROCESS, "").replace(XID_TEXT, "");
     if (name.endsWith("/cgroup")) return redactCgroup(value);
     if (name === "proc/cpuinfo") return scrub(value).replace(/^Serial\b.*/gim, "");
     // Numbers and fixed words are left alone, for the sake of a host called "0" or "DMA".
@@ -98,6 +109,12 @@ const FREE_TEXT = /(?:osrelease|nvidia\/version|product_name|bios_version|\/mode
 /** Interfaces and RDMA devices, which an administrator can name after the host. */
 const NAME_LIST = /(?:^|\/)(?:net|infiniband)$/;
 const CHOSEN_NAME = /(?<=(?:^|\/)(?:net|infiniband)\/)[^/]+/;
+
+/** The process in an Xid line. Its name may have a comma in it, but has at most 15 characters. */
+const PROCESS = /pid=[^,\n]*, (?:name=(?:.{0,15}, |.*))?/g;
+
+/** What follows an Xid can name a process again. Only the NVLink ones and 154 need their text. */
+const XID_TEXT = /(?<=NVRM: Xid \([^)\n]{1,60}\): (?!14[4-9],|15[04],)\d{1,4},).*/g;
 
 /** As in the banner of a driver that was built on the spot. */
 const USER_AT_HOST = /[\w.-]{1,64}@[\w.-]{0,255}/g;

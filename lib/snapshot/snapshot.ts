@@ -9,6 +9,8 @@ export interface Snapshot {
   /** The name of the demo, for a simulated machine. */
   readonly simulated?: string;
   readonly redacted?: boolean;
+  /** In ISO 8601. A demo, a copied folder and release 0.1.0 have none. */
+  readonly taken_at?: string;
   /** By folder, then by the path below it. A file that does not exist has no entry. */
   readonly files: Readonly<Record<string, Entries>>;
   readonly nvml: Probe;
@@ -69,6 +71,25 @@ export const NUMA_NODES = "sys/devices/system/node";
 export const CPUS = "sys/devices/system/cpu";
 export const KFD_NODES = "sys/class/kfd/kfd/topology/nodes";
 export const NVIDIA_GPUS = "proc/driver/nvidia/gpus";
+
+export const KERNEL_LOG = "dev/kmsg";
+export const MODULES = "sys/module";
+export const MEMORY_PEERS = "sys/kernel/mm/memory_peers";
+
+/** Below an RDMA port's `counters`. Source: the kernel's infiniband/core/sysfs.c. */
+export const PORT_COUNTERS = [
+  "link_downed",
+  "link_error_recovery",
+  "symbol_error",
+  "port_rcv_errors",
+  "local_link_integrity_errors",
+  "excessive_buffer_overrun_errors",
+] as const;
+
+/** Whether NCCL would use this entry of a RoCE port's table: not empty, not link-local, version 2. */
+export function isRoutableGid(gid: string | null, type: () => string | null): boolean {
+  return gid !== null && !/^fe80|^[0:\s]*$/.test(gid) && (type() ?? "").includes("v2");
+}
 
 /** The folder whose names are whole paths: `proc/cpuinfo`, `.dockerenv`. */
 export const TOP = ".";

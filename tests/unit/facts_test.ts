@@ -44,7 +44,7 @@ Deno.test("every identity is redacted, and stays different from its siblings'", 
   const [plain, hidden] = [snapshot, redact(snapshot)]
     .map((it) => toJson(fromText(JSON.stringify(it))));
   for (const [, , table, values] of factsOf(plain)) {
-    for (const { json } of rowsOf(table).filter(({ role }) => role === "identity")) {
+    for (const { json } of rowsOf(table).filter((it) => it.role === "identity" && !it.isOptional)) {
       ok(values[json] && !JSON.stringify(redact(snapshot)).includes(values[json]), json);
     }
   }

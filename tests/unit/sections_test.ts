@@ -38,7 +38,7 @@ Deno.test("a damaged section costs only itself, and is named with its line", () 
   deepEqual(json.devices, read(LSPCI).devices);
   const { status, detail } = source(json, "nvidia-smi-topo");
   equal(status, "error");
-  match(detail, new RegExp(`line ${LSPCI.split("\n").length + 2}: the input is cut short`));
+  match(detail, new RegExp(`line ${LSPCI.split("\n").length + 3}: the input is cut short`));
 });
 
 Deno.test("a report and a matrix in one file both count", () => {

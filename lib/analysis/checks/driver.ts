@@ -1,9 +1,16 @@
 /** Whether the driver works, and whether it still has every GPU. */
 import { counted } from "../../base/words.ts";
-import { computeGpus, isLost, mayBeNvidia, sourceNamed } from "../../model/devices.ts";
+import { computeGpus, isLost, mayBeNvidia, showsGpus, sourceNamed } from "../../model/devices.ts";
 import type { Device, GpuDevice, Machine } from "../../model/machine.ts";
 import { ownLink, type Topology } from "../topology.ts";
-import { findingForAll, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
+import {
+  findingForAll,
+  orPass,
+  USE_A_SNAPSHOT,
+  type Verdict,
+  verdict,
+  withAction,
+} from "./finding.ts";
 
 const isForGuests = ({ driver }: Device): boolean => /^(vfio|pci-stub)/.test(driver ?? "");
 
@@ -12,8 +19,9 @@ export const drivenGpus = (machine: Machine): GpuDevice[] =>
   computeGpus(machine).filter((gpu) => !isForGuests(gpu));
 
 /** What would let a check see through NVML. */
-export function howToAskNvml(machine: Machine): string {
+export function howToAskNvml(machine: Machine, command = "nvidia-smi -q"): string {
   const { status, fix } = sourceNamed(machine, "nvml") ?? {};
+  if (!status) return `add the output of \`${command}\``;
   if (status === "ok") return "update the driver; this one does not say";
   if (status === "partial" && machine.devices.some(isLost)) return "bring the lost GPU back first";
   return fix ?? `${USE_A_SNAPSHOT}, with NVML`;
@@ -29,11 +37,14 @@ export function checkDriver({ machine }: Topology): Verdict[] {
   if (gpus.length === 0) return isBroken ? judgeNvml(machine, gpus) : notes;
 
   const unbound = gpus.filter((gpu) => gpu.unbound && !isLost(gpu) && gpu.gpu.state !== "ok");
-  const verdicts = findingForAll(
-    "fail",
-    unbound,
-    (names) => `no driver is bound to ${names}`,
-    "install or load the GPU's driver, and read dmesg for why it did not bind",
+  const verdicts = withAction(
+    "configure",
+    findingForAll(
+      "fail",
+      unbound,
+      (names) => `no driver is bound to ${names}`,
+      "install or load the GPU's driver, and read dmesg for why it did not bind",
+    ),
   );
   if (unbound.length < gpus.length) {
     verdicts.push(...gpus.some(mayBeNvidia) ? judgeNvml(machine, gpus) : judgeBinding(gpus));
@@ -96,7 +107,12 @@ const LOSSES = {
 function reportLoss(device: GpuDevice): Verdict {
   const { state, lostCause } = device.gpu;
   const [problem, fix] = LOSSES[state === "needs-reset" ? state : lostCause ?? "off-the-bus"];
-  return verdict("fail", [device], `${device.name} ${problem}`, fix);
+  const action = state === "needs-reset"
+    ? "reset-gpu"
+    : lostCause === "power"
+    ? "reseat"
+    : "reboot";
+  return { ...verdict("fail", [device], `${device.name} ${problem}`, fix), action };
 }
 
 export function checkGpuLost(topology: Topology): Verdict[] {
@@ -105,7 +121,8 @@ export function checkGpuLost(topology: Topology): Verdict[] {
     const blind = machine.sources.find(({ name, status }) =>
       name === "sysfs" && status !== "ok"
     )?.detail ??
-      machine.gaps.find(({ field }) => field === "kind")?.reason;
+      machine.gaps.find(({ field }) => field === "kind")?.reason ??
+      (showsGpus(machine) ? null : "the input does not list GPUs");
     if (blind) return [verdict("unknown", [], `no GPU is in view: ${blind}`, USE_A_SNAPSHOT)];
     return [
       verdict("info", [], "there is no GPU to check", "if there should be, give --expect-gpus"),

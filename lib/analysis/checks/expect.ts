@@ -1,18 +1,24 @@
 /** Compares the node with what the user says it should be. */
-import { counted } from "../../base/words.ts";
-import { computeGpus } from "../../model/devices.ts";
+import { present, unique } from "../../base/lists.ts";
+import { counted, listed } from "../../base/words.ts";
+import { cardKey, computeGpus } from "../../model/devices.ts";
 import { describeChange, diffProfiles } from "../compare/diff.ts";
 import { type Profile, profileOf } from "../compare/profile.ts";
-import type { Topology } from "../topology.ts";
+import { computeNics, type Topology } from "../topology.ts";
 import { orPass, type Verdict, verdict } from "./finding.ts";
 
 export interface Expectation {
   readonly like?: Profile;
   readonly gpus?: number;
+  /** Compute NICs, by their cards. */
+  readonly nics?: number;
 }
 
-export function checkExpect(topology: Topology, { like, gpus }: Expectation): Verdict[] {
-  if (like === undefined && gpus === undefined) return [];
+/** The checks that name the cause of a difference better. */
+const CAUSES = ["gpu-lost", "pcie-width", "pcie-speed", "nvlink", "fabric", "nic-port"];
+
+export function checkExpect(topology: Topology, { like, gpus, nics }: Expectation): Verdict[] {
+  if (like === undefined && gpus === undefined && nics === undefined) return [];
   const { devices } = topology.machine;
   const found = computeGpus(topology.machine).length;
   const changes = like ? diffProfiles(like, profileOf(topology)) : [];
@@ -23,15 +29,30 @@ export function checkExpect(topology: Topology, { like, gpus }: Expectation): Ve
       ? [change.subject]
       : [],
     message: describeChange(change, "expected"),
+    causes: change.kind === "version" ? [] : CAUSES,
     fix: "bring the node in line with the good one, or save a newer --expect file",
   }));
   if (gpus !== undefined && gpus !== found) {
     const fix = "look for the missing GPU in dmesg and the BMC's log, then power-cycle the node";
     const message = `found ${counted(found, "GPU")}, expected ${gpus}`;
-    verdicts.unshift(verdict("fail", [], message, found < gpus ? fix : "correct --expect-gpus"));
+    const count = verdict("fail", [], message, found < gpus ? fix : "correct --expect-gpus");
+    verdicts.unshift(found < gpus ? { ...count, action: "reboot" } : count);
   }
+  const functions = computeNics(topology);
+  const cards = unique(functions.map(cardKey)).length;
+  // A dual-port card counts once or twice, as the user has counted it.
+  if (nics !== undefined && nics !== cards && nics !== functions.length) {
+    const message = `found ${counted(cards, "compute NIC")}, expected ${nics}`;
+    const fix = "look for the missing NIC in dmesg and the BMC's log, then power-cycle the node";
+    const count = verdict("fail", [], message, cards < nics ? fix : "correct --expect-nics");
+    verdicts.push(cards < nics ? { ...count, action: "reboot" } : count);
+  }
+  const counts = present([
+    gpus !== undefined && counted(gpus, "GPU"),
+    nics !== undefined && counted(nics, "compute NIC"),
+  ]);
   return orPass(
     verdicts,
-    like ? "the same as the expected node" : `${counted(found, "GPU")}, as expected`,
+    like ? "the same as the expected node" : `${listed(counts)}, as expected`,
   );
 }

@@ -1,6 +1,7 @@
 /** Whether the NVSwitch fabric has come up. Until it has, CUDA fails with error 802. */
 import { present, unique } from "../../base/lists.ts";
 import { counted, listed } from "../../base/words.ts";
+import { fabricTroubles } from "../../catalog/fabric_health.ts";
 import { isLost, mayBeNvidia, namesOf, showsNvswitches, sourceNamed } from "../../model/devices.ts";
 import type { FabricState, GpuDevice, Machine } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
@@ -60,21 +61,37 @@ function judgeFault(machine: Machine, gpus: readonly GpuDevice[], message: strin
       ? verdict("info", gpus, note)
       : verdict("unknown", gpus, note, "give --cuda, to see whether CUDA starts");
   }
-  const fix =
-    "restart nvidia-fabricmanager, which must match the driver's version, and read its log";
-  return verdict("fail", gpus, message, fix);
+  return verdict("fail", gpus, message, adviceFor(machine, gpus));
+}
+
+/** The NVSwitches of an NVL72 are in trays of their own, and are managed there. */
+const isInRack = (machine: Machine, gpus: readonly GpuDevice[]) =>
+  !showsNvswitches(machine) && gpus.some(({ gpu }) => gpu.c2c || gpu.nvlinkDomain);
+
+function adviceFor(machine: Machine, gpus: readonly GpuDevice[]): string {
+  return isInRack(machine, gpus)
+    ? "check the rack's switch trays and read their logs; then reset the GPU"
+    : "restart nvidia-fabricmanager, which must match the driver's version, and read its log";
+}
+
+function judgeHealthMasks(machine: Machine, gpus: readonly GpuDevice[]): Verdict[] {
+  const troublesOf = ({ gpu }: GpuDevice) => listed(fabricTroubles(gpu.fabricHealth ?? 0));
+  return [...Map.groupBy(gpus.filter(troublesOf), troublesOf)].map(([troubles, own]) =>
+    judgeFault(machine, own, `the NVSwitch fabric of ${namesOf(own)} is not healthy: ${troubles}`)
+  );
 }
 
 export function checkFabric({ machine }: Topology): Verdict[] {
   const { fabricManager } = machine.host;
-  const manager = fabricManager === null
+  const gpus = fabricGpus(machine);
+  const manager = fabricManager === null || isInRack(machine, gpus)
     ? ""
     : `; ${fabricManager ? "a" : "no"} fabric manager process is visible`;
   const fault = fabricFault(machine);
   if (fault) return [judgeFault(machine, fault.gpus, fault.message + manager)];
-  const gpus = fabricGpus(machine);
   const inState = (state: FabricState | null) => gpus.filter(({ gpu }) => gpu.fabric === state);
   const verdicts = [
+    ...judgeHealthMasks(machine, inState("ready")),
     ...findingForAll(
       "unknown",
       inState(null),

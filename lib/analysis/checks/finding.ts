@@ -1,12 +1,23 @@
 import { formatBusId } from "../../base/bus_id.ts";
 import { grouped } from "../../base/units.ts";
 import { listed } from "../../base/words.ts";
-import type { Device, PciFunction } from "../../model/machine.ts";
+import type { Device, Machine, PciFunction } from "../../model/machine.ts";
 import { namesOf } from "../../model/devices.ts";
 
 /** From the worst to the best. */
 export const STATUSES = ["fail", "warn", "unknown", "info", "pass"] as const;
 export type Status = typeof STATUSES[number];
+
+export const ACTIONS = [
+  "none",
+  "configure",
+  "rerun-job",
+  "reset-gpu",
+  "reboot",
+  "reseat",
+  "replace",
+] as const;
+export type Action = typeof ACTIONS[number];
 
 /** What a check found. A check that returns none does not apply to the machine. */
 export interface Verdict {
@@ -17,10 +28,31 @@ export interface Verdict {
   readonly affects: readonly string[];
   readonly message: string;
   readonly fix: string | null;
+  /** Where it is not the usual one of its check. */
+  readonly action?: Action;
+  /** If one of these checks fails the same device, this is only a symptom of that. */
+  readonly causes?: readonly string[];
 }
 
-export interface Finding extends Verdict {
+/** What a technician needs to find a device. */
+export interface Part {
+  readonly name: string;
+  readonly bus_id: string | null;
+  readonly slot: string | null;
+  readonly serial: string | null;
+  readonly module_id: number | null;
+}
+
+export interface Finding extends Omit<Verdict, "causes"> {
   readonly check: string;
+  readonly action: Action;
+  readonly parts: readonly Part[];
+  /** The check whose finding tells of this one too. */
+  readonly symptomOf?: string;
+}
+
+export function withAction(action: Action, verdicts: readonly Verdict[]): Verdict[] {
+  return verdicts.map((verdict) => ({ ...verdict, action }));
 }
 
 /** `place` is where the fault is; by default, the one device that it affects. */
@@ -56,6 +88,13 @@ export function orPass(verdicts: readonly Verdict[], message: string): Verdict[]
 export const WAIT_FOR_BOOT = "the node has only just booted: check again in a few minutes";
 
 export const USE_A_SNAPSHOT = "run topo on the node itself, or give it a `topo capture`";
+
+/** How to get missing evidence: by a newer or a privileged capture, or else by `command`'s output. */
+export function howToSupply({ sources }: Machine, command: string): string {
+  return sources.some(({ name }) => name === "sysfs")
+    ? "run this version of topo as root on the node, outside any container"
+    : `add the output of \`${command}\``;
+}
 
 /** `3 fatal (more than 0) and 200 replay (more than 100)`; empty when all are within their limits. */
 export function describeExcess<Kind extends string>(

@@ -1,17 +1,24 @@
 /** Whether each GPU's NIC is up, and as fast as the others. */
-import { commonest, present, unique } from "../../base/lists.ts";
+import { present, unique } from "../../base/lists.ts";
 import { counted } from "../../base/words.ts";
-import { cardKey, namesOf, productKey } from "../../model/devices.ts";
+import { cardKey, namesOf, nicsOf, productKey, showsGpus } from "../../model/devices.ts";
 import type { NicDevice } from "../../model/machine.ts";
 import { gbitsPerSecOf, isUp } from "../nic_state.ts";
 import { computeNics, type Topology } from "../topology.ts";
-import { findingForAll, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
+import { findingForAll, howToSupply, orPass, type Verdict, verdict } from "./finding.ts";
 
 const CHECK_CABLE = "check the cable and the switch port";
 
+const linkLayerOf = ({ nic }: NicDevice) => nic.ports[0]?.linkLayer ?? null;
+const kindOf = (nic: NicDevice) => `${productKey(nic)} ${linkLayerOf(nic)}`;
+
 export function checkNicPort(topology: Topology): Verdict[] {
+  const { machine } = topology;
   const nics = computeNics(topology);
   const pairs = [...topology.pairing.nicOf];
+  if (nics.length === 0) {
+    return machine.isWholeBus && showsGpus(machine) ? [] : judgeUnpaired(nicsOf(machine));
+  }
   const gpusOn = (nic: NicDevice) => pairs.filter(([, it]) => it === nic).map(([gpu]) => gpu);
   const up = nics.filter(isUp);
   const down = nics.filter((nic) => isUp(nic) === false || (nic.unbound && up.length > 0));
@@ -22,41 +29,107 @@ export function checkNicPort(topology: Topology): Verdict[] {
     "unknown",
     nics.filter((nic) => isUp(nic) === null && !down.includes(nic) && isNeeded(nic)),
     (names) => `the port state of ${names} is unknown`,
-    nics.some(({ unbound }) => unbound) ? "load the NIC's driver" : USE_A_SNAPSHOT,
+    nics.some(({ unbound }) => unbound) ? "load the NIC's driver" : howToSupply(machine, "ibstat"),
   );
   if (up.length === 0) {
     const status = unique(down.map(cardKey)).length > 1 ? "warn" : "info";
-    return [
-      ...unknown,
-      ...findingForAll(status, down, (names) => `no port is up on ${names}`, CHECK_CABLE),
-    ];
+    const { cause, fix, action } = whyDown(down.find(lacksSubnetManager) ?? down[0]);
+    const none = findingForAll(status, down, (names) => `no port is up on ${names}${cause}`, fix);
+    return [...unknown, ...none.map((it) => status === "warn" ? { ...it, action } : it)];
   }
 
-  const dead = down.filter(isNeeded).map((nic) => {
+  const paired = nics.filter((nic) => gpusOn(nic).length > 0);
+  const misconfigured = paired.filter((nic) => isInOddMode(nic, paired));
+  const describe = (nic: NicDevice) => `${nic.name}, the NIC of ${namesOf(gpusOn(nic))},`;
+  const dead = down.filter((nic) => isNeeded(nic) && !misconfigured.includes(nic)).map((nic) => {
     const state = nic.unbound ? "without a driver" : nic.nic.ports[0]?.state;
-    const fix = nic.unbound
-      ? "read dmesg for why the driver did not bind"
-      : state === "down"
-      ? CHECK_CABLE
-      : "the cable is good; check the subnet manager";
-    const message = `${nic.name}, the NIC of ${namesOf(gpusOn(nic))}, is ${state}`;
-    return verdict("fail", [nic], `${message} while its siblings are up`, fix);
+    const { cause, fix, action } = whyDown(nic);
+    const message = `${describe(nic)} is ${state} while its siblings are up${cause}`;
+    return { ...verdict("fail", [nic], message, fix), action };
   });
-  const paired = up.filter((nic) => gpusOn(nic).length > 0);
-  const spare = down.filter((nic) => !isNeeded(nic));
+  const modes = misconfigured.map((nic): Verdict => ({
+    ...verdict(
+      "fail",
+      [nic],
+      `${describe(nic)} is in ${linkLayerOf(nic)} mode, unlike its siblings`,
+      "set the port's LINK_TYPE with mlxconfig, and reboot",
+    ),
+    action: "configure",
+  }));
+  const running = paired.filter(isUp);
+  const spare = down.filter((nic) => !isNeeded(nic) && !misconfigured.includes(nic));
   return orPass([
     ...dead,
-    ...paired.flatMap((nic) => judgeRate(nic, paired)),
+    ...modes,
+    ...running.flatMap((nic) => judgeRate("fail", nic, running)),
     ...unknown,
     ...findingForAll("info", spare, (names) => `${names}: down, but a spare port`),
   ], `${counted(up.length, "compute NIC")} up`);
 }
 
-function judgeRate(nic: NicDevice, all: readonly NicDevice[]): Verdict[] {
-  const kind = (it: NicDevice) => `${productKey(it)} ${it.nic.ports[0]?.linkLayer}`;
-  const usual = commonest(present(all.filter((it) => kind(it) === kind(nic)).map(gbitsPerSecOf)));
+const lacksSubnetManager = ({ nic }: NicDevice) => /init|armed/.test(nic.ports[0]?.state ?? "");
+
+function whyDown(nic: NicDevice | undefined) {
+  if (nic?.unbound) {
+    return {
+      cause: "",
+      fix: "read dmesg for why the driver did not bind",
+      action: "reboot",
+    } as const;
+  }
+  if (nic && lacksSubnetManager(nic)) {
+    const fix = "the link itself is good; start or check the subnet manager";
+    return { cause: ": no subnet manager has set it up", fix, action: "configure" } as const;
+  }
+  const physical = nic?.nic.ports[0]?.physicalState;
+  if (physical === "Disabled") {
+    const fix = "turn the port on; if it is on, check that a cable is plugged in";
+    return { cause: ": it is disabled", fix, action: "configure" } as const;
+  }
+  const cause = physical === "Polling" ? ": no cable, or nothing at its far end" : "";
+  return { cause, fix: CHECK_CABLE, action: "reseat" } as const;
+}
+
+/** Half and half is a design, such as InfiniBand for compute and Ethernet for storage. */
+function isInOddMode(nic: NicDevice, all: readonly NicDevice[]): boolean {
+  const modes = present(all.filter((it) => productKey(it) === productKey(nic)).map(linkLayerOf));
+  const own = modes.filter((mode) => mode === linkLayerOf(nic)).length;
+  return own > 0 && own <= modes.length / 4;
+}
+
+/** Against the fastest of its kind, since a port never trains above its design. */
+function judgeRate(status: "fail" | "warn", nic: NicDevice, all: readonly NicDevice[]): Verdict[] {
+  const best = Math.max(
+    ...present(all.filter((it) => kindOf(it) === kindOf(nic)).map(gbitsPerSecOf)),
+  );
   const rate = gbitsPerSecOf(nic);
-  if (rate === null || usual === null || rate >= usual) return [];
-  const message = `${nic.name} runs at ${rate} Gb/s; its siblings run at ${usual}`;
-  return [verdict("fail", [nic], message, CHECK_CABLE)];
+  if (rate === null || rate >= best) return [];
+  const message = `${nic.name} runs at ${rate} Gb/s; its siblings run at ${best}`;
+  return [verdict(status, [nic], message, CHECK_CABLE)];
+}
+
+/** Without the GPUs' places, the compute NICs are taken to be the fastest kind, and only warned of. */
+function judgeUnpaired(all: readonly NicDevice[]): Verdict[] {
+  const nics = all.filter((nic) => nic.nic.rdma && isUp(nic) !== null);
+  if (nics.length === 0) return [];
+  const top = Math.max(...present(nics.filter(isUp).map(gbitsPerSecOf)));
+  const fastest = nics.filter((nic) => isUp(nic) && gbitsPerSecOf(nic) === top);
+  const row = nics.filter((nic) => fastest.some((it) => kindOf(it) === kindOf(nic)));
+  const isRow = fastest.length > row.length / 2;
+  const down = nics.filter((nic) => !isUp(nic));
+  const missed = isRow ? down.filter((nic) => row.includes(nic)) : [];
+  return orPass([
+    ...missed.map((nic) => {
+      const { cause, fix, action } = whyDown(nic);
+      const message = `${nic.name} is ${nic.nic.ports[0]?.state} while its siblings are up${cause}`;
+      return { ...verdict("warn", [nic], message, fix), action };
+    }),
+    ...isRow ? row.filter(isUp).flatMap((nic) => judgeRate("warn", nic, row)) : [],
+    ...findingForAll(
+      down.length === nics.length ? "warn" : "info",
+      down.filter((nic) => !missed.includes(nic)),
+      (names) => `${names}: down; the input does not say whether a GPU needs it`,
+      "add the output of `nvidia-smi topo -m`",
+    ),
+  ], `${counted(nics.length - down.length, "RDMA NIC")} up`);
 }

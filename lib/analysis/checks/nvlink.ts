@@ -11,10 +11,11 @@ import {
 } from "../../model/devices.ts";
 import type { GpuDevice, Machine } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
+import type { History } from "./baseline.ts";
+import { judgeNvlinkErrors } from "./nvlink_errors.ts";
 import { drivenGpus, howToAskNvml } from "./driver.ts";
 import { fabricFault } from "./fabric.ts";
 import {
-  describeExcess,
   findingForAll,
   orPass,
   USE_A_SNAPSHOT,
@@ -23,12 +24,9 @@ import {
   WAIT_FOR_BOOT,
 } from "./finding.ts";
 
-/** Since the driver loaded. A recovery retrains the link, so even one is too many. */
-const TOLERATED = { recovery: 0, crc: 100, replay: 100 };
-
 const activeOf = ({ gpu }: GpuDevice) => gpu.nvlink?.active ?? 0;
 
-export function checkNvlink({ machine }: Topology): Verdict[] {
+export function checkNvlink({ machine }: Topology, { baseline }: History): Verdict[] {
   const all = drivenGpus(machine).filter((it) => mayBeNvidia(it) && it.gpu.state !== "hidden");
   const gpus = all.filter((gpu) => mayHaveLinks(machine, gpu, all));
   const inMig = gpus.filter(({ gpu }) => gpu.mig);
@@ -46,7 +44,7 @@ export function checkNvlink({ machine }: Topology): Verdict[] {
 
   const verdicts = [
     ...reportShortfalls(shortfalls.filter(({ gpu }) => !doubts.get(gpu))),
-    ...seen.flatMap(judgeErrors),
+    ...seen.flatMap((gpu) => judgeNvlinkErrors(gpu, baseline)),
     ...[...Map.groupBy(seen, (gpu) => doubts.get(gpu))].flatMap(([doubt, gpus]) =>
       doubt ? findingForAll("unknown", gpus, (names) => `${names}: ${doubt.reason}`, doubt.fix) : []
     ),
@@ -54,7 +52,7 @@ export function checkNvlink({ machine }: Topology): Verdict[] {
       "unknown",
       unseen,
       (names) => `the NVLinks of ${names} are unknown`,
-      howToAskNvml(machine),
+      howToAskNvml(machine, "nvidia-smi nvlink -s"),
     ),
     ...findingForAll("info", inMig, (names) => `${names}: in MIG mode, which turns NVLink off`),
     ...findingForAll(
@@ -175,12 +173,4 @@ function reportShortfalls(shortfalls: readonly Shortfall[]): Verdict[] {
       "look for Xid 74 in dmesg and power-cycle the node; then reseat the GPU or its bridge",
     )
   );
-}
-
-function judgeErrors(device: GpuDevice): Verdict[] {
-  const errors = device.gpu.nvlink?.errors;
-  const excess = errors && describeExcess(TOLERATED, errors);
-  if (!excess) return [];
-  const message = `the NVLinks of ${device.name} have had errors: ${excess}`;
-  return [verdict("warn", [device], message, "see with `nvidia-smi nvlink -e` whether they rise")];
 }

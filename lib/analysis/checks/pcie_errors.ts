@@ -1,44 +1,94 @@
 /** Whether each PCIe link carries its traffic without errors. */
 import { formatBusId } from "../../base/bus_id.ts";
-import { present, sum, unique } from "../../base/lists.ts";
-import { counted } from "../../base/words.ts";
-import { isLost, namesOf } from "../../model/devices.ts";
-import type { AerCounts } from "../../model/machine.ts";
+import { median, present, sum, unique } from "../../base/lists.ts";
+import { grouped } from "../../base/units.ts";
+import { counted, listed } from "../../base/words.ts";
+import { gtPerSecOf } from "../../catalog/pcie.ts";
+import { computeGpus, isLost, namesOf } from "../../model/devices.ts";
+import type { AerCounts, Machine, PciFunction } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
+import { type Baseline, growth, type History } from "./baseline.ts";
 import { describeExcess, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
 import { describeHop, type Hop, hopsOf, isOfLostGpu, jobDevices } from "./hops.ts";
+import { recentEvents } from "./xid.ts";
 
-/** The most of each kind since boot that a healthy link may have. Boot itself causes a few. */
-const TOLERATED = { fatal: 0, "non-fatal": 10, correctable: 100, replay: 100 };
+/** The most of each kind that a healthy link may have. Boot itself causes a few. */
+const TOLERATED = { fatal: 0, "non-fatal": 10, correctable: 100 };
+
+/** Replays a minute for each GT/s of each lane. Source: DCGM's health watch. */
+const REPLAY_RATE = 0.06;
+/** Healthy GPUs gather up to this many replays as their links train. */
+const REPLAYS_AT_BOOT = 200;
+const TIMES_THE_SIBLINGS = 10;
 
 const FIX = "read the AER lines in dmesg; if the count still rises, reseat the card and its riser";
 
+type Errors = Readonly<Record<keyof typeof TOLERATED, number>>;
+
 interface HopErrors {
   readonly hop: Hop;
-  readonly errors: Readonly<Record<keyof typeof TOLERATED, number>>;
+  readonly errors: Errors;
 }
 
-export function checkErrors(topology: Topology): Verdict[] {
+export function checkErrors(topology: Topology, history: History): Verdict[] {
+  const { machine } = topology;
+  const { baseline } = history;
   const hops = hopsOf(topology).filter((hop) => !isOfLostGpu(hop));
-  const counts = present(hops.map(errorCounts));
-  const verdicts = [...counts.flatMap(judgeHop), ...judgeRootPorts(topology, counts)];
-  if (counts.length === 0 && verdicts.length === 0) {
-    if (hops.length === 0 || topology.machine.host.virtualized) return [];
+  const counts = present(hops.map((hop) => errorCounts(hop, baseline)));
+  const hasCounters = [...machine.devices, ...machine.bridges].some(({ aer }) => aer);
+  const verdicts = [
+    ...counts.flatMap((it) => judgeHop(machine, it, baseline)),
+    ...judgeRootPorts(topology, counts, baseline),
+    ...hasCounters ? [] : judgeLog(machine, history),
+  ];
+  if (counts.length === 0 && verdicts.every(({ status }) => status === "info")) {
+    if (hops.length === 0 || machine.host.virtualized) return verdicts;
     const fix = `${USE_A_SNAPSHOT}; the kernel needs AER turned on in the BIOS`;
-    return [verdict("unknown", [], "no PCIe error counter can be read", fix)];
+    return [...verdicts, verdict("unknown", [], "no PCIe error counter can be read", fix)];
   }
   return orPass(verdicts, `${counted(counts.length, "link")} within the error limits`);
 }
 
-function judgeHop({ hop, errors }: HopErrors): Verdict[] {
-  const excess = describeExcess(TOLERATED, errors);
-  if (!excess) return [];
-  const message = `${describeHop(hop)} has had errors since boot: ${excess}`;
+const sinceWhen = (baseline?: Baseline | null) => baseline ? "since the baseline" : "since boot";
+
+function judgeHop(machine: Machine, { hop, errors }: HopErrors, baseline?: Baseline | null) {
+  const excess = [describeExcess(TOLERATED, errors), excessReplays(machine, hop, baseline)].filter(
+    Boolean,
+  );
+  if (excess.length === 0) return [];
+  const message = `${describeHop(hop)} has had errors ${sinceWhen(baseline)}: ${listed(excess)}`;
   return [verdict(errors.fatal > 0 ? "fail" : "warn", hop.devices, message, FIX, hop.link.lower)];
 }
 
+/** A total says little, so replays are judged as a rate, or against the other GPUs'. */
+function excessReplays(machine: Machine, { link }: Hop, baseline?: Baseline | null): string {
+  const { device } = link;
+  const total = device?.gpu?.pcieReplays;
+  if (!device || !total) return "";
+  const perMinute = REPLAY_RATE * (gtPerSecOf(link.maxGeneration ?? 4) ?? 16) *
+    (link.maxWidth ?? 16);
+  const rate = `more than ${Math.round(perMinute)} a minute`;
+  const before = baseline?.device(device)?.gpu?.pcieReplays ?? null;
+  if (baseline && before !== null) {
+    const isFast = growth(total, before) > perMinute * Math.max(1, baseline.elapsedSeconds / 60);
+    return isFast ? `${grouped(growth(total, before))} replays (${rate})` : "";
+  }
+  if (total - REPLAYS_AT_BOOT > perMinute * (machine.clock.uptimeSeconds ?? Infinity) / 60) {
+    return `${grouped(total)} replays (${rate})`;
+  }
+  const others = computeGpus(machine).filter((it) => it !== device);
+  const usual = median(present(others.map(({ gpu }) => gpu.pcieReplays)));
+  return total > Math.max(REPLAYS_AT_BOOT, usual * TIMES_THE_SIBLINGS)
+    ? `${grouped(total)} replays (the other GPUs have about ${Math.round(usual)})`
+    : "";
+}
+
 /** Linux does not read a device's status after a fatal error, so only its root port counts that. */
-function judgeRootPorts(topology: Topology, counts: readonly HopErrors[]): Verdict[] {
+function judgeRootPorts(
+  topology: Topology,
+  counts: readonly HopErrors[],
+  baseline?: Baseline | null,
+) {
   const byRootPort = Map.groupBy(jobDevices(topology), (it) => topology.ascent(it).bridges[0]);
   return [...byRootPort].flatMap(([port, devices]) => {
     const isReported = devices.some(isLost) ||
@@ -46,24 +96,66 @@ function judgeRootPorts(topology: Topology, counts: readonly HopErrors[]): Verdi
         errors.fatal > 0 && hop.devices.some((device) => devices.includes(device))
       );
     if (!port?.fatalErrorsBelow || isReported) return [];
+    const earlier = baseline?.function(port);
+    const count = growth(
+      port.fatalErrorsBelow,
+      earlier && "port" in earlier ? earlier.fatalErrorsBelow : null,
+    );
     const message = `root port ${formatBusId(port.busId)} (above ${namesOf(devices)}) has had ` +
-      `${counted(port.fatalErrorsBelow, "fatal error")} since boot`;
-    return [verdict("fail", devices, message, FIX, port)];
+      `${counted(count, "fatal error")} ${sinceWhen(baseline)}`;
+    return count > 0 ? [verdict("fail", devices, message, FIX, port)] : [];
+  });
+}
+
+/** Where there are no counters, as in a bug report, the log has a line for each error. */
+function judgeLog(machine: Machine, history: History): Verdict[] {
+  const events = recentEvents(machine, history).filter(({ kind, before }) =>
+    kind === "aer" && !before
+  );
+  return [...Map.groupBy(events, ({ busId }) => busId)].map(([busId, own]) => {
+    const count = (severity: string) =>
+      sum(own.filter((it) => it.severity === severity).map((it) => it.count));
+    const errors = {
+      fatal: count("fatal"),
+      "non-fatal": count("non-fatal"),
+      correctable: count("correctable"),
+    };
+    const devices = machine.devices.filter((it) => {
+      let place: PciFunction | null = it;
+      while (place && place.busId !== busId) place = place.parent;
+      return place;
+    });
+    // On a machine that is all in view, a port with nothing of interest below it harms no job.
+    const matters = devices.length > 0 || !machine.isWholeBus;
+    const status = !matters || !describeExcess(TOLERATED, errors)
+      ? "info"
+      : errors.fatal
+      ? "fail"
+      : "warn";
+    const tally = Object.entries(errors).filter(([, count]) => count).map(([kind, count]) =>
+      `${count} ${kind}`
+    );
+    const message = `the log has PCIe errors of ${formatBusId(busId)}: ${listed(tally)}`;
+    return {
+      ...verdict(status, devices, message, status === "info" ? null : FIX),
+      subject: formatBusId(busId),
+    };
   });
 }
 
 /** The errors at both ends of a link are one fault. */
-function errorCounts(hop: Hop): HopErrors | null {
+function errorCounts(hop: Hop, baseline?: Baseline | null): HopErrors | null {
   const { lower, port, device } = hop.link;
-  const ends = present(unique([lower, port, ...device ? hop.devices : []]).map((end) => end?.aer));
-  const replays = device?.gpu?.pcieReplays ?? null;
-  if (ends.length === 0 && replays === null) return null;
-  const total = (kind: keyof AerCounts) => sum(ends.map((aer) => aer[kind]));
+  const ends = present(unique([lower, port, ...device ? hop.devices : []])).filter(({ aer }) =>
+    aer
+  );
+  if (ends.length === 0 && (device?.gpu?.pcieReplays ?? null) === null) return null;
+  const total = (kind: keyof AerCounts) =>
+    sum(ends.map((end) => growth(end.aer?.[kind] ?? 0, baseline?.function(end)?.aer?.[kind])));
   const errors = {
     fatal: total("fatal"),
     "non-fatal": total("nonfatal"),
     correctable: total("correctable"),
-    replay: replays ?? 0,
   };
   return { hop, errors };
 }

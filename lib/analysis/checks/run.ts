@@ -1,49 +1,91 @@
 /** The table of checks, and the verdict that they add up to. */
+import { formatBusId } from "../../base/bus_id.ts";
 import { InputError, quote } from "../../base/errors.ts";
 import { sortBy } from "../../base/lists.ts";
 import { didYouMean } from "../../base/suggest.ts";
+import { bridgesAbove } from "../../model/devices.ts";
+import type { Device, Machine } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
+import type { History } from "./baseline.ts";
 import { checkDriver, checkGpuLost } from "./driver.ts";
 import { checkExpect, type Expectation } from "./expect.ts";
 import { checkFabric } from "./fabric.ts";
-import { type Finding, STATUSES, type Verdict } from "./finding.ts";
+import { type Action, type Finding, type Part, STATUSES, type Verdict } from "./finding.ts";
+import { checkFirmware } from "./firmware.ts";
+import { checkGpuMemory, checkGpuRecovery, checkGpuThrottle } from "./gpu_state.ts";
+import { checkMissingPart } from "./missing_part.ts";
+import { checkNicErrors } from "./nic_errors.ts";
 import { checkNicPort } from "./nic_port.ts";
 import { checkNvlink } from "./nvlink.ts";
 import { checkSlot, checkSpeed, checkWidth } from "./pcie.ts";
 import { checkErrors } from "./pcie_errors.ts";
+import { checkPeerAccess } from "./peer_access.ts";
+import { checkGpuDirect, checkRoce } from "./rdma.ts";
 import { checkAcs, checkBar1, checkIommu, checkNuma } from "./settings.ts";
+import { checkXid } from "./xid.ts";
 
 interface Check {
   readonly id: string;
   /** The worst that it can find. */
   readonly worst: "fail" | "warn";
-  readonly run: (topology: Topology, expectation: Expectation) => Verdict[];
+  /** What its failures and warnings usually call for. */
+  readonly action: Action;
+  /** Without evidence it is "not checked", which changes no verdict unless it is required. */
+  readonly isOptional?: true;
+  readonly run: (topology: Topology, options: CheckOptions) => Verdict[];
 }
 
+// deno-fmt-ignore
 const CHECKS: readonly Check[] = [
-  { id: "driver", worst: "fail", run: checkDriver },
-  { id: "gpu-lost", worst: "fail", run: checkGpuLost },
-  { id: "pcie-width", worst: "fail", run: checkWidth },
-  { id: "pcie-speed", worst: "fail", run: checkSpeed },
-  { id: "pcie-slot", worst: "warn", run: checkSlot },
-  { id: "pcie-errors", worst: "fail", run: checkErrors },
-  { id: "nvlink", worst: "fail", run: checkNvlink },
-  { id: "fabric", worst: "fail", run: checkFabric },
-  { id: "nic-port", worst: "fail", run: checkNicPort },
-  { id: "acs", worst: "warn", run: checkAcs },
-  { id: "iommu", worst: "warn", run: checkIommu },
-  { id: "bar1", worst: "warn", run: checkBar1 },
-  { id: "numa", worst: "warn", run: checkNuma },
-  { id: "expect", worst: "fail", run: checkExpect },
+  { id: "driver", worst: "fail", action: "reboot", run: checkDriver },
+  { id: "gpu-lost", worst: "fail", action: "reboot", run: checkGpuLost },
+  { id: "missing-part", worst: "fail", action: "reseat", isOptional: true, run: checkMissingPart },
+  { id: "gpu-memory", worst: "fail", action: "reset-gpu", isOptional: true, run: checkGpuMemory },
+  { id: "xid", worst: "fail", action: "reset-gpu", isOptional: true, run: checkXid },
+  { id: "gpu-recovery", worst: "fail", action: "reset-gpu", isOptional: true, run: checkGpuRecovery },
+  { id: "gpu-throttle", worst: "fail", action: "reseat", isOptional: true, run: checkGpuThrottle },
+  { id: "pcie-width", worst: "fail", action: "reseat", run: checkWidth },
+  { id: "pcie-speed", worst: "fail", action: "reseat", run: checkSpeed },
+  { id: "pcie-slot", worst: "warn", action: "configure", run: checkSlot },
+  { id: "pcie-errors", worst: "fail", action: "reseat", run: checkErrors },
+  { id: "nvlink", worst: "fail", action: "reboot", run: checkNvlink },
+  { id: "fabric", worst: "fail", action: "configure", run: checkFabric },
+  { id: "p2p", worst: "fail", action: "reboot", isOptional: true, run: checkPeerAccess },
+  { id: "nic-port", worst: "fail", action: "reseat", run: checkNicPort },
+  { id: "nic-errors", worst: "fail", action: "reseat", isOptional: true, run: checkNicErrors },
+  { id: "gpudirect", worst: "warn", action: "configure", isOptional: true, run: checkGpuDirect },
+  { id: "roce", worst: "warn", action: "configure", isOptional: true, run: checkRoce },
+  { id: "firmware", worst: "warn", action: "configure", isOptional: true, run: checkFirmware },
+  { id: "acs", worst: "warn", action: "configure", run: checkAcs },
+  { id: "iommu", worst: "warn", action: "configure", run: checkIommu },
+  { id: "bar1", worst: "warn", action: "configure", run: checkBar1 },
+  { id: "numa", worst: "warn", action: "configure", run: checkNuma },
+  { id: "expect", worst: "fail", action: "configure", run: checkExpect },
 ];
 
 export const CHECK_IDS: readonly string[] = CHECKS.map(({ id }) => id);
 
-export interface CheckOptions extends Expectation {
-  readonly only?: readonly string[];
-  readonly skip?: readonly string[];
-  /** Warnings fail the node. */
+type Ids = readonly string[];
+
+export interface CheckOptions extends Expectation, History {
+  readonly only?: Ids;
+  readonly skip?: Ids;
+  /** These make the verdict unknown when they lack evidence. */
+  readonly require?: Ids;
+  /** The warnings of these fail the node. */
+  readonly fail?: Ids;
+  /** The failures of these only warn. */
+  readonly warn?: Ids;
+  /** All warnings fail the node. */
   readonly strict?: boolean;
+  /** What concerns only other GPUs, and the NICs that these do not use, is left out. */
+  readonly jobGpus?: readonly Device[];
+}
+
+export interface NotChecked {
+  readonly check: string;
+  readonly reason: string;
+  readonly fix: string | null;
 }
 
 export interface Health {
@@ -52,28 +94,114 @@ export interface Health {
   readonly strict: boolean;
   /** The worst first. */
   readonly findings: readonly Finding[];
+  readonly notChecked: readonly NotChecked[];
 }
 
-export function runChecks(topology: Topology, options: CheckOptions = {}): Health {
-  const { only = [], skip = [], strict = false } = options;
-  for (const id of [...only, ...skip].filter((id) => !CHECK_IDS.includes(id))) {
+export function validateCheckOptions(options: CheckOptions): void {
+  const { only = [], skip = [], require = [], fail = [], warn = [] } = options;
+  for (
+    const id of [only, skip, require, fail, warn].flat().filter((id) => !CHECK_IDS.includes(id))
+  ) {
     const known = `The checks are ${CHECK_IDS.join(", ")}`;
     throw new InputError(`no check ${quote(id)}${didYouMean(id, CHECK_IDS)} ${known}`);
   }
-  const chosen = CHECKS.filter(({ id }) =>
-    (only.length === 0 || only.includes(id)) && !skip.includes(id)
+  const both = fail.find((id) => warn.includes(id));
+  if (both) throw new InputError(`${both} is given to both --fail and --warn`);
+  const unrun = require.find((id) => !isChosen(id, options));
+  if (unrun) throw new InputError(`${unrun} is required, but --only or --skip leaves it out`);
+}
+
+const isChosen = (id: string, { only = [], skip = [] }: CheckOptions) =>
+  (only.length === 0 || only.includes(id)) && !skip.includes(id);
+
+export function runChecks(topology: Topology, options: CheckOptions = {}): Health {
+  validateCheckOptions(options);
+  const { require = [], fail = [], warn = [], strict = false } = options;
+  const used = options.jobGpus?.flatMap((gpu) => [gpu.name, topology.pairing.nicOf.get(gpu)?.name]);
+  const concernsJob = ({ affects }: Verdict) =>
+    !used || affects.length === 0 ||
+    affects.some((name) =>
+      used.includes(name) || topology.machine.registry.named(name)[0]?.kind === "nvswitch"
+    );
+  const results = CHECKS.filter(({ id }) => isChosen(id, options)).flatMap((check) =>
+    check.run(topology, options).filter(concernsJob).map((verdict): Result => {
+      const isAlarm = verdict.status === "fail" || verdict.status === "warn";
+      const chosen = fail.includes(check.id) ? "fail" : warn.includes(check.id) ? "warn" : null;
+      const action = verdict.action ?? (isAlarm ? check.action : "none");
+      return { ...verdict, check, action, status: isAlarm && chosen || verdict.status };
+    })
   );
-  const findings = chosen.flatMap(({ id, run }) =>
-    run(topology, options).map((verdict) => ({ check: id, ...verdict }))
-  );
-  const canFail = (id: string) =>
-    strict || chosen.some((it) => it.id === id && it.worst === "fail");
+  const isExcused = ({ check, status }: Result) =>
+    status === "unknown" && check.isOptional && !require.includes(check.id);
+  const canFail = ({ id, worst }: Check) =>
+    strict || require.includes(id) || fail.includes(id) || (worst === "fail" && !warn.includes(id));
+
+  const judged = results.filter((it) => !isExcused(it));
+  const findings = foldSymptoms(judged, topology.machine);
   const has = (status: string) => findings.some((finding) => finding.status === status);
-  const isBlind = findings.some(({ check, status }) => status === "unknown" && canFail(check));
+  const isBlind = judged.some(({ check, status }) => status === "unknown" && canFail(check));
   const isFailed = has("fail") || (strict && has("warn"));
   return {
     verdict: isFailed ? "fail" : isBlind ? "unknown" : has("warn") ? "warn" : "pass",
     strict,
     findings: sortBy(findings, ({ status }) => [STATUSES.indexOf(status)]),
+    notChecked: results.filter(isExcused)
+      .map(({ check, message, fix }) => ({ check: check.id, reason: message, fix })),
   };
+}
+
+type Result = Verdict & { readonly check: Check; readonly action: Action };
+
+/** One cause gives one failure. Its symptoms become notes, and its message mentions them. */
+function foldSymptoms(results: readonly Result[], machine: Machine): Finding[] {
+  const causeOf = new Map<Result, Result>();
+  // From the last check up, so that of two that name each other, the earlier one stands.
+  for (const symptom of results.filter((it) => it.causes && it.affects.length > 0).reverse()) {
+    const cause = results.find((it) =>
+      it.status === "fail" && symptom.causes?.includes(it.check.id) &&
+      causeOf.get(it) !== symptom &&
+      symptom.affects.every((name) => it.affects.includes(name))
+    );
+    if (cause) causeOf.set(symptom, cause);
+  }
+  return results.map((result) => {
+    const { check, causes: _, ...rest } = result;
+    const finding = {
+      check: check.id,
+      ...rest,
+      parts: result.affects.map((it) => partOf(machine, it)),
+    };
+    const cause = causeOf.get(result);
+    if (cause) {
+      return { ...finding, status: "info", action: "none", fix: null, symptomOf: cause.check.id };
+    }
+    const symptoms = results.filter((it) => causeOf.get(it) === result && it.check.id !== "expect");
+    return { ...finding, message: [result, ...symptoms].map(({ message }) => message).join("; ") };
+  });
+}
+
+/** A device behind a switch has no slot of its own, but the nearest one above it leads there. */
+function partOf({ registry }: Machine, name: string): Part {
+  const [device] = registry.named(name);
+  const busId = device?.busId ?? null;
+  return {
+    name,
+    bus_id: busId === null ? null : formatBusId(busId),
+    slot: device
+      ? [...bridgesAbove(device), device].findLast(({ slot }) => slot)?.slot ?? null
+      : null,
+    serial: device?.gpu?.serial ?? null,
+    module_id: device?.gpu?.moduleId ?? null,
+  };
+}
+
+/** The GPUs that no job should be given, each with the id of the check that it fails. */
+export function sickGpus(topology: Topology): Map<string, string> {
+  const { findings } = runChecks(topology, {
+    only: ["xid", "gpu-memory", "gpu-recovery", "gpu-throttle"],
+  });
+  return new Map(
+    findings.filter(({ status }) => status === "fail")
+      .flatMap(({ check, affects }) => affects.map((name) => [name, check])),
+  );
 }

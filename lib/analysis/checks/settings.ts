@@ -1,6 +1,8 @@
 /** Firmware and kernel settings that slow peer-to-peer traffic without breaking anything. */
 import { formatBusId } from "../../base/bus_id.ts";
 import { pairs, sortBy, unique } from "../../base/lists.ts";
+import { VENDOR } from "../../base/pci_ids.ts";
+import { findNicProduct } from "../../catalog/nics.ts";
 import { formatSize, GIB } from "../../base/units.ts";
 import { counted, listed } from "../../base/words.ts";
 import { computeGpus, cpuNodes, isLost, namesOf } from "../../model/devices.ts";
@@ -8,7 +10,14 @@ import type { Bridge, Device, GpuDevice } from "../../model/machine.ts";
 import { sharedBridges } from "../path_class.ts";
 import { computeNics, type Topology } from "../topology.ts";
 import { drivenGpus } from "./driver.ts";
-import { findingForAll, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
+import {
+  findingForAll,
+  howToSupply,
+  orPass,
+  USE_A_SNAPSHOT,
+  type Verdict,
+  verdict,
+} from "./finding.ts";
 
 /** A guest's ports are made up, and its host needs ACS. */
 export function checkAcs(topology: Topology): Verdict[] {
@@ -17,7 +26,12 @@ export function checkAcs(topology: Topology): Verdict[] {
   if (machine.host.virtualized) return [];
   const neighbours = [...pairs(gpus), ...[...pairing.nicOf].filter(([gpu]) => gpus.includes(gpu))]
     .filter(([a, b]) => /PIX|PXB/.test(route(a, b).pcieClass ?? ""));
-  if (neighbours.length === 0) return [];
+  const rootPorts = judgeAmdRootPorts(topology);
+  if (neighbours.length === 0 || rootPorts.length > 0) return rootPorts;
+  if (hasDataDirect(topology)) {
+    const message = "on Grace with ConnectX-8, ACS is on by design";
+    return [verdict("info", [], message, "to verify its settings, run `rdma_topo check`")];
+  }
 
   const crossings = neighbours.flatMap(([a, b]) => {
     const shared = sharedBridges(ascent(a).bridges, ascent(b).bridges);
@@ -45,10 +59,39 @@ export function checkAcs(topology: Topology): Verdict[] {
   }
   if (crossings.length === 0 || crossings.some(({ port }) => port.acsRedirects === null)) {
     return [
-      verdict("unknown", [], "the switch ports' ACS setting cannot be read", "run topo as root"),
+      verdict(
+        "unknown",
+        [],
+        "the switch ports' ACS setting cannot be read",
+        howToSupply(machine, "sudo lspci -vvv"),
+      ),
     ];
   }
   return orPass([], `no redirection on ${counted(portsOf(crossings).length, "switch port")}`);
+}
+
+/** The NIC writes to the GPU through a function of its own, which needs the IOMMU's redirection. */
+function hasDataDirect({ machine }: Topology): boolean {
+  return computeGpus(machine).some(({ gpu }) => gpu.c2c) &&
+    machine.devices.some((it) => it.nic && findNicProduct(it)?.name === "ConnectX-8");
+}
+
+/** ACS is the kernel's default there. It is known to hang copies only with a translating IOMMU. */
+function judgeAmdRootPorts({ machine, ascent }: Topology): Verdict[] {
+  const gpus = drivenGpus(machine).filter((it) => {
+    const [port, another] = ascent(it).bridges;
+    const usesPcie = !it.gpu.nvlink?.active && !it.gpu.xgmi?.length &&
+      (it.gpu.peerAccess?.length ?? !it.gpu.product?.noPeerAccess);
+    return port?.vendorId === VENDOR.amdCpu && port.acsRedirects && !another &&
+      it.iommu === "translated" && usesPcie;
+  });
+  return findingForAll(
+    "warn",
+    gpus.length > 1 ? gpus : [],
+    (names) =>
+      `ACS at the AMD root ports of ${names}, with a translating IOMMU, can hang their copies`,
+    "boot with iommu=pt, or turn ACS off in the BIOS; NCCL_P2P_DISABLE=1 avoids such copies",
+  );
 }
 
 export function checkIommu({ machine }: Topology): Verdict[] {

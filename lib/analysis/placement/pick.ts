@@ -14,6 +14,7 @@ import {
 import { counted } from "../../base/words.ts";
 import { namesOf, productKey } from "../../model/devices.ts";
 import { type GpuDevice, type NicDevice, PCIE_CLASSES } from "../../model/machine.ts";
+import { sickGpus } from "../checks/run.ts";
 import { type Ceiling, ceilings, whyUnusable } from "../collectives/ceiling.ts";
 import { isDegraded } from "../links.ts";
 import type { Topology } from "../topology.ts";
@@ -45,6 +46,13 @@ const MAX_SETS = 20_000;
 
 type Group = readonly GpuDevice[];
 
+/** The function says why a GPU is given to no job; `null` when it may be. */
+export function unfitGpus(topology: Topology): (gpu: GpuDevice) => string | null {
+  const sick = sickGpus(topology);
+  return (gpu) =>
+    whyUnusable(gpu) ?? (sick.has(gpu.name) ? `fails the ${sick.get(gpu.name)} check` : null);
+}
+
 /** `withheld` are the GPUs that the job's `CUDA_VISIBLE_DEVICES` leaves out. */
 export function pickGpus(
   topology: Topology,
@@ -52,8 +60,9 @@ export function pickGpus(
   count: number,
   withheld: Group = [],
 ): Choice {
+  const whyUnfit = unfitGpus(topology);
   const whyNot = (gpu: GpuDevice) =>
-    withheld.includes(gpu) ? `is not in ${visibilityVariable(gpu)}` : whyUnusable(gpu);
+    withheld.includes(gpu) ? `is not in ${visibilityVariable(gpu)}` : whyUnfit(gpu);
   const gpus = offered.filter((gpu) => !whyNot(gpu));
   if (gpus.length < count) {
     const reasons = [...Map.groupBy(offered.filter(whyNot), whyNot)]

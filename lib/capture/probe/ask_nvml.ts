@@ -1,105 +1,124 @@
 /** The questions that `topo` puts to NVML. Whoever supplies `nvml` records the answers. */
-import type { Library } from "../../../ffi/memory.ts";
+import type { Answer, Library } from "../../../ffi/memory.ts";
 import type { NvmlFunction } from "../../../ffi/nvml_symbols.ts";
-import { range } from "../../base/lists.ts";
+import { pairs, range } from "../../base/lists.ts";
 import { type FactTable, rowsOf } from "../../facts/fact.ts";
 import { GPU_FACTS } from "../../facts/gpu.ts";
 import { HOST_FACTS } from "../../facts/host.ts";
-import { NVLINK_COUNTER, NVML, NVML_FIELD } from "../../snapshot/nvml_codes.ts";
+import { NVLINK_COUNTER, NVML, NVML_FIELD, P2P_KINDS } from "../../snapshot/nvml_codes.ts";
+import type { Depth } from "../depth.ts";
 
 type Nvml = Library<NvmlFunction>;
 
 const MAX_GPUS = 1024;
+/** Peer access is a question for each pair, and no real node has more GPUs than this. */
+const MAX_PEERS = 32;
 const MAX_LINKS = 72;
 /** How many links to try where the driver does not count them. */
 const USUAL_LINKS = 18;
-
-/** What is asked beside the rows of the fact tables. */
-const IDENTITY: readonly NvmlFunction[] = ["nvmlDeviceGetPciInfo_v3", "nvmlDeviceGetName"];
-const DETAILS: readonly NvmlFunction[] = [
-  "nvmlDeviceGetC2cModeInfoV",
-  "nvmlDeviceGetCpuAffinity",
-  "nvmlDeviceGetMaxPcieLinkGeneration",
-  "nvmlDeviceGetMaxPcieLinkWidth",
-];
-
-/** The power state is read on both sides of the link, to know that it held throughout. */
-const LINK_NOW: readonly NvmlFunction[] = [
-  "nvmlDeviceGetPerformanceState",
-  "nvmlDeviceGetCurrPcieLinkGeneration",
-  "nvmlDeviceGetCurrPcieLinkWidth",
-  "nvmlDeviceGetPerformanceState",
-];
+const FIRST_NVLINK5_MAJOR = 10;
 
 /** Asks in rounds, the most valuable first, so that a hang costs as little as it can. */
-export function askNvml(nvml: Nvml, skippedGpus: readonly number[] = []): void {
-  const ready = nvml("nvmlInit_v2").status === NVML.success;
+export function askNvml(library: Nvml, depth: Depth = "all", skippedGpus: readonly number[] = []) {
+  const nvml = askingOnce(library);
+  const isReady = nvml("nvmlInit_v2").status === NVML.success;
   nvml("nvmlSystemGetNVMLVersion");
-  if (!ready) return;
-  askFacts(nvml, HOST_FACTS, "rest");
+  if (!isReady) return;
+  askFacts(nvml, HOST_FACTS, "all");
   const count = Number(nvml("nvmlDeviceGetCount_v2").out[0] ?? 0);
 
-  const ask = (gpu: number, names: readonly NvmlFunction[]) => {
-    for (const name of names) nvml(name, gpu);
-  };
   const gpus = range(Math.min(count, MAX_GPUS)).filter((gpu) => {
     if (skippedGpus.includes(gpu)) return false;
     if (nvml("nvmlDeviceGetHandleByIndex_v2", gpu).status !== NVML.success) return false;
-    ask(gpu, IDENTITY);
+    nvml("nvmlDeviceGetPciInfo_v3", gpu);
+    nvml("nvmlDeviceGetName", gpu);
     askFacts(nvml, GPU_FACTS, "basic", gpu);
     return true;
   });
+  if (depth === "identity") return;
   for (const gpu of gpus) {
-    askFacts(nvml, GPU_FACTS, "rest", gpu);
-    ask(gpu, DETAILS);
+    nvml("nvmlDeviceGetCpuAffinity", gpu);
     nvml("nvmlDeviceGetMemoryAffinity", gpu, 0);
-    if (nvml("nvmlDeviceGetGpuFabricInfoV", gpu).status !== NVML.success) {
-      nvml("nvmlDeviceGetGpuFabricInfo", gpu);
-    }
+    // A GPU that needs a reset still tells its name, but refuses this.
+    if (depth === "locality") nvml("nvmlDeviceGetPerformanceState", gpu);
   }
+  if (depth === "locality") return;
+
+  for (const gpu of gpus) askDetails(nvml, gpu);
   for (const gpu of gpus) askNvlinks(nvml, gpu);
-  for (const gpu of gpus) ask(gpu, LINK_NOW);
-}
-
-/** Rows that share a call share its answer. A test checks that each call has a binding. */
-function askFacts(nvml: Nvml, table: FactTable, round: "basic" | "rest", ...subject: number[]) {
-  const asked = new Set<string>();
-  for (const row of rowsOf(table)) {
-    if (!row.nvml || (row.nvml.isBasic ? "basic" : "rest") !== round) continue;
-    const { call, args = [] } = row.nvml;
-    if (!asked.has(`${call} ${args}`)) nvml(call as NvmlFunction, ...subject, ...args);
-    asked.add(`${call} ${args}`);
+  for (const gpu of gpus) askLinkNow(library, gpu);
+  for (const [gpu, peer] of gpus.length <= MAX_PEERS ? pairs(gpus) : []) {
+    for (const kind of P2P_KINDS) nvml("nvmlDeviceGetP2PStatus", gpu, peer, kind);
   }
 }
 
-function askNvlinks(nvml: Nvml, gpu: number): void {
-  const field = (id: number, scopes: number) =>
-    nvml("nvmlDeviceGetFieldValues", gpu, id, scopes).out;
-  const [status, counted] = field(NVML_FIELD.linkCount, 1);
-  const count = status === NVML.success ? Math.min(Number(counted), MAX_LINKS) : USUAL_LINKS;
-  if (count <= 0) return;
+/** Several facts come from one call, which is made only once. */
+function askingOnce(library: Nvml): Nvml {
+  const answers = new Map<string, Answer>();
+  return (name, ...args) => {
+    const answer = answers.get(`${name} ${args}`) ?? library(name, ...args);
+    answers.set(`${name} ${args}`, answer);
+    return answer;
+  };
+}
 
-  const states = field(NVML_FIELD.linkState, count);
-  const active = range(count).filter((link) => {
-    const isUp = nvml("nvmlDeviceGetNvLinkState", gpu, link).out[0] === 1;
-    return isUp || (states[link * 2] === NVML.success && states[link * 2 + 1] !== 0);
-  });
+function askFacts(nvml: Nvml, table: FactTable, which: "basic" | "all", ...subject: number[]) {
+  for (const { nvml: question } of rowsOf(table)) {
+    if (!question || (which === "basic" && !question.isBasic)) continue;
+    // A test checks that each row's call has a binding.
+    nvml(question.call as NvmlFunction, ...subject, ...question.args ?? []);
+  }
+}
+
+function askDetails(nvml: Nvml, gpu: number): void {
+  askFacts(nvml, GPU_FACTS, "all", gpu);
+  nvml("nvmlDeviceGetC2cModeInfoV", gpu);
+  nvml("nvmlDeviceGetMaxPcieLinkGeneration", gpu);
+  nvml("nvmlDeviceGetMaxPcieLinkWidth", gpu);
+  if (nvml("nvmlDeviceGetGpuFabricInfoV", gpu).status !== NVML.success) {
+    nvml("nvmlDeviceGetGpuFabricInfo", gpu);
+  }
+}
+
+/** The power state is read on both sides of the link, to know that it held throughout. */
+function askLinkNow(nvml: Nvml, gpu: number): void {
+  nvml("nvmlDeviceGetPerformanceState", gpu);
+  nvml("nvmlDeviceGetCurrPcieLinkGeneration", gpu);
+  nvml("nvmlDeviceGetCurrPcieLinkWidth", gpu);
+  nvml("nvmlDeviceGetPerformanceState", gpu);
+}
+
+/** Each question about NVLinks locks every GPU, so single links are asked only as a last resort. */
+function askNvlinks(nvml: Nvml, gpu: number): void {
+  const values = (...args: number[]) => {
+    const { out } = nvml("nvmlDeviceGetFieldValues", gpu, ...args);
+    return range(out.length / 2).map((at) => out[at * 2] === NVML.success ? out[at * 2 + 1] : null);
+  };
+  const count = Math.min(Number(values(NVML_FIELD.linkCount, 1)[0] ?? USUAL_LINKS), MAX_LINKS);
+  if (count <= 0) return;
+  const states = values(NVML_FIELD.linkState, count);
+  const active = range(count).filter((link) =>
+    states[link] ?? nvml("nvmlDeviceGetNvLinkState", gpu, link).out[0]
+  );
   if (active.length === 0) return;
 
-  field(NVML_FIELD.linksToSwitch, 1);
-  field(NVML_FIELD.commonLinkSpeed, 1);
-  field(NVML_FIELD.linkSpeed, count);
-  let hasCounters = true;
-  for (const link of active) {
-    nvml("nvmlDeviceGetNvLinkRemoteDeviceType", gpu, link);
-    nvml("nvmlDeviceGetNvLinkRemotePciInfo_v2", gpu, link);
-    if (!hasCounters) continue;
-    hasCounters = Object.values(NVLINK_COUNTER)
-      .map((kind) => nvml("nvmlDeviceGetNvLinkErrorCounter", gpu, link, kind).status)
-      .includes(NVML.success);
+  if (!values(NVML_FIELD.linkSpeed, count).some(Boolean)) values(NVML_FIELD.commonLinkSpeed, 1);
+  if (Number(values(NVML_FIELD.linksToSwitch, 1)[0] ?? 0) < active.length) {
+    for (const link of active) {
+      nvml("nvmlDeviceGetNvLinkRemoteDeviceType", gpu, link);
+      nvml("nvmlDeviceGetNvLinkRemotePciInfo_v2", gpu, link);
+    }
   }
-  // From Hopper on, the counters are fields.
-  if (hasCounters) return;
-  const { replayErrors, recoveryErrors, crcErrors, recoveryEvents } = NVML_FIELD;
-  for (const id of [replayErrors, recoveryErrors, crcErrors, recoveryEvents]) field(id, count);
+
+  const [major = 0] = nvml("nvmlDeviceGetCudaComputeCapability", gpu).out;
+  const { replayErrors, crcErrors, malformedPackets, symbolErrorRate } = NVML_FIELD;
+  const [first, last] = Number(major) >= FIRST_NVLINK5_MAJOR
+    ? [malformedPackets, symbolErrorRate]
+    : [replayErrors, crcErrors];
+  if (values(first, count, last - first + 1).some((value) => value !== null)) return;
+  for (const link of active) {
+    const statuses = Object.values(NVLINK_COUNTER)
+      .map((kind) => nvml("nvmlDeviceGetNvLinkErrorCounter", gpu, link, kind).status);
+    if (!statuses.includes(NVML.success)) return;
+  }
 }

@@ -40,7 +40,7 @@ export async function runProbe(job: Job): Promise<void> {
       send(["done"]);
     } else if (job.task === "nvml") {
       const nvml = openNvml(job.library);
-      askNvml(streamed(nvml), job.skippedGpus);
+      askNvml(streamed(nvml), job.depth, job.skippedGpus);
       send(["done"]);
       nvml("nvmlShutdown");
     } else {

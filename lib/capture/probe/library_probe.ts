@@ -63,15 +63,15 @@ function startupAllowance(call: string, { initMs, openMs }: TimeLimits): number 
 }
 
 /** When a GPU hangs, asks again without it for as long as there is time. */
-export async function probeNvml(library: string, limits: TimeLimits): Promise<Probe> {
-  let probe = await probeLibrary({ task: "nvml", library }, limits);
+export async function probeNvml(job: LibraryJob, limits: TimeLimits): Promise<Probe> {
+  let probe = await probeLibrary(job, limits);
   const skippedGpus: number[] = [];
   while (skippedGpus.length < MAX_HUNG_GPUS && performance.now() < limits.deadline) {
     const last = probe.unanswered?.[skippedGpus.length];
     const gpu = last?.hung ? gpuOfCall(last.name, last.args) : null;
     if (gpu === null) break;
     skippedGpus.push(gpu);
-    probe = withRetry(probe, await probeLibrary({ task: "nvml", library, skippedGpus }, limits));
+    probe = withRetry(probe, await probeLibrary({ ...job, skippedGpus }, limits));
   }
   return probe;
 }

@@ -1,6 +1,7 @@
 /** What the probe process is asked, and what it streams back as lines of JSON. */
 import type { Copy } from "../../base/copy.ts";
 import type { Value } from "../../snapshot/snapshot.ts";
+import type { Depth } from "../depth.ts";
 import type { FileRequest, FilesRead } from "../files.ts";
 
 /** The hidden first argument that turns `topo` into the probe process. */
@@ -11,6 +12,7 @@ export type Job = LibraryJob | FilesJob;
 export interface LibraryJob {
   readonly task: "nvml" | "cudart" | "copies";
   readonly library: string;
+  readonly depth?: Depth;
   /** The indexes of GPUs that hung, and are not asked again. */
   readonly skippedGpus?: readonly number[];
   readonly copies?: CopyPlan;

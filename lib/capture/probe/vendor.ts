@@ -3,6 +3,7 @@ import { minBy } from "../../base/lists.ts";
 import { NVML } from "../../snapshot/nvml_codes.ts";
 import { type Probe, SKIPPED } from "../../snapshot/snapshot.ts";
 import type { Probes } from "../capture.ts";
+import type { Depth } from "../depth.ts";
 import { openFiles } from "../disk.ts";
 import {
   CUDA_DRIVER_NAMES,
@@ -15,6 +16,7 @@ import { probeLibrary, probeNvml } from "./library_probe.ts";
 import type { TimeLimits } from "./limits.ts";
 
 export interface ProbeOptions {
+  readonly depth: Depth;
   readonly nvml: boolean;
   readonly cuda: boolean;
   readonly nvmlLib: string | undefined;
@@ -25,7 +27,12 @@ export interface ProbeOptions {
 /** The first probe process is running when this returns. */
 export async function askVendors(options: ProbeOptions): Promise<Probes> {
   const { limits } = options;
-  const askNvml = () => ask(options.nvmlLib, NVML_NAMES, (library) => probeNvml(library, limits));
+  const askNvml = () =>
+    ask(
+      options.nvmlLib,
+      NVML_NAMES,
+      (library) => probeNvml({ task: "nvml", library, depth: options.depth }, limits),
+    );
   const askCudart = () =>
     ask(
       options.cudartLib,

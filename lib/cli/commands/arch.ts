@@ -71,7 +71,9 @@ async function requestsOf(
 
 /** The targets of a cluster cover all its nodes, so here the inputs are not merged into one. */
 async function* machinesOf(args: Arguments): AsyncGenerator<[place: string, Machine]> {
-  if (!args.has("from") || args.has("host")) return yield ["", (await loadTopology(args)).machine];
+  if (!args.has("from") || args.has("host")) {
+    return yield ["", (await loadTopology(args, { depth: "identity" })).machine];
+  }
   args.exclude("from", "demo", "root");
   const { listFiles } = await import("../../input/open/list_files.ts");
   const { nodesIn } = await import("../../input/open/nodes.ts");

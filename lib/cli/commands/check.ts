@@ -1,25 +1,39 @@
+import { baselineOf } from "../../analysis/checks/baseline.ts";
 import { runChecks } from "../../analysis/checks/run.ts";
-import { healthJson, healthJunit, healthNagios, healthText, NAGIOS } from "../../report/health.ts";
-import { loadExpectation } from "../expectation.ts";
+import { within } from "../../base/errors.ts";
+import { findGpus } from "../../model/lookup.ts";
+import { healthJson, healthText } from "../../report/health.ts";
+import { healthJunit, MONITORS } from "../../report/monitors.ts";
 import type { Arguments } from "../arguments.ts";
-import { loadTopology } from "../machine_options.ts";
+import { checkOptionsOf } from "../check_options.ts";
+import { loadFile, loadTopology } from "../machine_options.ts";
 import { jsonOr, type Outcome } from "../output.ts";
+import { remark } from "../streams.ts";
 
 const EXIT_CODES = { pass: 0, warn: 0, fail: 1, unknown: 3 };
 
 export async function run(args: Arguments): Promise<Outcome> {
   args.exclude("json", "format");
-  const ids = (name: string) =>
-    args.all(name).flatMap((list) => list.split(",")).map((id) => id.trim());
-  const options = { only: ids("only"), skip: ids("skip"), strict: args.has("strict") };
-  const expectation = await loadExpectation(args);
+  const options = await checkOptionsOf(args);
+  const path = args.text("baseline");
+  const earlier = path === null ? null : await within("--baseline", () => loadFile(path));
   const topology = await loadTopology(args);
-  const health = runChecks(topology, { ...options, ...expectation });
-  const { host } = topology.machine;
-  const format = args.text("format");
-  if (format === "nagios") {
-    return { output: healthNagios(health), exitCode: NAGIOS[health.verdict].exitCode };
+  const { machine } = topology;
+  const baseline = earlier && baselineOf(machine, earlier.machine);
+  if (earlier && !baseline) remark("the node has rebooted since --baseline, so the totals count");
+  if (args.has("since") && machine.kernelLog?.events.some((it) => it.ageSeconds === null)) {
+    remark("the input does not say how old its events are, so --since passes over none");
   }
+  const jobGpus = args.parsed("gpus", "a list of GPUs", (list) => findGpus(machine, list)) ??
+    undefined;
+  const health = runChecks(topology, { ...options, baseline, jobGpus });
+
+  const format = args.text("format") ?? "text";
+  const monitor = MONITORS[format];
+  if (monitor) {
+    return { output: monitor.write(health), exitCode: monitor.exitCodes[health.verdict] };
+  }
+  const { host } = machine;
   const output = format === "junit"
     ? healthJunit(host, health)
     : jsonOr(args, () => healthJson(host, health), (width) => healthText(host, health, width));

@@ -13,6 +13,9 @@ const VALUES: Readonly<Record<string, readonly string[]>> = {
   demo: ["list", ...DEMOS.map(({ name }) => name)],
   only: CHECK_IDS,
   skip: CHECK_IDS,
+  require: CHECK_IDS,
+  fail: CHECK_IDS,
+  warn: CHECK_IDS,
   collective: COLLECTIVES.map(({ name }) => name),
 };
 

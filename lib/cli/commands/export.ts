@@ -9,7 +9,7 @@ import { ncclXmlExport } from "../../report/exports/nccl_xml.ts";
 import { nfdExport } from "../../report/exports/nfd.ts";
 import { prometheusExport } from "../../report/exports/prometheus.ts";
 import type { Arguments } from "../arguments.ts";
-import { loadExpectation } from "../expectation.ts";
+import { checkOptionsOf } from "../check_options.ts";
 import { loadTopology } from "../machine_options.ts";
 import { jsonOr, type Outcome } from "../output.ts";
 import { remark } from "../streams.ts";
@@ -37,9 +37,9 @@ export async function run(args: Arguments): Promise<Outcome> {
   const format = args.operands[0] as Format;
   const misplaced = ["node-name", "cores"].find((name) => args.has(name) && format !== "gres");
   if (misplaced) throw new InputError(`--${misplaced} is for gres`);
-  const expectation = await loadExpectation(args);
+  const options = await checkOptionsOf(args);
   const topology = await loadTopology(args);
-  const content = WRITERS[format](topology, () => runChecks(topology, expectation), args);
+  const content = WRITERS[format](topology, () => runChecks(topology, options), args);
   if (format === "env" || format === "nccl-xml") {
     for (const { name } of deadNics(topology)) {
       remark(`${name} is down, and is left out; see \`topo check\``);

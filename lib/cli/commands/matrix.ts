@@ -8,13 +8,13 @@ import { jsonOr, type Outcome } from "../output.ts";
 export async function run(args: Arguments): Promise<Outcome> {
   args.exclude("json", "format");
   const isSmi = args.text("format") === "nvidia-smi";
-  const by = args.text("by") === "bandwidth" ? "bandwidth" : "class";
-  if (isSmi && by === "bandwidth") throw new InputError("nvidia-smi's layout has only classes");
+  const by = (["bandwidth", "p2p"] as const).find((it) => it === args.text("by")) ?? "class";
+  if (isSmi && by !== "class") throw new InputError("nvidia-smi's layout has only classes");
   const topology = await loadTopology(args);
   const { devices } = topology.machine;
   // nvidia-smi lists only the NICs that can do RDMA.
-  const rows = devices.filter(({ gpu, nic }) => gpu || (isSmi ? nic?.rdma : nic));
-  const disks = devices.filter(({ kind }) => kind === "nvme");
+  const rows = devices.filter(({ gpu, nic }) => gpu || (by !== "p2p" && (isSmi ? nic?.rdma : nic)));
+  const disks = devices.filter(({ kind }) => kind === "nvme" && by !== "p2p");
   const view: MatrixView = { rows, columns: [...rows, ...disks], by, pcieOnly: args.has("pcie") };
   if (isSmi) return { output: smiMatrix(topology, view) };
   const text = (width: number) =>

@@ -1,12 +1,12 @@
 import { InputError } from "../../base/errors.ts";
-import { whyUnusable } from "../../analysis/collectives/ceiling.ts";
+
 import {
   accessibleGpus,
   gpusOfJob,
   gpuVariables,
   nicVariables,
 } from "../../analysis/placement/environment.ts";
-import { pickGpus } from "../../analysis/placement/pick.ts";
+import { pickGpus, unfitGpus } from "../../analysis/placement/pick.ts";
 import { computeGpus } from "../../model/devices.ts";
 import { findGpus } from "../../model/lookup.ts";
 import { pickJson, pickText } from "../../report/placement.ts";
@@ -26,8 +26,9 @@ export async function run(args: Arguments): Promise<Outcome> {
   const withheld = accessibleGpus(machine).filter((gpu) => !visible.includes(gpu));
   const offered = among ?? computeGpus(machine);
   const choice = pickGpus(topology, offered, count, withheld);
-  for (const gpu of offered.filter((it) => whyUnusable(it) && it.gpu.state !== "hidden")) {
-    remark(`${gpu.name} ${whyUnusable(gpu)}, and is left out`);
+  const whyUnfit = unfitGpus(topology);
+  for (const gpu of offered.filter((it) => whyUnfit(it) && it.gpu.state !== "hidden")) {
+    remark(`${gpu.name} ${whyUnfit(gpu)}, and is left out`);
   }
   const gpuEnv = gpuVariables(machine, choice.gpus);
   const json = () => pickJson(choice, { ...gpuEnv, ...nicVariables(choice.nics) });

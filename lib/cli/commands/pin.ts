@@ -20,7 +20,7 @@ export async function run(args: Arguments): Promise<Outcome> {
   if (!isDry && (args.has("json") || args.has("output"))) {
     throw new InputError("--json and -o need --dry-run; the command's own options go after --");
   }
-  const topology = await loadTopology(args);
+  const topology = await loadTopology(args, { depth: "locality" });
   const [gpu = null, another] =
     args.parsed("gpu", "a GPU", (name) => findGpus(topology.machine, name)) ?? [];
   if (another) throw new InputError("--gpu takes one GPU");

@@ -7,7 +7,7 @@ import { NIC_FACTS } from "../../facts/nic.ts";
 import type { FunctionFacts } from "../../model/facts.ts";
 import type { NetInterface, PortState, RdmaPort } from "../../model/machine.ts";
 import type { Folder } from "../../snapshot/folder.ts";
-import { SWITCH_MANAGEMENT_MARK } from "../../snapshot/snapshot.ts";
+import { isRoutableGid, PORT_COUNTERS, SWITCH_MANAGEMENT_MARK } from "../../snapshot/snapshot.ts";
 
 /** By the number in `4: ACTIVE`, which hwloc also records. 5 is active and about to recover. */
 export const PORT_STATES: Readonly<Record<number, PortState>> = {
@@ -46,7 +46,24 @@ function decodePorts(folder: Folder, device: string): RdmaPort[] {
     const text = (file: string) => folder.text(`infiniband/${device}/ports/${name}/${file}`) ?? "";
     const state = PORT_STATES[parseInt(text("state"))] ?? null;
     const rate = Number(/^(\d{1,6}(?:\.\d+)?) Gb/.exec(text("rate"))?.[1]) || null;
+    const gids = folder.names.filter((it) =>
+      it.startsWith(`infiniband/${device}/ports/${name}/gids/`)
+    );
+    const isRoutable = (path: string) =>
+      isRoutableGid(
+        folder.text(path),
+        () => folder.text(path.replace("/gids/", "/gid_attrs/types/")),
+      );
+    const counts = Object.entries({
+      ...Object.fromEntries(PORT_COUNTERS.map((it) => [it, parseCount(text(`counters/${it}`))])),
+      carrier_changes: parseCount(
+        folder.text(`net/${folder.list("net")[port - 1]}/carrier_changes`),
+      ),
+    }).filter((entry): entry is [string, number] => entry[1] !== null);
     return [{
+      physicalState: /^\d+: (\w+)/.exec(text("phys_state"))?.[1],
+      errors: counts.length > 0 ? Object.fromEntries(counts) : null,
+      hasRoutableGid: gids.length > 0 ? gids.some(isRoutable) : null,
       device,
       port,
       state,
@@ -62,6 +79,7 @@ function decodeInterfaces(folder: Folder): NetInterface[] {
     folder.list(net).map((name) => ({
       name,
       mbitsPerSec: parseCount(folder.text(`${net}/${name}/speed`)) || null,
+      mtu: parseCount(folder.text(`${net}/${name}/mtu`)),
       master: folder.linkName(`${net}/${name}/master`),
     }))
   );

@@ -30,5 +30,6 @@ export function decodeNvidiaFiles(snapshot: Snapshot): Facts {
   });
   const banner = new Folder(snapshot, TOP).text("proc/driver/nvidia/version") ?? "";
   const driverVersion = /\s(\d{3}\.\d+(?:\.\d+)?)\s/.exec(banner)?.[1];
-  return { sources: [], host: { driverVersion }, functions };
+  const openKernelModule = driverVersion ? banner.includes("Open Kernel Module") : null;
+  return { sources: [], host: { driverVersion, openKernelModule }, functions };
 }

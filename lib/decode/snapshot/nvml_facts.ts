@@ -27,7 +27,12 @@ export function nvmlErrors(
   ...subject: number[]
 ): [field: string, reason: string][] {
   return rowsOf(table).flatMap(({ json, nvml }) => {
-    const status = nvml && answers.status(nvml.call, ...subject, ...nvml.args ?? []);
+    if (!nvml) return [];
+    const args = [...subject, ...nvml.args ?? []];
+    // Each field has a status of its own, which comes before its value.
+    const isField = nvml.call === "nvmlDeviceGetFieldValues";
+    const status = answers.status(nvml.call, ...args) ||
+      (isField && answers.number(nvml.call, ...args));
     return status ? [[json, describeNvmlStatus(status)]] : [];
   });
 }

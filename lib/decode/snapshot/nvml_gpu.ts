@@ -4,10 +4,10 @@ import { cpusFromWords, intersect } from "../../base/cpu_set.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
 import { GPU_FACTS } from "../../facts/gpu.ts";
 import { cpuNodes } from "../../model/devices.ts";
-import { type FunctionFacts, type GapFacts, refOf } from "../../model/facts.ts";
+import { type FunctionFacts, type GapFacts, nvlinkDomain, refOf } from "../../model/facts.ts";
 import type { FabricState, Gpu, GpuState, NumaNode } from "../../model/machine.ts";
 import type { Answers } from "../../snapshot/answers.ts";
-import { NVML } from "../../snapshot/nvml_codes.ts";
+import { NVML, P2P_KINDS, P2P_STATUS } from "../../snapshot/nvml_codes.ts";
 import type { Value } from "../../snapshot/snapshot.ts";
 import { linkGeneration, linkWidth } from "../link_speed.ts";
 import { decodeNvlink } from "./nvml_nvlink.ts";
@@ -23,6 +23,8 @@ export interface NvmlGpu {
   readonly sysfsGpu: FunctionFacts | undefined;
   readonly nodes: readonly NumaNode[] | undefined;
 }
+
+const FABRIC_CALLS = ["nvmlDeviceGetGpuFabricInfoV", "nvmlDeviceGetGpuFabricInfo"];
 
 const FABRIC_STATES: readonly FabricState[] = [
   "unsupported",
@@ -74,6 +76,8 @@ export function decodeNvmlGpu(
       c2c: number("C2cModeInfoV") === 1,
 
       fabric: fabricState(nvml, index),
+      nvlinkDomain: domainOf(nvml, index),
+      peerAccess: state === "ok" ? peersOf(nvml, index, busIds) : null,
       nvlink: state === "ok" ? decodeNvlink(nvml, index, busIds) : null,
     },
   };
@@ -103,13 +107,34 @@ function locality(nvml: Answers, index: number, nodes: readonly NumaNode[]): Fun
 }
 
 function fabricState(nvml: Answers, index: number): FabricState | null {
-  const calls = ["nvmlDeviceGetGpuFabricInfoV", "nvmlDeviceGetGpuFabricInfo"];
-  const [state, status] = calls.flatMap((call) => nvml.numbers(call, index));
+  const [state, status] = FABRIC_CALLS.flatMap((call) => nvml.numbers(call, index));
   if (state === undefined) {
     const cannotSay: (number | null)[] = [NVML.notSupported, NVML.functionNotFound];
-    const isOld = calls.every((call) => cannotSay.includes(nvml.status(call, index)));
+    const isOld = FABRIC_CALLS.every((call) => cannotSay.includes(nvml.status(call, index)));
     return isOld ? "unsupported" : null;
   }
   const named = FABRIC_STATES[state] ?? null;
   return named === "ready" && status !== NVML.success ? "failed" : named;
+}
+
+function domainOf(nvml: Answers, index: number): Gpu["nvlinkDomain"] {
+  const [, , , clique, uuid] = FABRIC_CALLS.flatMap((call) => nvml.values(call, index));
+  return nvlinkDomain(String(uuid ?? ""), String(clique ?? ""));
+}
+
+/** Unknown when a GPU that can be opened gave no clear answer. A hung one was not asked. */
+function peersOf(nvml: Answers, index: number, busIds: readonly (BusId | null)[]): BusId[] | null {
+  const answers = busIds.flatMap((busId, peer) => {
+    const pair = [Math.min(index, peer), Math.max(index, peer)];
+    const status = nvml.status("nvmlDeviceGetP2PStatus", ...pair, 0);
+    if (busId === null || status === null || status === NVML.gpuIsLost) return [];
+    const results = P2P_KINDS.map((kind) => nvml.number("nvmlDeviceGetP2PStatus", ...pair, kind));
+    return [{ busId, results }];
+  });
+  const isClear = answers.every(({ results }) =>
+    !results.includes(null) && !results.includes(P2P_STATUS.unknown)
+  );
+  if (answers.length === 0 || !isClear) return null;
+  return answers.filter(({ results }) => results.every((it) => it === P2P_STATUS.ok))
+    .map(({ busId }) => busId);
 }

@@ -1,6 +1,7 @@
 /** A GPU's NVLinks, from NVML's per-link calls and from its fields. */
 import { type BusId, busOf, domainOf, parseBusId } from "../../base/bus_id.ts";
 import { commonest, present, range, sum } from "../../base/lists.ts";
+import { bitErrorRate } from "../../catalog/nvlink.ts";
 import { nvlinkWith, type Ref } from "../../model/facts.ts";
 import type { Nvlink, NvlinkErrors } from "../../model/machine.ts";
 import type { Answers } from "../../snapshot/answers.ts";
@@ -8,18 +9,32 @@ import { NVLINK_COUNTER, NVLINK_REMOTE, NVML, NVML_FIELD } from "../../snapshot/
 
 const NO_SUCH_LINK: readonly (number | null)[] = [NVML.invalidArgument, NVML.notSupported];
 
+/** NVLink 5's counts of what its error correction could not mend. */
+const PACKET_ERRORS = [
+  NVML_FIELD.malformedPackets,
+  NVML_FIELD.bufferOverruns,
+  NVML_FIELD.receiveErrors,
+  NVML_FIELD.generalErrors,
+  NVML_FIELD.integrityErrors,
+  NVML_FIELD.effectiveErrors,
+  NVML_FIELD.symbolErrors,
+];
+
+/** Bits 11 to 8 are a digit, and bits 7 to 0 its negative power of ten. */
+function worstRate(values: readonly (number | null)[]): number | null {
+  const rates = present(values).map((value) => Number(`${(value >> 8) & 0xf}e-${value & 0xff}`));
+  return rates.length === 0 ? null : bitErrorRate(Math.max(...rates));
+}
+
 export function decodeNvlink(
   nvml: Answers,
   gpu: number,
   gpuBusIds: readonly (BusId | null)[],
 ): Nvlink<Ref> | null {
-  const field = (id: number, scopes: number): (number | null)[] => {
-    const out = nvml.numbers("nvmlDeviceGetFieldValues", gpu, id, scopes);
-    return range(scopes).map((at) => out[at * 2] === NVML.success ? out[at * 2 + 1] ?? null : null);
-  };
-  const [counted = null] = field(NVML_FIELD.linkCount, 1);
+  const field = (id: number) => nvml.field(gpu, id);
+  const [counted = null] = field(NVML_FIELD.linkCount);
   const asked = range(Math.min(counted ?? 18, 72));
-  const fieldStates = field(NVML_FIELD.linkState, asked.length);
+  const fieldStates = field(NVML_FIELD.linkState);
   const states = asked.map((link) => {
     // In the field, 2 is a link that sleeps and wakes on use.
     const state = fieldStates[link] ?? nvml.number("nvmlDeviceGetNvLinkState", gpu, link);
@@ -33,9 +48,9 @@ export function decodeNvlink(
   const total = counted === null
     ? states.findLastIndex((state) => state !== "absent") + 1
     : asked.length;
-  const megabytes = commonest(present(field(NVML_FIELD.linkSpeed, asked.length)).filter(Boolean)) ??
-    field(NVML_FIELD.commonLinkSpeed, 1)[0];
-  const allToSwitch = Boolean(field(NVML_FIELD.linksToSwitch, 1)[0]);
+  const megabytes = commonest(present(field(NVML_FIELD.linkSpeed)).filter(Boolean)) ??
+    field(NVML_FIELD.commonLinkSpeed)[0];
+  const allToSwitch = Boolean(field(NVML_FIELD.linksToSwitch)[0]);
   const ends = Map.groupBy(
     active,
     (link) => farEnd(nvml, gpu, link, gpuBusIds) ?? (allToSwitch ? "switch" : "unknown"),
@@ -50,7 +65,7 @@ export function decodeNvlink(
     ),
     toSwitch: ends.get("switch")?.length ?? 0,
     toOther: ends.get("other")?.length ?? 0,
-    errors: errorCounts(nvml, gpu, active, (id) => field(id, asked.length)),
+    errors: errorCounts(nvml, gpu, active),
   });
 }
 
@@ -75,8 +90,8 @@ function errorCounts(
   nvml: Answers,
   gpu: number,
   links: readonly number[],
-  field: (id: number) => (number | null)[],
 ): NvlinkErrors | null {
+  const field = (...ids: number[]) => ids.flatMap((id) => nvml.field(gpu, id));
   const counter = (kind: number) =>
     links.map((link) => nvml.number("nvmlDeviceGetNvLinkErrorCounter", gpu, link, kind));
   /** Adds up the first of the alternatives that the driver offers. */
@@ -93,6 +108,9 @@ function errorCounts(
       field(NVML_FIELD.recoveryEvents),
     ),
     crc: total([...counter(flitCrc), ...counter(dataCrc)], field(NVML_FIELD.crcErrors)),
+    packet: total(field(...PACKET_ERRORS)),
+    failed_recovery: total(field(NVML_FIELD.failedRecoveries)),
+    bit_error_rate: worstRate(field(NVML_FIELD.effectiveErrorRate, NVML_FIELD.symbolErrorRate)),
   };
   return Object.values(errors).some((count) => count !== null) ? errors : null;
 }

@@ -200,7 +200,22 @@ function decodeGpu(folder: Folder, top: Folder): FunctionFacts {
   return {
     name: folder.list("accel")[0],
     iommu: type === null ? (isOff ? "off" : null) : IOMMU_MODES.get(type) ?? "other",
-    gpu: { state: isLost ? "lost" : null, bar1Bytes: memoryRegions(folder.text("resource"))[1] },
+    gpu: {
+      state: isLost ? "lost" : null,
+      bar1Bytes: memoryRegions(folder.text("resource"))[1],
+      ...decodeAmdMemoryErrors(folder),
+    },
+  };
+}
+
+/** A bad page is retired (R), pending (P) or has failed to retire (F). Source: amdgpu_ras.c. */
+function decodeAmdMemoryErrors(folder: Folder): FunctionFacts["gpu"] {
+  const [counts, pages] = [folder.text("ras/umc_err_count"), folder.text("ras/gpu_vram_bad_pages")];
+  if (counts === null) return {};
+  return {
+    eccUncorrected: parseCount(/^ue: (\d+)/m.exec(counts)?.[1]),
+    eccCorrected: parseCount(/^ce: (\d+)/m.exec(counts)?.[1]),
+    remapFailed: pages === null ? null : /: F$/m.test(pages),
   };
 }
 

@@ -2,19 +2,23 @@ import { sum } from "../../base/lists.ts";
 import type { Facts } from "../../model/facts.ts";
 import type { Snapshot } from "../../snapshot/snapshot.ts";
 import { decodeCudart } from "./cudart.ts";
+import { decodeKernelLog } from "./kernel_log.ts";
 import { decodeKfd } from "./kfd.ts";
 import { decodeNvidiaFiles } from "./nvidia_files.ts";
 import { decodeNvml } from "./nvml.ts";
 import { decodePci } from "./pci.ts";
-import { decodeHost, decodeNumaNodes, decodeSockets, isInJob } from "./system.ts";
+import { decodeClock, decodeHost, decodeNumaNodes, decodeSockets, isInJob } from "./system.ts";
 
 /** The sources in a snapshot, in the order in which they are believed. */
 export function decodeSnapshot(snapshot: Snapshot): Facts[] {
   const numaNodes = decodeNumaNodes(snapshot);
+  const pci = decodePci(snapshot, sum(numaNodes.map(({ cpus }) => cpus?.length ?? 0)));
+  const clock = decodeClock(snapshot);
   const sysfs: Facts = {
-    ...decodePci(snapshot, sum(numaNodes.map(({ cpus }) => cpus?.length ?? 0))),
+    ...pci,
     host: decodeHost(snapshot),
-    coverage: "bus",
+    coverage: pci.sources[0]?.status === "ok" ? "bus" : undefined,
+    clock,
     numaNodes,
     allNumaNodes: true,
     sockets: decodeSockets(snapshot),
@@ -30,5 +34,6 @@ export function decodeSnapshot(snapshot: Snapshot): Facts[] {
     decodeCudart(snapshot.cudart),
     driverFiles,
     decodeKfd(snapshot),
+    decodeKernelLog(snapshot, clock.uptimeSeconds),
   ];
 }

@@ -6,12 +6,14 @@ import { isHypervisorFirmware } from "../../catalog/vendors.ts";
 import { valuesOf } from "../../facts/fact.ts";
 import { HOST_FACTS } from "../../facts/host.ts";
 import type { Some } from "../../model/facts.ts";
-import type { Host, NumaNode, Socket } from "../../model/machine.ts";
+import type { Clock, Host, NumaNode, Socket } from "../../model/machine.ts";
 import { Folder } from "../../snapshot/folder.ts";
 import {
   CONTAINER_CGROUP,
   CPUS,
   JOB_CGROUP,
+  MEMORY_PEERS,
+  MODULES,
   NUMA_NODES,
   type Snapshot,
   TOP,
@@ -53,7 +55,8 @@ export function decodeHost(snapshot: Snapshot): Some<Host> {
   const cpu = fieldsOf(top.text("proc/cpuinfo"));
   const vendor = top.text("sys/class/dmi/id/sys_vendor");
   const product = top.text("sys/class/dmi/id/product_name");
-  const uptime = parseFloat(top.text("proc/uptime") ?? "");
+  const { uptimeSeconds } = decodeClock(snapshot);
+  const hasLookedForModules = top.has(MODULES) || snapshot.taken_at !== undefined;
   const processes = new Folder(snapshot, "proc");
 
   const flags = cpu("flags")?.split(" ");
@@ -67,10 +70,18 @@ export function decodeHost(snapshot: Snapshot): Some<Host> {
 
     virtualized: isGuest || (flags || vendor ? false : null),
     container: isInContainer(top),
-    justBooted: uptime >= 0 ? uptime < BOOT_SECONDS : null,
+    justBooted: uptimeSeconds === null ? null : uptimeSeconds < BOOT_SECONDS,
+    peerMemory: [MODULES, MEMORY_PEERS].some((path) => top.list(path).length > 0) ||
+      (hasLookedForModules ? false : null),
     simulated: snapshot.simulated,
     fabricManager: processes.has(".") ? processes.list().length > 0 : null,
   };
+}
+
+export function decodeClock(snapshot: Snapshot): Clock {
+  const takenAt = Date.parse(snapshot.taken_at ?? "");
+  const uptime = parseFloat(new Folder(snapshot, TOP).text("proc/uptime") ?? "");
+  return { takenAt: takenAt || null, uptimeSeconds: uptime >= 0 && uptime < 1e10 ? uptime : null };
 }
 
 function isInContainer(top: Folder): boolean | null {

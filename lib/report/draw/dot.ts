@@ -3,7 +3,7 @@ import { memoize } from "../../base/lists.ts";
 import type { Branch } from "../../analysis/switch_tree.ts";
 import { describeSwitch } from "../text/cells.ts";
 import { printable } from "../printable.ts";
-import { deviceDetail, pcieWire, type Scene, type Wire } from "./scene.ts";
+import { deviceDetail, deviceTitle, pcieWire, type Scene, type Wire } from "./scene.ts";
 import { BOXES, COLOURS } from "./svg.ts";
 
 /** Graphviz reads backslash escapes and HTML entities in a label. */
@@ -13,7 +13,8 @@ function quoted(...lines: string[]): string {
   return `"${lines.filter(Boolean).map(escape).join("\\n")}"`;
 }
 
-export function drawDot({ title, regions, hub, chords }: Scene): string {
+export function drawDot(scene: Scene): string {
+  const { title, regions, hub, chords } = scene;
   let nodes = 0;
   const idOf = memoize((_: object) => `n${nodes++}`);
   const node = (key: object, kind: keyof typeof BOXES, ...lines: string[]) =>
@@ -27,7 +28,7 @@ export function drawDot({ title, regions, hub, chords }: Scene): string {
     const { device } = link;
     return [
       device
-        ? node(device, device.kind, device.name, deviceDetail(device))
+        ? node(device, device.kind, deviceTitle(device, scene), deviceDetail(device))
         : node(link, "switch", describeSwitch(link)),
       edge(parent, device ?? link, pcieWire(link), COLOURS.pcie),
       ...children.flatMap(below(link)),

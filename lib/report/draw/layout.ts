@@ -25,7 +25,9 @@ export interface PlacedBranch {
 export interface Layout {
   readonly width: number;
   readonly height: number;
-  readonly regions: readonly { region: Region; box: Box; cpu: Box }[];
+  readonly regions: readonly { region: Region; box: Box }[];
+  /** Each root complex, beside the branches below it. `null` where the input shows none. */
+  readonly roots: readonly { name: string | null; box: Box }[];
   readonly branches: readonly PlacedBranch[];
   /** Where a link to another GPU leaves each device, and which way: 1 is to the right. */
   readonly anchors: ReadonlyMap<Device, { x: number; y: number; towards: number }>;
@@ -37,7 +39,7 @@ export const MARGIN = 24;
 const [TOP, BOTTOM] = [76, 48];
 const [PADDING, HEADING] = [12, 32];
 const [ROW, GAP] = [44, 8];
-const [CPU, SWITCH, DEVICE, WIRE] = [48, 68, 184, 118];
+const [CPU, SWITCH, DEVICE, WIRE] = [60, 68, 204, 118];
 const MIN_WIDTH = 720;
 
 const depthOf = (branches: readonly Branch[]): number =>
@@ -63,7 +65,11 @@ export function layOut({ regions, hub, chords }: Scene): Layout {
     : right && MARGIN;
   const content = 2 * MARGIN + left + gutter + right;
 
-  const placed = { regions: [] as Layout["regions"][number][], branches: [] as PlacedBranch[] };
+  const placed = {
+    regions: [] as Layout["regions"][number][],
+    roots: [] as Layout["roots"][number][],
+    branches: [] as PlacedBranch[],
+  };
   const anchors = new Map<Device, { x: number; y: number; towards: number }>();
   const bottoms = sides.map((side, isRight) => {
     const width = isRight ? right : left;
@@ -90,8 +96,13 @@ export function layOut({ regions, hub, chords }: Scene): Layout {
       }
     };
     return side.reduce((y, region) => {
-      const cpu = box(PADDING, y + HEADING, CPU, rowsOf(region) * ROW - GAP);
-      placed.regions.push({ region, box: box(0, y, width, heightOf(region)), cpu });
+      placed.regions.push({ region, box: box(0, y, width, heightOf(region)) });
+      let top = y + HEADING;
+      for (const [name, below] of Map.groupBy(region.branches, ({ link }) => link.lower.root)) {
+        const height = sum(below.map(({ devices }) => devices.length)) * ROW;
+        placed.roots.push({ name, box: box(PADDING, top, CPU, height - GAP) });
+        top += height;
+      }
       place(region.branches, PADDING + CPU, y + HEADING);
       return y + heightOf(region) + PADDING;
     }, TOP);

@@ -2,6 +2,7 @@
 import { pairs, present, unique } from "../../base/lists.ts";
 import { formatRate, round } from "../../base/units.ts";
 import { counted } from "../../base/words.ts";
+import { runChecks } from "../../analysis/checks/run.ts";
 import { nvlinkGbytesPerSec } from "../../analysis/gpu_links.ts";
 import { isDegraded, type Link } from "../../analysis/links.ts";
 import { isUp } from "../../analysis/nic_state.ts";
@@ -19,6 +20,13 @@ export interface Scene {
   /** NVSwitches, or a mesh that joins every GPU to every other. */
   readonly hub: { readonly label: string; readonly spokes: readonly Spoke[] } | null;
   readonly chords: readonly Chord[];
+  /** By device name: its worst finding. */
+  readonly faults: ReadonlyMap<string, Fault>;
+}
+
+export interface Fault {
+  readonly check: string;
+  readonly status: "fail" | "warn";
 }
 
 export interface Region {
@@ -58,10 +66,28 @@ export function sceneOf(topology: Topology): Scene {
     regions: byNumaNode(top).map(([id, branches]) => ({
       title: id === null ? "NUMA node unknown" : `NUMA node ${id}`,
       detail: describeNode(machine, id),
-      branches,
+      branches: [...Map.groupBy(branches, ({ link }) => link.lower.root).values()].flat(),
     })),
     ...links,
+    faults: faultsOf(topology),
   };
+}
+
+function faultsOf(topology: Topology): Map<string, Fault> {
+  const worstLast = runChecks(topology).findings.toReversed();
+  return new Map(
+    worstLast.flatMap(({ check, status, affects }) =>
+      status === "fail" || status === "warn"
+        ? affects.map((name) => [name, { check, status }] as const)
+        : []
+    ),
+  );
+}
+
+/** `GPU3`, or `GPU3 ✗ xid`. */
+export function deviceTitle({ name }: Device, { faults }: Scene): string {
+  const fault = faults.get(name);
+  return fault ? `${name} ${fault.status === "fail" ? "✗" : "!"} ${fault.check}` : name;
 }
 
 export function wire(label: string, gbytesPerSec: number | null, isDegraded = false): Wire {
@@ -69,9 +95,16 @@ export function wire(label: string, gbytesPerSec: number | null, isDegraded = fa
   return { label, gbytesPerSec, weight, isDegraded };
 }
 
+/** NVLink-C2C, one way. Source: NVIDIA's Grace Hopper data sheet. */
+const C2C_GBYTES_PER_SEC = 450;
+
 export function pcieWire(link: Link): Wire {
   const label = link.device && isLost(link.device) ? "lost" : describeLink(link) ?? "";
-  const rate = link.nature === "wire" ? link.ceiling ?? link.gbytesPerSec : null;
+  const rate = link.nature === "c2c"
+    ? C2C_GBYTES_PER_SEC
+    : link.nature === "wire"
+    ? link.ceiling ?? link.gbytesPerSec
+    : null;
   return wire(label, rate, isDegraded(link) || label === "lost");
 }
 

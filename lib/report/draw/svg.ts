@@ -5,7 +5,16 @@ import { busIdOf } from "../json/report.ts";
 import { element, type Markup } from "../markup.ts";
 import { printable } from "../printable.ts";
 import { type Box, type Layout, layOut, MARGIN, type PlacedBranch } from "./layout.ts";
-import { type Chord, deviceDetail, pcieWire, type Scene, type Wire, wire } from "./scene.ts";
+import {
+  type Chord,
+  deviceDetail,
+  deviceTitle,
+  type Fault,
+  pcieWire,
+  type Scene,
+  type Wire,
+  wire,
+} from "./scene.ts";
 
 export const COLOURS = {
   ink: "#1f2933",
@@ -13,6 +22,7 @@ export const COLOURS = {
   pcie: "#7b8794",
   gpuLink: "#2f9e44",
   fault: "#d6336c",
+  warning: "#e67700",
 };
 
 /** The fill and the edge of each kind of box. */
@@ -30,9 +40,17 @@ export const BOXES = {
 /** The mean width of a letter in the widest of the usual sans-serif fonts, as a share of its size. */
 const LETTER = 0.62;
 
-function rectangle(box: Box, kind: keyof typeof BOXES): Markup {
+export const colourOf = ({ status }: Pick<Fault, "status">): string =>
+  status === "fail" ? COLOURS.fault : COLOURS.warning;
+
+export function rectangle(
+  box: Box,
+  kind: keyof typeof BOXES,
+  fault?: Pick<Fault, "status">,
+): Markup {
   const [fill, stroke] = BOXES[kind];
-  return element("rect", { ...box, rx: kind === "region" ? 10 : 5, fill, stroke });
+  const edge = fault ? { stroke: colourOf(fault), "stroke-width": 3 } : { stroke };
+  return element("rect", { ...box, rx: kind === "region" ? 10 : 5, fill, ...edge });
 }
 
 interface TextStyle {
@@ -44,7 +62,13 @@ interface TextStyle {
 }
 
 /** Cut to `room`, since the viewer's font is not known. */
-function label(text: string, x: number, y: number, room: number, style: TextStyle = {}): Markup {
+export function label(
+  text: string,
+  x: number,
+  y: number,
+  room: number,
+  style: TextStyle = {},
+): Markup {
   const { size = 10, bold, fill = COLOURS.faint, anchor = "middle", turned } = style;
   const letters = [...printable(text)];
   const most = Math.floor(room / (size * LETTER * (bold ? 1.12 : 1)));
@@ -83,17 +107,40 @@ function level(
   ]);
 }
 
-function drawBranch({ branch: { link }, box, wire }: PlacedBranch): Markup[] {
+function drawBranch({ branch: { link }, box, wire }: PlacedBranch, scene: Scene): Markup[] {
   const { device } = link;
+  const fault = scene.faults.get(device?.name ?? "");
   const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
   const detail = device ? deviceDetail(device) : busIdOf(link.lower)?.slice(-7) ?? "";
-  const name = { size: device ? 13 : 11, bold: device !== null, fill: COLOURS.ink };
+  const name = {
+    size: device ? 13 : 11,
+    bold: device !== null,
+    fill: fault ? colourOf(fault) : COLOURS.ink,
+  };
   return [
     ...level(wire, y, pcieWire(link), COLOURS.pcie),
-    rectangle(box, device?.kind ?? "switch"),
-    label(device?.name ?? "switch", x, detail ? y - 2 : y + 4, box.width - 8, name),
+    rectangle(box, device?.kind ?? "switch", fault),
+    label(
+      device ? deviceTitle(device, scene) : "switch",
+      x,
+      detail ? y - 2 : y + 4,
+      box.width - 8,
+      name,
+    ),
     label(detail, x, y + 11, box.width - (device ? 20 : 8)),
   ];
+}
+
+function drawRoot({ name, box }: Layout["roots"][number]): Markup[] {
+  const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+  return present([
+    rectangle(box, "cpu"),
+    label(name ? "root" : "CPU", x, name ? y - 2 : y + 4, box.width, {
+      size: 11,
+      fill: COLOURS.ink,
+    }),
+    name !== null && label(name.replace("pci", ""), x, y + 11, box.width),
+  ]);
 }
 
 function drawHub(
@@ -181,16 +228,7 @@ export function drawSvg(scene: Scene): string {
   // More labels than this would lie on each other's lines, so the legend names the kinds instead.
   const hasLabels = scene.chords.length <= layout.anchors.size / 2 &&
     new Set(scene.chords.flatMap(({ ends }) => ends)).size === scene.chords.length * 2;
-  const attributes = {
-    xmlns: "http://www.w3.org/2000/svg",
-    width,
-    height,
-    viewBox: `0 0 ${width} ${height}`,
-    "font-family": "Helvetica, Arial, sans-serif",
-  };
-  return element("svg", attributes, [
-    element("title", {}, scene.title),
-    element("rect", { width, height, fill: "#ffffff" }),
+  return page(scene.title, width, height, [
     label(scene.title, MARGIN, 36, room, {
       size: 18,
       bold: true,
@@ -198,7 +236,7 @@ export function drawSvg(scene: Scene): string {
       anchor: "start",
     }),
     label(scene.subtitle, MARGIN, 56, room, { size: 12, anchor: "start" }),
-    ...layout.regions.flatMap(({ region: { title, detail }, box, cpu }) => [
+    ...layout.regions.flatMap(({ region: { title, detail }, box }) => [
       rectangle(box, "region"),
       label(title, box.x + 12, box.y + 21, 200, {
         size: 12,
@@ -207,16 +245,30 @@ export function drawSvg(scene: Scene): string {
         anchor: "start",
       }),
       label(detail, box.x + 130, box.y + 21, box.width - 140, { anchor: "start" }),
-      rectangle(cpu, "cpu"),
-      label("CPU", cpu.x + cpu.width / 2, cpu.y + cpu.height / 2 + 4, 48, {
-        size: 12,
-        bold: true,
-        fill: COLOURS.ink,
-      }),
     ]),
+    ...layout.roots.flatMap(drawRoot),
     ...scene.chords.flatMap((chord) => drawChord(chord, layout, hasLabels)),
     ...scene.hub ? drawHub(scene.hub, layout) : [],
-    ...layout.branches.flatMap(drawBranch),
+    ...layout.branches.flatMap((branch) => drawBranch(branch, scene)),
     ...drawLegend(scene, layout, hasLabels),
-  ]).xml + "\n";
+  ]);
+}
+
+export function page(
+  title: string,
+  width: number,
+  height: number,
+  content: readonly Markup[],
+): string {
+  const attributes = {
+    xmlns: "http://www.w3.org/2000/svg",
+    width,
+    height,
+    viewBox: `0 0 ${width} ${height}`,
+    "font-family": "Helvetica, Arial, sans-serif",
+  };
+  const background = element("rect", { width, height, fill: "#ffffff" });
+  return `${
+    element("svg", attributes, [element("title", {}, title), background, ...content]).xml
+  }\n`;
 }

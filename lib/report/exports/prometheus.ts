@@ -1,5 +1,5 @@
 /** Metrics for node_exporter's textfile collector. What is unknown has no sample. */
-import { present } from "../../base/lists.ts";
+import { present, sum, unique } from "../../base/lists.ts";
 import { STATUSES } from "../../analysis/checks/finding.ts";
 import type { Health } from "../../analysis/checks/run.ts";
 import { nvlinkGbytesPerSec } from "../../analysis/gpu_links.ts";
@@ -7,6 +7,9 @@ import { hasTrainedLow } from "../../analysis/link_faults.ts";
 import { isKnownWire, type Link, lowerEndOf } from "../../analysis/links.ts";
 import { gbitsPerSecOf, isUp } from "../../analysis/nic_state.ts";
 import { roleOf, type Topology } from "../../analysis/topology.ts";
+import { formatBusId } from "../../base/bus_id.ts";
+import { rowsOf } from "../../facts/fact.ts";
+import { GPU_FACTS } from "../../facts/gpu.ts";
 import { gpusOf, nicsOf } from "../../model/devices.ts";
 import { busIdOf } from "../json/report.ts";
 import { printable } from "../printable.ts";
@@ -119,5 +122,64 @@ export function prometheusExport(topology: Topology, health: Health): string {
       "Rate of the NIC's ports that are up, one way.",
       ofNics((nic) => bytes((gbitsPerSecOf(nic) ?? 0) / 8 || null)),
     ),
+    ...counters(topology, health),
   ].join("");
+}
+
+/** They are gauges, because the driver and the kernel start them again at times of their own. */
+function counters({ machine }: Topology, { notChecked }: Health): string[] {
+  const gpus = gpusOf(machine);
+  const byKind = (labels: Labels, counts: object | null | undefined) =>
+    Object.entries(counts ?? {}).filter(([kind]) => kind !== "bit_error_rate")
+      .map(([kind, count]): Sample => [{ ...labels, kind }, count]);
+  const events = machine.kernelLog?.events.filter(({ kind, before }) =>
+    /xid/.test(kind) && !before
+  );
+  return [
+    ...rowsOf(GPU_FACTS).map(({ key, metric, description }) =>
+      metric
+        ? gauge(
+          metric,
+          description,
+          gpus.map((
+            { name, gpu },
+          ) => [{ device: name }, gpu[key] === null ? null : Number(gpu[key])]),
+        )
+        : ""
+    ),
+    gauge(
+      "nvlink_errors",
+      "NVLink errors since the driver loaded.",
+      gpus.flatMap(({ name, gpu }) => byKind({ device: name }, gpu.nvlink?.errors)),
+    ),
+    gauge(
+      "pcie_errors",
+      "PCIe errors since boot.",
+      machine.devices.flatMap(({ name, aer }) => byKind({ device: name }, aer)),
+    ),
+    gauge(
+      "nic_port_errors",
+      "An RDMA port's error counters.",
+      nicsOf(machine).flatMap(({ name, nic }) =>
+        nic.ports.flatMap(({ port, errors }) => byKind({ device: name, port }, errors))
+      ),
+    ),
+    gauge(
+      "xid_events",
+      "Xid and SXid lines in the kernel's log since the driver loaded.",
+      [...Map.groupBy(events ?? [], ({ busId, code }) => `${busId} ${code}`).values()].flatMap((
+        own,
+      ) =>
+        own.slice(0, 1).map(({ busId, kind, code }): Sample => [
+          { device: machine.registry.at(busId)?.name, bus_id: formatBusId(busId), kind, code },
+          sum(own.map(({ count }) => count)),
+        ])
+      ),
+    ),
+    gauge(
+      "check_not_checked",
+      "1 for a check that lacked evidence.",
+      unique(notChecked.map(({ check }) => check)).map((check) => [{ check }, 1]),
+    ),
+  ];
 }

@@ -48,6 +48,15 @@ export function reportJson(topology: Topology): Json.Report {
     })),
     devices: machine.devices.map((device) => deviceJson(topology, device, cpuList(device.cpus))),
     bridges: machine.bridges.map(bridgeJson),
+    whole_bus: machine.isWholeBus,
+    kernel_log: machine.kernelLog && {
+      starts_at: machine.kernelLog.startsAt,
+      events: machine.kernelLog.events.map((
+        { kind, busId, code, severity, count, time, before },
+      ) => (
+        { kind, bus_id: formatBusId(busId), code, severity, count, time, before }
+      )),
+    },
     paths: reportedPairs(machine).map(([a, b]) => pathJson(topology.route(a, b))),
     gaps: gapsOf(topology).map(({ subject, field, reason, conflict }) => (
       { subject, field, reason, conflict }
@@ -165,6 +174,7 @@ function gpuJson({ pairing }: Topology, device: Model.GpuDevice): Json.GpuJson {
     arch: archOf(gpu),
     nic: pairing.nicOf.get(device)?.name ?? null,
     nvlink: nvlinkJson(gpu),
+    nvlink_domain: gpu.nvlinkDomain,
     c2c: gpu.c2c,
     xgmi: gpu.xgmi?.map((link) => ({ name: link.peer, gbytes_per_s: link.gbytesPerSec })) ?? null,
     peer_access: gpu.peerAccess && [...gpu.peerAccess],
@@ -194,11 +204,18 @@ function nicJson(topology: Topology, device: Model.NicDevice): Json.NicJson {
     role: roleOf(topology, device),
     rdma,
     ...factsToJson(NIC_FACTS, device.nic),
-    ports: ports.map(({ device, port, state, linkLayer, gbitsPerSec }) => (
-      { device, port, state, link_layer: linkLayer, gbits_per_s: gbitsPerSec }
-    )),
-    interfaces: interfaces.map(({ name, mbitsPerSec, master }) => (
-      { name, mbits_per_s: mbitsPerSec, master }
+    ports: ports.map((it) => ({
+      device: it.device,
+      port: it.port,
+      state: it.state,
+      link_layer: it.linkLayer,
+      gbits_per_s: it.gbitsPerSec,
+      physical_state: it.physicalState ?? null,
+      errors: it.errors ?? null,
+      routable_gid: it.hasRoutableGid ?? null,
+    })),
+    interfaces: interfaces.map(({ name, mbitsPerSec, mtu = null, master }) => (
+      { name, mbits_per_s: mbitsPerSec, mtu, master }
     )),
   };
 }

@@ -17,7 +17,10 @@ export function matrixJson({ route }: Topology, view: MatrixView): Answer<"matri
   return {
     devices: view.columns.map(({ name }) => name),
     paths: pairs(view.columns).filter(([a]) => view.rows.includes(a))
-      .map(([a, b]) => pathJson(seen(route(a, b)))),
+      .map(([a, b]) => route(a, b)).map((it) => ({
+        ...pathJson(seen(it)),
+        peer_access: it.peerAccess,
+      })),
   };
 }
 

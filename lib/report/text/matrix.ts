@@ -24,7 +24,7 @@ import { pad, UNKNOWN } from "./table.ts";
 export interface MatrixView {
   readonly rows: readonly Device[];
   readonly columns: readonly Device[];
-  readonly by: "class" | "bandwidth";
+  readonly by: "class" | "bandwidth" | "p2p";
   /** Leaves NVLink and xGMI out. */
   readonly pcieOnly: boolean;
 }
@@ -40,6 +40,11 @@ const MEANINGS: Readonly<Record<string, readonly [string, Style | null]>> = {
   [UNKNOWN]: ["unknown", "dim"],
 };
 
+const CAPTIONS = {
+  bandwidth: "GB/s one way: the ceiling of each route once it is awake.",
+  p2p: `Whether the two can read and write each other's memory; ${UNKNOWN} is unknown.`,
+};
+
 const MAX_NAME = 16;
 
 const classOf = (route: Route, pcieOnly: boolean) =>
@@ -52,6 +57,14 @@ export function matrixText({ route }: Topology, view: MatrixView, width: number)
   const cell = (a: Device, b: Device): Span => {
     if (a === b) return dim("·");
     const found = route(a, b);
+    if (by === "p2p") {
+      const { peerAccess } = found;
+      return peerAccess === null
+        ? dim(UNKNOWN)
+        : peerAccess
+        ? styled("green", "yes")
+        : styled("red", "no");
+    }
     const label = classOf(found, pcieOnly);
     seen.add(legendKey(label));
     const rate = pcieOnly ? found.pcieGbytesPerSec : found.gbytesPerSec;
@@ -59,9 +72,7 @@ export function matrixText({ route }: Topology, view: MatrixView, width: number)
     return styled(MEANINGS[legendKey(label)]?.[1], text);
   };
   const grid = layOut(rows, columns.map((b) => ({ b, cells: rows.map((a) => cell(a, b)) })), width);
-  const legend = by === "bandwidth"
-    ? wrap("GB/s one way: the ceiling of each route once it is awake.", width, "", "dim")
-    : legendOf(seen, width);
+  const legend = by === "class" ? legendOf(seen, width) : wrap(CAPTIONS[by], width, "", "dim");
   return sections(grid, legend);
 }
 

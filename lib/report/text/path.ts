@@ -12,8 +12,10 @@ import { describeLink, describeSwitch, linkCell, shortModel } from "./cells.ts";
 import { bold, clip, definitions, dim, type Line, sections, styled } from "./lines.ts";
 import { UNKNOWN } from "./table.ts";
 
-export function bottleneckOf({ gpuLink, narrowest, fromA, fromB }: Route): string | null {
-  if (gpuLink) return gpuLink.kind === "xgmi" ? "the xGMI link" : counted(gpuLink.links, "NVLink");
+export function bottleneckOf({ gpuLink, narrowest, fromA, fromB, staged }: Route): string | null {
+  if (gpuLink && !staged) {
+    return gpuLink.kind === "xgmi" ? "the xGMI link" : counted(gpuLink.links, "NVLink");
+  }
   if (!narrowest) return null;
   const wires = [...fromA, ...fromB].filter(({ nature }) => nature === "wire");
   const isEven = wires.length > 1 && wires.every(({ ceiling }) => ceiling === narrowest.ceiling);

@@ -1,0 +1,77 @@
+/** Whether the ports that jobs use flap or lose packets. */
+import { grouped } from "../../base/units.ts";
+import { counted, listed } from "../../base/words.ts";
+import type { NicDevice, RdmaPort } from "../../model/machine.ts";
+import { isUp } from "../nic_state.ts";
+import { computeNics, type Topology } from "../topology.ts";
+import { type Baseline, growth, type History } from "./baseline.ts";
+import { findingForAll, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
+
+/**
+ * The total that reboots of a switch can explain, and the growth an hour that a good cable may
+ * have. Sources: rdma-core's error_thresholds, and InfiniBand's bit error rate of 10^-12.
+ */
+const LIMITS: Readonly<Record<string, { total: number; perHour: number }>> = {
+  link_downed: { total: 10, perHour: 0 },
+  link_error_recovery: { total: 10, perHour: 1 },
+  symbol_error: { total: 10, perHour: 120 },
+  port_rcv_errors: { total: 10, perHour: 120 },
+  local_link_integrity_errors: { total: 10, perHour: 0 },
+  excessive_buffer_overrun_errors: { total: 10, perHour: 0 },
+  // Two for each flap, and a few at boot.
+  carrier_changes: { total: 24, perHour: 0 },
+};
+
+/** A counter stops at its highest value, and then shows no growth. */
+const SATURATED: Readonly<Record<string, number>> = {
+  link_downed: 0xff,
+  link_error_recovery: 0xff,
+  symbol_error: 0xffff,
+  port_rcv_errors: 0xffff,
+  local_link_integrity_errors: 0xf,
+  excessive_buffer_overrun_errors: 0xf,
+};
+
+export function checkNicErrors(topology: Topology, { baseline }: History): Verdict[] {
+  const nics = computeNics(topology).filter((nic) => isUp(nic) !== false);
+  const read = nics.filter(({ nic }) => nic.ports.some(({ errors }) => errors));
+  const found = read.flatMap((nic) =>
+    nic.nic.ports.flatMap((port) => judgePort(nic, port, baseline))
+  );
+  return [
+    ...read.length > 0
+      ? orPass(found, `${counted(read.length, "NIC")} within the error limits`)
+      : [],
+    ...findingForAll(
+      "unknown",
+      nics.filter((nic) => !read.includes(nic)),
+      (names) => `no error counters from ${names}`,
+      USE_A_SNAPSHOT,
+    ),
+  ];
+}
+
+function judgePort(nic: NicDevice, port: RdmaPort, baseline?: Baseline | null): Verdict[] {
+  const earlier = baseline?.device(nic)?.nic?.ports.find((it) => it.port === port.port)?.errors;
+  const hours = (baseline?.elapsedSeconds ?? 0) / 3600;
+  const grown: string[] = [];
+  const high: string[] = [];
+  for (const [name, { total, perHour }] of Object.entries(LIMITS)) {
+    const [count = 0, before] = [port.errors?.[name], earlier?.[name]];
+    if (before !== undefined && growth(count, before) > perHour * hours) {
+      grown.push(`${name} by ${grouped(growth(count, before))}`);
+    } else if (count > total && (before === undefined || count === SATURATED[name])) {
+      high.push(`${name} ${count === SATURATED[name] ? "at least " : ""}${grouped(count)}`);
+    }
+  }
+  if (grown.length > 0) {
+    const message = `the errors of ${nic.name} have grown since the baseline: ${listed(grown)}`;
+    return [
+      verdict("fail", [nic], message, "clean or replace the cable, then try another switch port"),
+    ];
+  }
+  const fix = "see with --baseline whether they rise; if so, clean or replace the cable";
+  return high.length === 0
+    ? []
+    : [verdict("warn", [nic], `${nic.name} has had errors: ${listed(high)}`, fix)];
+}

@@ -1,0 +1,43 @@
+/** Judges the error counters of a GPU's NVLinks. */
+import type { GpuDevice } from "../../model/machine.ts";
+import { type Baseline, growth } from "./baseline.ts";
+import { describeExcess, type Verdict, verdict } from "./finding.ts";
+
+/** A recovery retrains the link, so even one is too many. */
+const TOLERATED = { recovery: 0, failed_recovery: 0, packet: 0, crc: 100, replay: 100 };
+type Counter = keyof typeof TOLERATED;
+
+/** After error correction. Source: DCGM's health watch. */
+const MAX_BIT_ERROR_RATE = 1e-12;
+
+const RESEAT = "power-cycle the node; if they come back, reseat the GPU or its tray";
+
+export function judgeNvlinkErrors(device: GpuDevice, baseline?: Baseline | null): Verdict[] {
+  const now = device.gpu.nvlink?.errors;
+  if (!now) return [];
+  const links = `the NVLinks of ${device.name}`;
+  if ((now.bit_error_rate ?? 0) > MAX_BIT_ERROR_RATE) {
+    const message = `${links} have a bit error rate of ${now.bit_error_rate} after correction`;
+    return [verdict("fail", [device], message, RESEAT)];
+  }
+  const before = baseline?.device(device)?.gpu?.nvlink?.errors;
+  const grown = (name: Counter) => growth(now[name] ?? 0, before?.[name]);
+  const excess = describeExcess(TOLERATED, {
+    recovery: grown("recovery"),
+    failed_recovery: grown("failed_recovery"),
+    packet: grown("packet"),
+    crc: grown("crc"),
+    replay: grown("replay"),
+  });
+  if (!excess) return [];
+  return [
+    before
+      ? verdict("fail", [device], `${links} have had errors since the baseline: ${excess}`, RESEAT)
+      : verdict(
+        "warn",
+        [device],
+        `${links} have had errors: ${excess}`,
+        "see with --baseline whether they rise",
+      ),
+  ];
+}

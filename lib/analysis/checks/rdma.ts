@@ -1,0 +1,80 @@
+/** The host's settings that RDMA between GPUs depends on. */
+import { commonest, present } from "../../base/lists.ts";
+import { VENDOR } from "../../base/pci_ids.ts";
+import { counted } from "../../base/words.ts";
+import { mayBeNvidia } from "../../model/devices.ts";
+import type { NicDevice } from "../../model/machine.ts";
+import type { Topology } from "../topology.ts";
+import { usableNics } from "../usable_nics.ts";
+import { drivenGpus } from "./driver.ts";
+import { findingForAll, orPass, USE_A_SNAPSHOT, type Verdict, verdict } from "./finding.ts";
+
+/** What DMA-BUF needs beside the open kernel module. Source: NVIDIA's GPU Operator guide. */
+const DMA_BUF = { kernel: 512, capability: 75 };
+
+/** EFA and Slingshot reach a GPU's memory through their own drivers. */
+const OWN_WAY: readonly (number | null)[] = [VENDOR.amazon, VENDOR.cray];
+
+export function checkGpuDirect(topology: Topology): Verdict[] {
+  const { machine } = topology;
+  const gpus = drivenGpus(machine).filter((it) =>
+    mayBeNvidia(it) && !it.model?.includes("GeForce")
+  );
+  const nics = usableNics(topology).filter(({ vendorId }) => !OWN_WAY.includes(vendorId));
+  if (gpus.length === 0 || nics.length === 0) return [];
+
+  const { peerMemory, openKernelModule, kernel } = machine.host;
+  const [, major, minor] = /^(\d+)\.(\d+)/.exec(kernel ?? "") ?? [];
+  const needs = [
+    openKernelModule,
+    major === undefined ? null : Number(major) * 100 + Number(minor) >= DMA_BUF.kernel,
+    gpus.every(({ gpu }) => (gpu.capability ?? Infinity) >= DMA_BUF.capability),
+  ];
+  if (peerMemory) return orPass([], "GPUDirect RDMA can use nvidia-peermem");
+  if (needs.every(Boolean)) return orPass([], "GPUDirect RDMA can use DMA-BUF");
+  if (peerMemory === null || !needs.includes(false)) {
+    return [verdict("unknown", [], "the kernel's modules are unknown", USE_A_SNAPSHOT)];
+  }
+  return [verdict(
+    "warn",
+    [],
+    "there is no way to do GPUDirect RDMA, so traffic between nodes goes through host memory",
+    "run `modprobe nvidia-peermem`, or use NVIDIA's open kernel module on Linux 5.12 or later",
+  )];
+}
+
+export function checkRoce(topology: Topology): Verdict[] {
+  const portOf = ({ nic }: NicDevice) =>
+    nic.ports.find(({ state, linkLayer }) => state === "active" && linkLayer === "Ethernet");
+  const paired = new Set(topology.pairing.nicOf.values());
+  const nics = usableNics(topology).filter((nic) => portOf(nic) && paired.has(nic));
+  if (nics.length === 0) return [];
+  // A container sees only the addresses of its own network.
+  const hasGid = (nic: NicDevice) =>
+    portOf(nic)?.hasRoutableGid ||
+    (topology.machine.host.container ? null : portOf(nic)?.hasRoutableGid ?? null);
+  const mtuOf = ({ nic }: NicDevice) => nic.interfaces[0]?.mtu ?? null;
+  const usual = commonest(present(nics.map(mtuOf)));
+  return orPass([
+    ...findingForAll(
+      "warn",
+      nics.filter((nic) => hasGid(nic) === false),
+      (names) => `${names}: no RoCE v2 GID but a link-local one, so NCCL cannot route through it`,
+      "give the interface an IP address",
+    ),
+    ...[...Map.groupBy(nics, mtuOf)].flatMap(([mtu, own]) =>
+      findingForAll(
+        "warn",
+        mtu === null || mtu === usual ? [] : own,
+        (names) => `the MTU of ${names} is ${mtu}; its siblings have ${usual}`,
+        "set one MTU on every RoCE interface and switch port",
+      )
+    ),
+    ...findingForAll(
+      "unknown",
+      nics.filter((nic) => hasGid(nic) === null),
+      (names) => `the GIDs of ${names} are unknown`,
+      `${USE_A_SNAPSHOT}, outside any container`,
+    ),
+  ], `${counted(nics.length, "RoCE port")} with an address`);
+}

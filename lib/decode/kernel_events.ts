@@ -1,0 +1,85 @@
+/** Folds the lines of a kernel's log into events, and tells which of them are history. */
+import type { BusId } from "../base/bus_id.ts";
+import { enforce } from "../base/limits.ts";
+import { grouped } from "../base/units.ts";
+import type { KernelEvent, KernelLog } from "../model/kernel_log.ts";
+import { type KernelLine, repeatKey } from "../snapshot/kernel_lines.ts";
+
+export interface Moment {
+  /** For people. */
+  readonly time: string | null;
+  /** On any one clock. */
+  readonly seconds: number | null;
+}
+
+export function afterBoot(seconds: number): Moment {
+  return { time: `${grouped(Math.floor(seconds))} s after boot`, seconds };
+}
+
+type Entry = Omit<KernelEvent, "ageSeconds"> & Moment;
+
+export class EventFolder {
+  /** The GPUs that the log names since the last boot, with their UUIDs. */
+  readonly gpus = new Map<BusId, string | null>();
+  readonly #history = new Map<string, Entry>();
+  readonly #current = new Map<BusId, Map<string, Entry>>();
+  #hasSeenDriverLoad = false;
+  #events = 0;
+
+  add(line: KernelLine, moment: Moment, repeats = 1): void {
+    switch (line.kind) {
+      case "boot":
+        this.gpus.clear();
+        this.#hasSeenDriverLoad = true;
+        return this.#close([...this.#current.keys()], "reboot", () => true);
+      case "driver-loaded":
+        this.#hasSeenDriverLoad = true;
+        return this.#close(
+          [...this.#current.keys()],
+          "driver-reload",
+          ({ kind }) => kind !== "aer",
+        );
+      case "gpu-started":
+        this.gpus.set(line.busId, line.uuid);
+        // falls through: the driver prints that line again only after the GPU has started again.
+      case "gpu-recovered":
+        return this.#close(
+          [line.busId],
+          "gpu-reset",
+          ({ kind }) => kind === "xid" || kind === "init-failed",
+        );
+    }
+    if (line.kind === "xid" || line.kind === "init-failed") {
+      this.gpus.set(line.busId, this.gpus.get(line.busId) ?? null);
+    }
+    const own = this.#current.get(line.busId) ?? new Map<string, Entry>();
+    this.#current.set(line.busId, own);
+    const key = repeatKey(line);
+    if (!own.has(key) && !this.#history.has(key)) enforce("kinds of kernel event", ++this.#events);
+    own.set(key, { ...line, ...moment, before: null, count: (own.get(key)?.count ?? 0) + repeats });
+  }
+
+  /** `start` is `null` for a log that goes back to the boot. */
+  finish(start: string | null, nowSeconds: number | null): KernelLog {
+    const current = [...this.#current.values()].flatMap((own) => [...own.values()]);
+    const events = [...this.#history.values(), ...current].map(({ seconds, ...event }) => ({
+      ...event,
+      ageSeconds: seconds === null || nowSeconds === null
+        ? null
+        : Math.max(0, nowSeconds - seconds),
+    }));
+    return { events, startsAt: this.#hasSeenDriverLoad ? null : start };
+  }
+
+  #close(busIds: readonly BusId[], before: Entry["before"], isEnded: (entry: Entry) => boolean) {
+    for (const busId of busIds) {
+      const own = this.#current.get(busId) ?? new Map<string, Entry>();
+      for (const [key, entry] of [...own].filter(([, entry]) => isEnded(entry))) {
+        const count = entry.count + (this.#history.get(key)?.count ?? 0);
+        this.#history.set(key, { ...entry, before, count });
+        own.delete(key);
+      }
+      if (own.size === 0) this.#current.delete(busId);
+    }
+  }
+}

@@ -1,0 +1,31 @@
+/** The records of /dev/kmsg that a snapshot has kept. */
+import { parseCount } from "../../base/units.ts";
+import type { Facts } from "../../model/facts.ts";
+import { Folder } from "../../snapshot/folder.ts";
+import { KMSG_RECORD, parseKernelLine, REPEATS } from "../../snapshot/kernel_lines.ts";
+import { KERNEL_LOG, type Snapshot, TOP } from "../../snapshot/snapshot.ts";
+import { afterBoot, EventFolder } from "../kernel_events.ts";
+
+export function decodeKernelLog(snapshot: Snapshot, uptimeSeconds: number | null): Facts {
+  const top = new Folder(snapshot, TOP);
+  const lines = top.text(KERNEL_LOG)?.split("\n");
+  if (!lines) {
+    const error = top.error(KERNEL_LOG);
+    const reason = error === "EPERM" || error === "EACCES"
+      ? "only root may read the kernel's log"
+      : error
+      ? `the kernel's log cannot be read: ${error}`
+      : "the kernel's log was not there to read";
+    return { sources: [], functions: [], gaps: [{ subject: "host", field: "kernel_log", reason }] };
+  }
+  const events = new EventFolder();
+  lines.forEach((record, at) => {
+    const [, , , microseconds, text = ""] = KMSG_RECORD.exec(record) ?? [];
+    const line = parseKernelLine(text);
+    const repeats = parseCount(lines[at + 1]?.split(REPEATS)[1]) ?? 1;
+    if (line) events.add(line, afterBoot(Number(microseconds) / 1e6), repeats);
+  });
+  const [, , sequence = "0", microseconds] = KMSG_RECORD.exec(lines[0] ?? "") ?? [];
+  const start = sequence === "0" ? null : afterBoot(Number(microseconds) / 1e6).time;
+  return { sources: [], functions: [], kernelLog: events.finish(start, uptimeSeconds) };
+}

@@ -1,0 +1,22 @@
+import type { BusId } from "../base/bus_id.ts";
+
+/** All the lines of the kernel's log that say one thing of one device. */
+export interface KernelEvent {
+  readonly kind: "xid" | "sxid" | "init-failed" | "aer";
+  readonly busId: BusId;
+  readonly code: number | null;
+  readonly severity: "fatal" | "non-fatal" | "correctable" | null;
+  readonly count: number;
+  /** Of the last one, as the log gives it. */
+  readonly time: string | null;
+  /** Before the end of the log or the capture. A report does not keep it. */
+  readonly ageSeconds: number | null;
+  /** What has happened since, and makes it history. */
+  readonly before: "reboot" | "driver-reload" | "gpu-reset" | null;
+}
+
+export interface KernelLog {
+  readonly events: readonly KernelEvent[];
+  /** The time of its first line, when it does not go back to the loading of the driver. */
+  readonly startsAt: string | null;
+}

@@ -1,0 +1,104 @@
+/** `topo check` for Nagios, node-problem-detector and test pipelines. */
+import { type Finding, STATUSES } from "../analysis/checks/finding.ts";
+import type { Health } from "../analysis/checks/run.ts";
+import { present, unique } from "../base/lists.ts";
+import { listed } from "../base/words.ts";
+import type { Host } from "../model/machine.ts";
+import { tally } from "./health.ts";
+import { element } from "./markup.ts";
+import { printable } from "./printable.ts";
+import { hostTitle } from "./text/cells.ts";
+
+export interface Monitor {
+  readonly exitCodes: Readonly<Record<Health["verdict"], number>>;
+  write(health: Health): string;
+  writeError(message: string): string;
+}
+
+const describe = ({ check, message }: Finding) => `${check}: ${message}`;
+
+/** The problems, with first the one that decides the verdict. */
+function problemsOf({ findings, verdict }: Health): Finding[] {
+  return findings.filter(({ status }) => status !== "pass" && status !== "info")
+    .sort((a, b) => +(b.status === verdict) - +(a.status === verdict));
+}
+
+const NAGIOS_WORDS = { pass: "OK", warn: "WARNING", fail: "CRITICAL", unknown: "UNKNOWN" };
+
+/** A `|` would start the performance data. */
+const nagiosText = (text: string): string => printable(text).replaceAll("|", "/");
+
+function nagios(health: Health): string {
+  const { findings, verdict } = health;
+  const problems = problemsOf(health);
+  const more = problems.length > 1 ? ` (+${problems.length - 1} more)` : "";
+  const summary = problems[0] && verdict !== "pass"
+    ? nagiosText(describe(problems[0])).slice(0, 120) + more
+    : tally(findings);
+  const counts = STATUSES.map((status) =>
+    `${status}=${findings.filter((it) => it.status === status).length}`
+  );
+  return [
+    `TOPO ${NAGIOS_WORDS[verdict]} - ${summary} | ${counts.join(" ")}`,
+    ...problems.map((finding) => `${finding.status}: ${nagiosText(describe(finding))}`),
+    "",
+  ].join("\n");
+}
+
+/** node-problem-detector cuts its message at this many bytes, in the middle of a letter or not. */
+const NPD_BYTES = 80;
+
+function npdLine(text: string): string {
+  const ascii = printable(text).replace(/[^ -~]/g, "?");
+  return `${ascii.length < NPD_BYTES ? ascii : `${ascii.slice(0, NPD_BYTES - 4)}...`}\n`;
+}
+
+/** Sources: the Monitoring Plugins' guidelines, and node-problem-detector's custom plugin monitor. */
+export const MONITORS: Readonly<Record<string, Monitor>> = {
+  nagios: {
+    exitCodes: { pass: 0, warn: 1, fail: 2, unknown: 3 },
+    write: nagios,
+    writeError: (message) => `TOPO UNKNOWN - ${nagiosText(message)}\n`,
+  },
+  npd: {
+    exitCodes: { pass: 0, warn: 0, fail: 1, unknown: 2 },
+    write(health) {
+      const [worst] = problemsOf(health);
+      return npdLine(worst && health.verdict !== "pass" ? describe(worst) : tally(health.findings));
+    },
+    writeError: npdLine,
+  },
+};
+
+/** One test case for each check. A check that could not run is skipped. */
+export function healthJunit(host: Host, { findings, notChecked, strict }: Health): string {
+  const all = [
+    ...findings,
+    ...notChecked.filter(({ check }) => !findings.some((it) => it.check === check))
+      .map(({ check, reason, fix }) => ({ check, status: "unknown", message: reason, fix })),
+  ];
+  const cases = [...Map.groupBy(all, ({ check }) => check)].map(([name, own]) => {
+    const failed = own.filter(({ status }) => status === "fail" || (strict && status === "warn"));
+    const unknown = own.filter(({ status }) => status === "unknown");
+    const outcome = failed.length > 0 ? "failure" : unknown.length > 0 ? "skipped" : null;
+    const reasons = failed.length > 0 ? failed : unknown;
+    const body = present([
+      outcome && element(
+        outcome,
+        { message: reasons.map(({ message }) => message).join("; ") },
+        listed(unique(present(reasons.map(({ fix }) => fix)))),
+      ),
+      element(
+        "system-out",
+        {},
+        own.map(({ status, message }) => `${status}: ${message}`).join("; "),
+      ),
+    ]);
+    return { outcome, markup: element("testcase", { classname: "topo.check", name }, body) };
+  });
+  const count = (outcome: string) => cases.filter((it) => it.outcome === outcome).length;
+  const totals = { tests: cases.length, failures: count("failure"), errors: 0 };
+  const attributes = { name: hostTitle(host), ...totals, skipped: count("skipped") };
+  const suite = element("testsuite", attributes, cases.map(({ markup }) => markup));
+  return `<?xml version="1.0" encoding="UTF-8"?>\n${element("testsuites", totals, [suite]).xml}\n`;
+}
