@@ -119,6 +119,9 @@ const AMD: readonly Row[] = [
   ["AMD Instinct MI325X", [0x74a5], /\bMI325X\b/, { gfx: "gfx942", xgmiGbytesPerSec: 64 }],
 ];
 
+/** Of the V100, A100 and H100 boards. Source: pci.ids. */
+export const NVSWITCH_IDS: readonly number[] = [0x1ac2, 0x1af1, 0x22a3];
+
 const products = (vendorId: number, rows: readonly Row[]): GpuProduct[] =>
   rows.map(([name, ids, pattern, extras]) => ({ name, vendorId, ids, pattern, ...extras }));
 

@@ -1,4 +1,4 @@
-import { present } from "../base/lists.ts";
+import { present, unique } from "../base/lists.ts";
 import { FORMATS } from "../decode/formats.ts";
 import { bold, definitions, type Line, sections, wrap } from "../report/text/lines.ts";
 import type { Output } from "./output.ts";
@@ -13,6 +13,13 @@ import {
 
 const EXIT_CODES = "0 done; 1 the answer is no; 2 bad arguments or input; " +
   "3 a check could not run; 70 a bug in topo";
+
+const INPUTS = [
+  ...unique(FORMATS.map(({ madeBy }) => madeBy)),
+  "nvidia-bug-report.log.gz",
+  "an unpacked sosreport",
+  "a folder that holds sys",
+];
 
 export function helpText(command: Command): Output {
   const { name, summary, operands, options, readsMachine, examples } = command;
@@ -37,7 +44,7 @@ export function helpText(command: Command): Output {
         "Which machine (this one, by default)",
         readsMachine ? MACHINE_OPTIONS.map(optionRow) : [],
       ),
-      isTop ? [bold("Inputs"), ...FORMATS.flatMap(({ madeBy }) => wrap(madeBy, width, "  "))] : [],
+      isTop ? [bold("Inputs"), ...wrap(INPUTS.join("; "), width, "  ")] : [],
       [bold("Examples"), ...examples.map((example) => `  ${example}`)],
       isTop ? wrap(EXIT_CODES, width, bold("Exit codes: ")) : [],
     );

@@ -14,6 +14,10 @@ export interface Format {
   starts(line: string, next: string, command: string): boolean;
   /** Where other texts begin alike: a line that this format must also have. */
   readonly signature?: RegExp;
+  /** Lines that stay its own once it has begun, although another format could begin there. */
+  readonly keeps?: RegExp;
+  /** Each of its outputs is decoded by itself, though one host has several in one file. */
+  readonly isSeparate?: boolean;
   /** Gets all the lines of this format that one host has in one file. */
   decode(lines: readonly string[], command: string): Facts | Snapshot;
 }

@@ -25,3 +25,6 @@ export function parseLinkWidth(text: string | null | undefined): number | null {
 export function linkGeneration(number: number | null): number | null {
   return number !== null && gtPerSecOf(number) !== null ? number : null;
 }
+
+/** A GPU keeps its link at full speed down to performance state P2. */
+export const isAwakeState = (performanceState: number): boolean => performanceState <= 2;

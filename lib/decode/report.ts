@@ -54,6 +54,8 @@ export function decodeReport(json: { schema_version: unknown }): Facts {
       memoryBytes: node.memory_bytes,
       distances: node.distances,
     })),
+    allNumaNodes: report.numa_nodes.length > 0 &&
+      report.sources.some(({ name }) => /^(?:sysfs|hwloc|lscpu|numactl)$/.test(name)),
     sockets: report.sockets.map((socket) => ({ ...socket, cpus: cpusOf(socket.cpus) ?? [] })),
     functions: [
       ...report.bridges.map((bridge): FunctionFacts => ({

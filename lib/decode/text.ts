@@ -2,8 +2,28 @@
 import { InputError } from "../base/errors.ts";
 import { enforce } from "../base/limits.ts";
 
+/** Where each kind of archive has its mark, and the command that unpacks it. */
+const ARCHIVES = [
+  [257, "ustar", "a tar archive", "tar -xf"],
+  [1, "7zXZ", "compressed with xz", "tar -xf FILE` or `xz -d"],
+  [0, "BZh9", "compressed with bzip2", "tar -xf FILE` or `bunzip2"],
+  [0, "\x28\xb5\x2f\xfd", "compressed with zstd", "tar -xf FILE` or `unzstd"],
+  [0, "PK\x03\x04", "a zip archive", "unzip"],
+] as const;
+
+function refuseArchive(bytes: Uint8Array): void {
+  const head = String.fromCharCode(...bytes.subarray(0, 300));
+  const [, , kind, command] = ARCHIVES.find(([at, mark]) => head.startsWith(mark, at)) ?? [];
+  if (kind) {
+    throw new InputError(
+      `this is ${kind}; unpack it with \`${command} FILE\`, and give the result`,
+    );
+  }
+}
+
 /** UTF-8, or the UTF-16 that PowerShell and Notepad write. */
 export function textOf(bytes: Uint8Array): string {
+  refuseArchive(bytes);
   const [first, second] = bytes;
   const isLittle = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
   const isBig = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0);
@@ -29,4 +49,10 @@ export function linesOf(text: string): string[] {
 /** The number of the last line that has anything on it. */
 export function lastLine(lines: readonly string[]): number {
   return lines.findLastIndex((line) => line.trim() !== "") + 1;
+}
+
+export function expandTabs(line: string): string {
+  return line.includes("\t")
+    ? line.split("\t").reduce((done, part) => done.padEnd((done.length | 7) + 1) + part)
+    : line;
 }

@@ -80,6 +80,7 @@ export const GPU_FACTS = {
       read: ([major, minor]) => parseCapability(`${major}.${minor}`) || null,
       isBasic: true,
     },
+    smi: { path: /^compute_cap$/ },
   }),
   memoryBytes: fact(bytes, "shape", "The size of its memory.", {
     title: "memory",

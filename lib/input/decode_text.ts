@@ -4,6 +4,7 @@ import type { Format } from "../decode/format.ts";
 import { FORMATS, LOOK_ALIKES } from "../decode/formats.ts";
 import { linesOf, textOf } from "../decode/text.ts";
 import { TOPO_JSON } from "../decode/topo_json.ts";
+import { splitBugReport } from "./containers/bug_report.ts";
 import { splitByHost } from "./containers/hosts.ts";
 import { splitAtPrompts, unquote } from "./containers/ticket.ts";
 import { type Part, snapshotPart } from "./part.ts";
@@ -20,14 +21,13 @@ export function decodeFile(origin: string, bytes: Uint8Array, command = ""): Par
   const lines = linesOf(text);
   const whole = unquote({ ...file, lines, lineNumbers: lines.map((_, at) => at + 1) });
   const startsFormat = (line: string, next: string) => formatAt(line, next, "") !== undefined;
-  const parts = splitByHost(whole, startsFormat).flatMap(decodeOneHost);
+  const sections = splitBugReport(whole) ??
+    splitByHost(whole, startsFormat).flatMap((it) => splitBugReport(it) ?? it);
+  const parts = sections.flatMap(decodeOneHost);
   if (parts.length > 0) return parts;
 
   const [, advice] = LOOK_ALIKES.find(([pattern]) => lines.some((it) => pattern.test(it))) ?? [];
-  const accepted = FORMATS.map(({ madeBy }) => madeBy).join("; ");
-  throw new InputError(
-    advice ?? `not a format that topo reads; it takes the output of ${accepted}`,
-  );
+  throw new InputError(advice ?? "not a format that topo reads; `topo --help` lists those");
 }
 
 function formatAt(line: string, next: string, command: string): Format | undefined {
@@ -35,12 +35,14 @@ function formatAt(line: string, next: string, command: string): Format | undefin
 }
 
 function decodeOneHost(section: Section): Part[] {
-  const found = Map.groupBy(splitAtPrompts(section).flatMap(splitByFormat), ([format]) => format);
-  return [...found].flatMap(([format, runs]) => {
-    const [first, ...rest] = runs.map(([, run]) => run)
-      .filter(({ lines }) => lines.some((line) => format.signature?.test(line) ?? true));
-    return first ? [decodeSection(format, concatenate(first, rest))] : [];
-  });
+  const runs = splitAtPrompts(section).flatMap(splitByFormat)
+    .filter(([{ signature }, { lines }]) =>
+      !signature || lines.some((line) => signature.test(line))
+    );
+  const groups = Map.groupBy(runs, ([format, run]) => format.isSeparate ? run : format);
+  return [...groups.values()].flatMap(([first, ...rest]) =>
+    first ? [decodeSection(first[0], concatenate(first[1], rest.map(([, run]) => run)))] : []
+  );
 }
 
 function splitByFormat(section: Section): [Format, Section][] {
@@ -48,8 +50,10 @@ function splitByFormat(section: Section): [Format, Section][] {
   const starts: { format: Format; at: number }[] = [];
   const filled = lines.flatMap((line, at) => /\S/.test(line) ? [at] : []);
   filled.forEach((at, index) => {
-    const format = formatAt(lines[at] ?? "", lines[filled[index + 1] ?? -1] ?? "", command);
-    if (format && format !== starts.at(-1)?.format) starts.push({ format, at });
+    const [line = "", current] = [lines[at], starts.at(-1)?.format];
+    if (current?.keeps?.test(line)) return;
+    const format = formatAt(line, lines[filled[index + 1] ?? -1] ?? "", command);
+    if (format && format !== current) starts.push({ format, at });
   });
   return starts.map(({ format, at }, index) => [format, slice(section, at, starts[index + 1]?.at)]);
 }

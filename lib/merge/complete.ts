@@ -12,7 +12,7 @@ import { nameByIds } from "../catalog/vendors.ts";
 import { valuesOf } from "../facts/fact.ts";
 import { GPU_FACTS } from "../facts/gpu.ts";
 import { NIC_FACTS } from "../facts/nic.ts";
-import { type FunctionFacts, nvlinkWith, type Ref } from "../model/facts.ts";
+import { type FunctionFacts, isCutName, nvlinkWith, type Ref } from "../model/facts.ts";
 import type { Bridge, Device, Gpu, Nic, NumaNode, Nvlink, PciFunction } from "../model/machine.ts";
 import type { Listed } from "./naming.ts";
 
@@ -21,7 +21,8 @@ export interface MergeContext {
   readonly nameOf: (ref: Ref) => string | null;
   readonly cpuNodes: readonly NumaNode[];
   readonly allNumaNodes: boolean;
-  readonly hasNvswitch: boolean;
+  /** Their names. */
+  readonly nvswitches: ReadonlySet<string>;
 }
 
 /** Builds each bridge once, on the way up from the devices, so that unused ones never appear. */
@@ -104,7 +105,8 @@ export function completeDevice(listed: Listed, context: MergeContext): Device {
     vendorId,
     name,
     kind,
-    model: facts.model ?? catalogName ?? facts.description ?? nameByIds(vendorId, facts.deviceId),
+    model: facts.model ?? (isCutName(facts) ? null : catalogName) ?? facts.description ??
+      nameByIds(vendorId, facts.deviceId),
     driver: facts.driver ?? null,
     unbound: !facts.driver && facts.unbound === true,
     sysfsPath: facts.sysfsPath ?? null,
@@ -161,11 +163,12 @@ function completeGpu(
 
 function completeNvlink(nvlink: Nvlink<Ref>, context: MergeContext): Nvlink {
   const total = (peers: Nvlink<Ref>["direct"]) => sum(peers.map(({ links }) => links));
-  const direct = withPeerNames(nvlink.direct, context);
-  const toOther = nvlink.toOther + total(nvlink.direct) - total(direct);
+  const named = withPeerNames(nvlink.direct, context);
+  const direct = named.filter(({ peer }) => !context.nvswitches.has(peer));
+  const toOther = nvlink.toOther + total(nvlink.direct) - total(named);
   // On a board with NVSwitches, every link of a GPU ends at one.
   const unplaced = Math.max(0, nvlink.active - total(direct) - nvlink.toSwitch - toOther);
-  const toSwitch = nvlink.toSwitch + (context.hasNvswitch ? unplaced : 0);
+  const toSwitch = nvlink.toSwitch + (context.nvswitches.size > 0 ? unplaced : 0);
   return { ...nvlink, direct, toSwitch, toOther };
 }
 

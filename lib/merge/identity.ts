@@ -7,6 +7,7 @@ import { rowsOf } from "../facts/fact.ts";
 import { GPU_FACTS } from "../facts/gpu.ts";
 import { REDACTED_HOST } from "../facts/host.ts";
 import { NIC_FACTS } from "../facts/nic.ts";
+import { isIntegratedDisplay } from "../model/devices.ts";
 import { type FunctionFacts, type GapFacts, kindFrom } from "../model/facts.ts";
 import { type Claim, conflict, type Input } from "./input.ts";
 
@@ -45,11 +46,13 @@ export function identityConflict(first: Claim, second: Claim): Omit<GapFacts, "s
 export function checkOneMachine(inputs: readonly Input[]): GapFacts[] {
   const listings = inputs.map((input) => {
     const functions = input.facts.flatMap(({ functions }) => functions);
-    const gpus = functions.filter((it) => kindFrom(it) === "gpu" && typeof it.busId === "number");
+    // The display engine of an Intel CPU is a GPU only to a source that gives its class.
+    const gpus = functions.filter((it) =>
+      kindFrom(it) === "gpu" && typeof it.busId === "number" && !isIntegratedDisplay(it)
+    );
     return {
       input,
       gpus: Map.groupBy(gpus, ({ busId }) => busId),
-
       isWhole: gpus.length > 0 && input.facts.some(({ coverage }) => coverage === "bus"),
     };
   }).filter(({ gpus }) => gpus.size > 0);

@@ -6,7 +6,13 @@ import { isEmulatedBridge } from "../catalog/bridges.ts";
 import { valuesOf } from "../facts/fact.ts";
 import { HOST_FACTS } from "../facts/host.ts";
 import { aliasesOf, cpuNodes, pairKey } from "../model/devices.ts";
-import type { Facts, FunctionFacts, GapFacts, Ref } from "../model/facts.ts";
+import {
+  type Facts,
+  type FunctionFacts,
+  type GapFacts,
+  kindFrom,
+  type Ref,
+} from "../model/facts.ts";
 import type { Device, Machine, NumaNode, PcieClass } from "../model/machine.ts";
 import { BusRegistry } from "../model/registry.ts";
 import { BridgeBuilder, completeDevice } from "./complete.ts";
@@ -18,7 +24,7 @@ import { listDevices } from "./naming.ts";
 import { fill, reconcileFunction, reconcileHost } from "./reconcile.ts";
 
 export function merge(given: readonly Input[]): Machine {
-  const inputs = sortBy(given, ({ rank }) => [rank]);
+  const inputs = withoutHearsay(sortBy(given, ({ rank }) => [rank]));
   const all = inputs.flatMap(({ facts }) => facts);
   const gaps = checkOneMachine(inputs);
   const { matches, resolve, gaps: matchGaps } = matchFunctions(inputs);
@@ -39,7 +45,7 @@ export function merge(given: readonly Input[]): Machine {
     nameOf,
     cpuNodes: cpuNodes(numaNodes),
     allNumaNodes: all.some((facts) => facts.allNumaNodes),
-    hasNvswitch: listed.some(({ kind }) => kind === "nvswitch"),
+    nvswitches: new Set(listed.filter(({ kind }) => kind === "nvswitch").map(({ name }) => name)),
   };
   const devices = listed.map((device) => completeDevice(device, context));
   const bridges = context.bridges.all;
@@ -55,7 +61,12 @@ export function merge(given: readonly Input[]): Machine {
       // Hypervisors can hide their CPU flag, but not the bridges that they make up.
       virtualized: bridges.some(isEmulatedBridge) || (host.virtualized ?? null),
     },
-    sources: all.flatMap((facts) => facts.sources),
+    // A bug report has several parts of one kind.
+    sources: [
+      ...new Map(all.flatMap(({ sources }) => sources).map((it) => [JSON.stringify(it), it]))
+        .values(),
+    ],
+    allNumaNodes: context.allNumaNodes,
     numaNodes,
     sockets: all.find((facts) => facts.sockets?.length)?.sockets ?? [],
     devices,
@@ -70,6 +81,20 @@ export function merge(given: readonly Input[]): Machine {
       subject: nameOf(subject) ?? (typeof subject === "string" ? subject : formatBusId(subject)),
     })),
   };
+}
+
+function withoutHearsay(inputs: readonly Input[]): Input[] {
+  const showsGpus = inputs.flatMap(({ facts }) => facts).some((
+    { isHearsay, coverage, functions },
+  ) => !isHearsay && (coverage || functions.some((it) => kindFrom(it) === "gpu")));
+  const reason = "a kernel's log names only the GPUs that had events, and not their numbers";
+  const gaps = [{ subject: "devices", field: "list", reason }];
+  return inputs.map((input) => ({
+    ...input,
+    facts: input.facts.map((it) =>
+      !it.isHearsay ? it : showsGpus ? { ...it, functions: [] } : { ...it, gaps }
+    ),
+  }));
 }
 
 function claimsOn<T>(inputs: readonly Input[], read: (facts: Facts) => readonly T[]): Claim<T>[] {

@@ -4,6 +4,7 @@ import { enforce } from "../base/limits.ts";
 import { sortBy } from "../base/lists.ts";
 import type { DeviceKind } from "../base/pci_ids.ts";
 import { findNicProduct } from "../catalog/nics.ts";
+import { isIntegratedDisplay } from "../model/devices.ts";
 import { type FunctionFacts, kindFrom, type Ref, refOf } from "../model/facts.ts";
 
 export interface Listed {
@@ -77,7 +78,8 @@ function numberGpus(gpus: readonly FunctionFacts[]): Map<FunctionFacts, number> 
     return false;
   });
   let next = 0;
-  for (const facts of unnumbered) {
+  // CUDA does not count the display engine of the CPU.
+  for (const facts of sortBy(unnumbered, (it) => [Number(isIntegratedDisplay(it))])) {
     while (byNumber.has(next)) next++;
     byNumber.set(next, facts);
   }

@@ -11,7 +11,13 @@ import { GPU_FACTS } from "../facts/gpu.ts";
 import { HOST_FACTS } from "../facts/host.ts";
 import { NIC_FACTS } from "../facts/nic.ts";
 import type { Scalar } from "../facts/value_types.ts";
-import type { FunctionFacts, GapFacts, Ref, Some } from "../model/facts.ts";
+import {
+  type FunctionFacts,
+  type GapFacts,
+  isCutName,
+  type Ref,
+  type Some,
+} from "../model/facts.ts";
 import type { AerCounts, Host, Nvlink, RdmaPort } from "../model/machine.ts";
 import { identityConflict } from "./identity.ts";
 import { type Claim, conflict } from "./input.ts";
@@ -119,7 +125,8 @@ function combine(first: FunctionFacts, second: FunctionFacts): FunctionFacts {
   if (first.gpu && second.gpu) {
     both.gpu = fill({ ...first.gpu }, second.gpu);
     const [a, b] = [first.gpu.nvlink, second.gpu.nvlink];
-    if (a && b) both.gpu.nvlink = combineNvlink(a, b);
+    if (a && b) both.gpu.nvlink = combineNvlink(a, b, typeof both.busId === "number");
+    both.gpu.c2c ||= second.gpu.c2c;
   }
   return both;
 }
@@ -130,9 +137,11 @@ function combinePorts(first: readonly RdmaPort[], second: readonly RdmaPort[]) {
 }
 
 /** `nvidia-smi nvlink -s` knows each link's state, and a matrix knows where the links lead. */
-function combineNvlink(a: Nvlink<Ref>, b: Nvlink<Ref>): Nvlink<Ref> {
+function combineNvlink(a: Nvlink<Ref>, b: Nvlink<Ref>, hasBusIds = true): Nvlink<Ref> {
   const states = a.total !== null || b.total === null ? a : b;
-  const { direct, toSwitch, toOther } = a.direct.length + a.toSwitch > 0 ? a : b;
+  const hasEnds = a.toSwitch > 0 ||
+    a.direct.some(({ peer }) => hasBusIds || typeof peer === "string");
+  const { direct, toSwitch, toOther } = hasEnds ? a : b;
   const errors = a.errors ?? b.errors;
   return { ...states, direct, toSwitch: Math.min(toSwitch, states.active), toOther, errors };
 }
@@ -148,7 +157,7 @@ const counter = <T>(severity: (value: T) => number): Rule<T> => (
 /** Goes over the fields on which inputs can disagree. */
 function settle(merged: FunctionFacts, judge: Judge<FunctionFacts>): FunctionFacts {
   const productOf = (it: FunctionFacts) =>
-    findGpuProduct({ ...it, model: it.model ?? it.description })?.name;
+    isCutName(it) ? null : findGpuProduct({ ...it, model: it.model ?? it.description })?.name;
   judge.decide((it) => it.deviceId, { field: "pci.device_id", show: (id) => hex(id, 4) });
   judge.decide((it) => it.numaNode, { field: "numa_node", show: same });
   const product = judge.decide(productOf, { field: "model", show: same });

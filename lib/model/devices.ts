@@ -31,8 +31,10 @@ export function computeGpus(machine: Machine): GpuDevice[] {
   return minBy(vendors, ([id, gpus]) => [-gpus.length, id === VENDOR.nvidia ? 0 : 1])?.[1] ?? [];
 }
 
-export function isIntegratedDisplay({ vendorId, busId }: Device): boolean {
-  return vendorId === VENDOR.intel && busId !== null && formatBusId(busId) === "0000:00:02.0";
+export function isIntegratedDisplay(
+  { vendorId, busId }: Partial<Pick<Device, "vendorId" | "busId">>,
+): boolean {
+  return vendorId === VENDOR.intel && !!busId && formatBusId(busId) === "0000:00:02.0";
 }
 
 /** Some sources leave the vendor out; theirs are taken for NVIDIA's unless they show AMD's. */
@@ -107,8 +109,10 @@ export function aliasesOf({ gpu, nic }: Device): string[] {
 }
 
 /** Whether any source is of a kind that would show a GPU, if there were one. */
-export function showsGpus({ sources }: Machine): boolean {
-  return sources.some(({ name, status }) =>
-    status !== "error" && !/^(?:kernel-log|ib|lscpu|numactl|uname)/.test(name)
-  );
+export function showsGpus({ sources, devices }: Machine): boolean {
+  return devices.some(isGpu) ||
+    sources.some(({ name, status }) =>
+      status !== "error" &&
+      !/^(?:kernel-log|ib|lscpu|numactl|uname|cpuinfo|sosreport|collect_env|nvidia-)/.test(name)
+    );
 }

@@ -53,6 +53,8 @@ export interface Facts {
   readonly allNumaNodes?: boolean;
   readonly sockets?: readonly Socket[];
   readonly functions: readonly FunctionFacts[];
+  /** Its functions may have gone since, and count only where no other source shows a GPU. */
+  readonly isHearsay?: boolean;
   readonly kernelLog?: KernelLog | null;
   readonly clock?: Clock;
   readonly classes?: readonly StatedClass[];
@@ -87,4 +89,9 @@ export function nvlinkWith<Peer = Ref>(known: Partial<Nvlink<Peer>>): Nvlink<Pee
 export function nvlinkDomain(uuid: string, clique: string): Gpu["nvlinkDomain"] {
   const isSet = /^[\da-f-]{36}$/.test(uuid) && /[^0-]/.test(uuid) && /^\d{1,10}$/.test(clique);
   return isSet ? { cluster_uuid: uuid, clique_id: Number(clique) } : null;
+}
+
+/** Whether all that is known of its product is a name that nvidia-smi's table has cut. */
+export function isCutName({ deviceId, model, description }: FunctionFacts): boolean {
+  return !deviceId && !model && Boolean(description?.endsWith("..."));
 }

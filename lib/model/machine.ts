@@ -17,6 +17,8 @@ export interface Machine {
   readonly host: Host;
   readonly sources: readonly Source[];
   readonly numaNodes: readonly NumaNode[];
+  /** Whether those are all its nodes, and not just the ones that its devices are on. */
+  readonly allNumaNodes: boolean;
   readonly sockets: readonly Socket[];
   /** GPUs by number, then the other kinds, each in bus order. */
   readonly devices: readonly Device[];

@@ -186,6 +186,7 @@ export const reportSchema = v.object({
   schema_version,
   host,
   sources: v.array(source),
+  next_command: described(maybe(v.string()), "The command whose output would add the most."),
   numa_nodes: v.array(numaNode),
   sockets: list(v.object({ id: count, cpus: cpuList, cores: v.nullable(small) })),
   devices: v.array(device),

@@ -20,6 +20,14 @@ const CASES = [
   ["check --from slow-nvml.json", 3, /still answering/],
   ["--from one-file.txt", 0, /^2 GPUs$/m],
   ["--from jira.txt", 0, /^3 GPUs$/m],
+  ["--from mp.txt", 0, /^GPU +NUMA +CPUs\n[^]*NVLinks are unknown/m],
+  ["--from glued.txt", 0, /^GPU2 +12 +1 +48-95,144-191$/m],
+  ["--from total.txt", 0, /12-23,36-47/, /24 CPUs|1 NUMA node/],
+  ["matrix --by p2p --from withp2p.txt", 0, /GPU0 +· +no/],
+  ["--from table.md", 0, /GPU1 +4 +0-19[^]*NV4/],
+  ["check --only gpu-lost --from lost.txt", 1, /FAIL +gpu-lost/],
+  ["--from grep.txt", 0, /^1 GPU\n[^]*x4 \(of x16\)/m],
+  ["--from lspci-wrapped.txt", 0, /^1 GPU$/m],
   ["capture --redact --from redact.json", 0, /"redacted":true/, /kestrel7|1f2e3d4c/],
 ];
 

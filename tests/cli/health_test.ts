@@ -14,7 +14,8 @@ cliTest("check's exit codes, in its own convention and in Nagios's", async (topo
     [`--from ${warning}`]: [0, 1, "WARNING"],
     [`--from ${warning} --strict`]: [1, 2, "CRITICAL"],
     "--demo hgx-h100-faults": [1, 2, "CRITICAL"],
-    "--demo hgx-h100-faults --skip pcie-width,nvlink --skip nic-port,acs": [0, 0, "OK"],
+    "--demo hgx-h100-faults --skip pcie-width,nvlink --skip nic-port,acs,gpu-memory,xid,gpu-recovery":
+      [0, 0, "OK"],
     "--demo hgx-h100-faults --only driver": [0, 0, "OK"],
     "--demo hgx-h100 --expect-gpus 9": [1, 2, "CRITICAL"],
     [`--demo dgx-a100 --expect ${warning}`]: [1, 2, "CRITICAL"],
@@ -39,7 +40,9 @@ cliTest(
       "FAIL",
       "FAIL",
       "FAIL",
+      "FAIL",
       "WARN",
+      "INFO",
     ]);
   },
 );
@@ -49,7 +52,7 @@ testWith(["xmllint"], "JUnit has a failed case for each failed check", async (to
   const names = await output(["xmllint", "--xpath", "//testcase[failure]/@name", "-"], {
     input: stdout,
   });
-  deepEqual(names.match(/(?<=")[\w-]+(?=")/g), ["pcie-width", "nvlink", "nic-port"]);
+  deepEqual(names.match(/(?<=")[\w-]+(?=")/g), ["gpu-memory", "pcie-width", "nvlink", "nic-port"]);
 });
 
 cliTest("diff exits 1 when the nodes differ", async (topo) => {
@@ -154,7 +157,7 @@ cliTest(
     }
     match(
       await wrapper("--demo hgx-h100-faults"),
-      /^update\nNodeName=n1\nState=drain\nReason=topo: pcie-width: the link of GPU3 is at x8.*more\)\n$/,
+      /^update\nNodeName=n1\nState=drain\nReason=topo: gpu-memory: GPU3 has had 2 uncorrectable .*more\)\n$/,
     );
   },
 );

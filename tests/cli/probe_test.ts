@@ -41,7 +41,7 @@ withStandIns("an old NVML costs only what it lacks", async (topo) => {
 withStandIns("a hang or a crash keeps what came before, and names the call", async (topo) => {
   const { args, env } = live(hgx());
   for (const [variable, status] of [["STANDIN_HANG", "timeout"], ["STANDIN_CRASH", "crashed"]]) {
-    for (const call of ["nvmlInit_v2", "nvmlDeviceGetNvLinkState"]) {
+    for (const call of ["nvmlInit_v2", "nvmlDeviceGetFieldValues"]) {
       const json = await topo.json(`${args} --timeout ${status === "timeout" ? 3 : 60}`, {
         env: { ...env, [variable]: call },
       });
@@ -89,10 +89,10 @@ withStandIns(
   async (topo) => {
     const { args, env } = live(demo("pcie-server"), { env: { CUDA_LONELY: "0" } });
     equal(source(await topo.json(args, { env }), "cudart").status, "skipped");
-    const { gpu } = device(await topo.json(`${args} --cuda`, { env }), "GPU0");
+    const { gpu } = device(await topo.json(`${args} --cuda --no-nvml`, { env }), "GPU0");
     deepEqual([gpu.cuda_ordinal, gpu.compute_capability, gpu.peer_access.toSorted()], [
       7,
-      "8.9",
+      "10.3",
       [1, 2, 3, 4, 5, 6].map((n) => `GPU${n}`),
     ]);
     equal(await topo.text(`arch ${args} --no-nvml`, { env }), "sm_103a\n");

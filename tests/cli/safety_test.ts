@@ -22,7 +22,7 @@ cliTest("past each limit the refusal names it, under a cap on memory", async (to
     range(count).map((n) => `<pci busid="${n.toString(16)}:00:00.0" class="${type}"/>`).join("");
   const inputs = [
     [gzipSync(new Uint8Array(300 * 2 ** 20)), /64 MiB/],
-    [`{"a":${"[".repeat(1e6)}`, /64 levels of nesting/],
+    [`{"snapshot_version":${"[".repeat(1e6)}`, /64 levels of nesting/],
     [`<system>${"<cpu>".repeat(1e6)}`, /64 levels of nesting/],
     [`<system><cpu numaid="0">${pci(16385, "0x088000")}</cpu></system>`, /16,384 PCI functions/],
     [`<system><cpu numaid="0">${pci(1025, "0x030200")}</cpu></system>`, /1,024 listed devices/],

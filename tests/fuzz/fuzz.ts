@@ -31,6 +31,7 @@ import { pathText } from "../../lib/report/text/path.ts";
 import { logText, solText } from "../../lib/report/text/speed.ts";
 import { treeText } from "../../lib/report/text/tree.ts";
 import { redact } from "../../lib/snapshot/redact.ts";
+import { CUSTOMER_FILES } from "../support/customer_files.ts";
 import { CORPUS, corpusFiles } from "../support/harness.ts";
 import { demo, fromText, report, snapshotText, topology } from "../support/machines.ts";
 import { ncclJson, ncclLog, PASTES } from "../support/samples.ts";
@@ -92,10 +93,13 @@ export async function loadTargets() {
   const snapshots = await Promise.all(simulated.map(snapshotText));
   const machines = [
     ...Object.values(PASTES),
+    ...Object.values(CUSTOMER_FILES),
     ...snapshots,
     ...await Promise.all(simulated.map(async (it) => JSON.stringify(await report(it)))),
     ...["hwloc-xml", "nccl-xml", "smi-topo", "smi-nvlink"].flatMap((folder) => read(folder)),
-    ...read("lspci", /vvv/),
+    ...["lspci", "lspci-tv", "amd-topo", "collect-env", "ibstat", "ibv-devinfo", "smi-plain"]
+      .flatMap((folder) => read(folder, /txt$/)),
+    ...read("kernel-log", /log$/),
   ];
   const options = { portable: false, ptx: true, toolkit: 1208 };
   const targets = [

@@ -48,6 +48,11 @@ record corrected topo check --json --only pcie-errors
 inject "$2" '\x10' '\0' # Data Link Protocol, which is fatal
 sleep 3
 record fatal topo check --json --only pcie-errors
+echo "NVRM: Xid (PCI:${1%.0}): 79, a line that any program can write" >/dev/kmsg
+
+record events topo --json
+echo "nobody:x:65534:65534::/:/bin/sh" >/etc/passwd
+record unprivileged su nobody -c "topo --json"
 echo 1 >"$devices/$3/remove"
 record removed topo check --json --expect-gpus 4 --only expect
 

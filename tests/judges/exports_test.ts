@@ -168,7 +168,7 @@ testWith(
     const input_series = [...metrics.matchAll(/^(topo_check_status.*) (\d)$/gm)].map((
       [, series, value],
     ) => ({ series, values: `${value}+0x20` }));
-    const exp_samples = ["nic-port", "nvlink", "pcie-width"].map((check) => ({
+    const exp_samples = ["gpu-memory", "nic-port", "nvlink", "pcie-width"].map((check) => ({
       labels: `{check="${check}"}`,
       value: 1,
     }));

@@ -1,6 +1,6 @@
 /** dist/topo on Debian's own kernel under QEMU, beside lspci and lstopo, with injected faults. */
 import { memoize } from "../../lib/base/lists.ts";
-import { deepEqual, equal, ok } from "../support/assert.ts";
+import { deepEqual, equal, match, ok } from "../support/assert.ts";
 import { Guest } from "../support/guest.ts";
 import { BINARY, testWith } from "../support/harness.ts";
 import { classesByBusId, fromText, toJson } from "../support/machines.ts";
@@ -99,4 +99,12 @@ inGuest("on a real kernel, check passes the links until errors are injected", (r
   deepEqual(failures(read, "fatal"), ["fail pcie-errors GPU0,GPU1", "warn pcie-errors GPU0"]);
   deepEqual(failures(read, "removed"), ["fail expect"]);
   deepEqual(["corrected", "fatal", "removed"].map((name) => +read(`${name}.exit`)), [0, 1, 1]);
+});
+
+inGuest("the real /dev/kmsg gives root the kernel's own lines, and others a reason", (read) => {
+  const kinds = JSON.parse(read("events")).kernel_log.events.map((it) => it.kind);
+  deepEqual([...new Set(kinds)], ["aer"]);
+  const { kernel_log, gaps } = JSON.parse(read("unprivileged"));
+  equal(kernel_log, null);
+  match(gaps.find(({ field }) => field === "kernel_log").reason, /root/);
 });

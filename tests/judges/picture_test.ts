@@ -12,9 +12,9 @@ const scene = async (machine) => sceneOf(await topology(machine));
 Deno.test("every device has a box, on the page and clear of the others", async () => {
   for (const name of DEMO_NAMES) {
     const found = await topology(demo(name));
-    const { branches, regions, width, height, anchors } = layOut(sceneOf(found));
+    const { branches, roots, width, height, anchors } = layOut(sceneOf(found));
     equal(anchors.size, found.machine.devices.filter(({ kind }) => kind !== "nvswitch").length);
-    const boxes = [...branches.map(({ box }) => box), ...regions.map(({ cpu }) => cpu)];
+    const boxes = [...branches, ...roots].map(({ box }) => box);
     ok(
       boxes.every((it) =>
         it.x > 0 && it.y > 0 && it.x + it.width < width && it.y + it.height < height

@@ -1,26 +1,10 @@
 import { deepEqual, equal, match, throws } from "../support/assert.ts";
 import { runChecks } from "../../lib/analysis/checks/run.ts";
 import { device, fromText, gap, ofKind, path, toJson } from "../support/machines.ts";
+import { eachLine, MANGLINGS } from "../support/manglings.ts";
 import { HWLOC, LSPCI, NCCL_XML, PASTES, SMI_NVLINK, SMI_TOPO } from "../support/samples.ts";
 
 const read = (...texts) => toJson(fromText(...texts));
-const eachLine = (change) => (text) =>
-  text.replace(/^.*\n/gm, (line) => `${change(line.slice(0, -1))}\n`);
-const utf16 = (text) => new Uint8Array(Uint16Array.from(text, (char) => char.charCodeAt(0)).buffer);
-
-const MANGLINGS = {
-  "no final newline": (text) => text.trimEnd(),
-  CRLF: eachLine((line) => `${line}\r`),
-  "a BOM": (text) => `\ufeff${text}`,
-  "UTF-16": (text) => utf16(`\ufeff${text}`),
-  "colour codes": eachLine((line) => `\x1b[4m${line}\x1b[0m`),
-  "tabs as spaces": (text) => text.replaceAll("\t", "    "),
-  "a prompt": (text) => `root@n1:~# show it\n${text}root@n1:~# `,
-  "a title and a fence": (text) => `## Our node\n\n\`\`\`text\n${text}\`\`\`\nAny ideas?\n`,
-  "trailing blanks": (text) => `${eachLine((line) => `${line}  `)(text)}\n\n`,
-  "pdsh's labels": eachLine((line) => `gpu-17: ${line}`),
-};
-
 const INPUTS = { ...PASTES, REPORT: `${JSON.stringify(read(LSPCI), null, 2)}\n` };
 
 for (const [name, text] of Object.entries(INPUTS)) {
@@ -107,9 +91,9 @@ Deno.test("inputs that contradict each other are reported", () => {
 
 Deno.test("input of another kind names the command to run, or the cause", () => {
   const refusals = [
-    ["-[0000:00]-+-00.0\n           \\-01.0\n", /sudo lspci -vvv/],
-    ["00:00.0 Host bridge: Intel Corporation Device 09a2\n", /sudo lspci -vvv/],
-    ["| NVIDIA-SMI 550.54  Driver Version: 550.54 |\n", /nvidia-smi topo -m/],
+    ["Machine (504GB total)\n", /lstopo --of xml/],
+    ["n1:7:7 [0] NCCL INFO Using network IB\n", /topo explain/],
+    ["0, NVIDIA A10\n", /without `noheader`/],
     ["", /empty/],
     [new Uint8Array([0x7f, 0x45, 0x4c, 0x46, 0, 0, 0, 0]), /binary/],
     ['{"snapshot_version": 2}', /version 2 is newer.*upgrade topo/],

@@ -36,7 +36,7 @@ Deno.test("pick weighs the ceiling, then degraded links, classes, NICs and index
 
 Deno.test("pick never takes a lost GPU or a dead NIC", async () => {
   equal(await picked(hgx((it) => it.gpus[0].lost = true), 7), "1,2,3,4,5,6,7");
-  const { nics } = await pick(demo("hgx-h100-faults"), 8);
+  const { nics } = await pick(hgx((it) => it.nics[7].nic.up = false), 8);
   equal(names(nics), [0, 1, 2, 3, 4, 5, 7].map((n) => `mlx5_${n}`).join());
   const found = await topology(hgx((it) => it.gpus[0].lost = true));
   throws(() => pickGpus(found, gpusOf(found.machine), 8), /7 can be used; GPU0 is lost/);

@@ -69,7 +69,8 @@ function judgeNvml(machine: Machine, gpus: readonly GpuDevice[]): Verdict[] {
   if (nvml?.status === "ok" && nvml.cause === "mismatch") {
     return [verdict("warn", [], `NVML: ${nvml.detail}`, nvml.fix)];
   }
-  if (nvml?.status === "ok" || nvml?.status === "partial") return [];
+  // With no GPU to show, the driver works and the GPUs do not.
+  if (nvml?.status === "ok" || nvml?.status === "partial" || nvml?.cause === "no-device") return [];
   if (!nvml || nvml.status === "skipped") {
     // nvidia-smi prints nothing without a working NVML.
     const sawSmi = machine.sources.some(({ name, status }) =>
@@ -89,7 +90,7 @@ function judgeNvml(machine: Machine, gpus: readonly GpuDevice[]): Verdict[] {
 /** What is wrong with a lost GPU, and the next step. */
 const LOSSES = {
   "off-the-bus": [
-    "has fallen off the bus",
+    "does not answer, as when it has fallen off the bus",
     "look for Xid 79 in dmesg and power-cycle the node; if it recurs, check the GPU's power",
   ],
   "needs-reset": ["needs a reset", "run `nvidia-smi --gpu-reset`, or reboot"],
@@ -106,7 +107,8 @@ const LOSSES = {
 
 function reportLoss(device: GpuDevice): Verdict {
   const { state, lostCause } = device.gpu;
-  const [problem, fix] = LOSSES[state === "needs-reset" ? state : lostCause ?? "off-the-bus"];
+  const [problem, fix] =
+    LOSSES[state === "needs-reset" ? state : lostCause ?? (state ? "off-the-bus" : "not-started")];
   const action = state === "needs-reset"
     ? "reset-gpu"
     : lostCause === "power"
@@ -130,7 +132,14 @@ export function checkGpuLost(topology: Topology): Verdict[] {
   }
   const gpus = drivenGpus(machine);
   if (gpus.length === 0) return [];
-  const lost = gpus.filter(isLost).map(reportLoss);
+  const sawNone = sourceNamed(machine, "nvml")?.cause === "no-device";
+  const isGone = (it: GpuDevice) =>
+    isLost(it) || (sawNone && it.driver === "nvidia" && !it.gpu.state);
+  const lost = gpus.filter(isGone).map(reportLoss);
+  const unlisted = machine.gaps.filter(({ subject, field }) =>
+    subject === "devices" && field === "count"
+  )
+    .map(({ reason }) => verdict("unknown", [], reason, "send the whole output, for every GPU"));
   const hidden = findingForAll(
     machine.host.container ? "info" : "unknown",
     gpus.filter(({ gpu }) => gpu.state === "hidden"),
@@ -143,11 +152,15 @@ export function checkGpuLost(topology: Topology): Verdict[] {
   const silent = findingForAll(
     "unknown",
     gpus.filter((it) =>
-      it.gpu.state === "hung" || (it.gpu.state === null && !answers(it) && !it.suspended)
+      it.gpu.state === "hung" ||
+      (it.gpu.state === null && !isGone(it) && !answers(it) && !it.suspended)
     ),
     (names) => `nothing says whether ${names} can be reached`,
     gpus.some(mayBeNvidia) ? howToAskNvml(machine) : USE_A_SNAPSHOT,
   );
   const reached = gpus.filter(({ gpu }) => gpu.state !== "hidden").length;
-  return orPass([...lost, ...hidden, ...silent], `${counted(reached, "GPU")} responding`);
+  return orPass(
+    [...lost, ...hidden, ...silent, ...unlisted],
+    `${counted(reached, "GPU")} responding`,
+  );
 }

@@ -92,7 +92,7 @@ export const USE_A_SNAPSHOT = "run topo on the node itself, or give it a `topo c
 /** How to get missing evidence: by a newer or a privileged capture, or else by `command`'s output. */
 export function howToSupply({ sources }: Machine, command: string): string {
   return sources.some(({ name }) => name === "sysfs")
-    ? "run this version of topo as root on the node, outside any container"
+    ? "it takes root on the node itself: `sudo topo check`, or `sudo topo capture`"
     : `add the output of \`${command}\``;
 }
 

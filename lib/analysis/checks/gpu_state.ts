@@ -36,7 +36,11 @@ function survey(machine: Machine, field: string, hasReading: (device: GpuDevice)
     !hasReading(it) && mayBeNvidia(it) && !unsupported.has(it.name)
   );
   const status = sourceNamed(machine, "nvml")?.status ?? "ok";
-  const fix = status === "ok" ? howToSupply(machine, "nvidia-smi -q") : howToAskNvml(machine);
+  const fix = status !== "ok"
+    ? howToAskNvml(machine)
+    : sourceNamed(machine, "nvidia-smi-q")
+    ? "this driver's `nvidia-smi -q` does not say"
+    : howToSupply(machine, "nvidia-smi -q");
   return {
     read: gpus.filter(hasReading),
     unknown: findingForAll(

@@ -49,7 +49,9 @@ export function checkXid({ machine }: Topology, history: History): Verdict[] {
     const name = device && device.name !== formatBusId(busId)
       ? `${device.name} (${formatBusId(busId)})`
       : `the ${own[0]?.kind === "sxid" ? "NVSwitch" : "GPU"} at ${formatBusId(busId)}`;
-    return judgeDevice(device, name, own).map((it) => ({ ...it, subject: formatBusId(busId) }));
+    // In a pasted log an age counts only to its last line.
+    const dated = machine.clock.takenAt ? own : own.map((it) => ({ ...it, ageSeconds: null }));
+    return judgeDevice(device, name, dated).map((it) => ({ ...it, subject: formatBusId(busId) }));
   });
   const start = kernelLog.startsAt ? `, which starts at ${kernelLog.startsAt}` : "";
   return orPass(verdicts, `no fault in the kernel's log${start}`);

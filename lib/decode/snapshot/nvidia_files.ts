@@ -1,5 +1,5 @@
 /** What NVIDIA's kernel module says in `/proc`. It still answers when NVML does not match it. */
-import { parseBusId } from "../../base/bus_id.ts";
+import { type BusId, parseBusId } from "../../base/bus_id.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
 import { parseCount } from "../../base/units.ts";
 import type { Facts, FunctionFacts } from "../../model/facts.ts";
@@ -12,24 +12,35 @@ export function decodeNvidiaFiles(snapshot: Snapshot): Facts {
   const functions = gpus.list().flatMap((name): FunctionFacts[] => {
     const busId = parseBusId(name);
     if (busId === null) return [];
-    const field = fieldsOf(gpus.text(`${name}/information`));
-    // Until the GPU is initialised, these are "Unknown" or runs of question marks.
-    const known = (key: string) => /\?|^Unknown$/.test(field(key) ?? "") ? null : field(key);
-    return [{
-      busId,
-      kind: "gpu",
-      vendorId: VENDOR.nvidia,
-      model: known("Model"),
-      gpu: {
-        uuid: known("GPU UUID"),
-        vbios: known("Video BIOS")?.toUpperCase(),
-        minor: parseCount(field("Device Minor")),
-        memoryNode: parseCount(fieldsOf(gpus.text(`${name}/numa_status`))("Node")),
-      },
-    }];
+    const facts = decodeInformation(busId, gpus.text(`${name}/information`));
+    const memoryNode = parseCount(fieldsOf(gpus.text(`${name}/numa_status`))("Node"));
+    return [{ ...facts, gpu: { ...facts.gpu, memoryNode } }];
   });
   const banner = new Folder(snapshot, TOP).text("proc/driver/nvidia/version") ?? "";
+  return { sources: [], host: decodeBanner(banner), functions };
+}
+
+export function decodeInformation(busId: BusId, text: string | null): FunctionFacts {
+  const field = fieldsOf(text);
+  // Until the GPU is initialised, these are "Unknown" or runs of question marks.
+  const known = (key: string) => /\?|^Unknown$/.test(field(key) ?? "") ? null : field(key);
+  return {
+    busId,
+    kind: "gpu",
+    vendorId: VENDOR.nvidia,
+    model: known("Model"),
+    gpu: {
+      uuid: known("GPU UUID"),
+      vbios: known("Video BIOS")?.toUpperCase(),
+      minor: parseCount(field("Device Minor")),
+    },
+  };
+}
+
+export function decodeBanner(banner: string): Facts["host"] {
   const driverVersion = /\s(\d{3}\.\d+(?:\.\d+)?)\s/.exec(banner)?.[1];
-  const openKernelModule = driverVersion ? banner.includes("Open Kernel Module") : null;
-  return { sources: [], host: { driverVersion, openKernelModule }, functions };
+  return {
+    driverVersion,
+    openKernelModule: driverVersion ? banner.includes("Open Kernel Module") : null,
+  };
 }

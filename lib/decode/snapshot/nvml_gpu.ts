@@ -9,7 +9,7 @@ import type { FabricState, Gpu, GpuState, NumaNode } from "../../model/machine.t
 import type { Answers } from "../../snapshot/answers.ts";
 import { NVML, P2P_KINDS, P2P_STATUS } from "../../snapshot/nvml_codes.ts";
 import type { Value } from "../../snapshot/snapshot.ts";
-import { linkGeneration, linkWidth } from "../link_speed.ts";
+import { isAwakeState, linkGeneration, linkWidth } from "../link_speed.ts";
 import { decodeNvlink } from "./nvml_nvlink.ts";
 import { factsFromNvml, nvmlErrors } from "./nvml_facts.ts";
 
@@ -32,9 +32,6 @@ const FABRIC_STATES: readonly FabricState[] = [
   "in-progress",
   "ready",
 ];
-
-/** The deepest performance state in which a GPU keeps its link at full speed. */
-const LAST_AWAKE_STATE = 2;
 
 export function busIdIn([text]: readonly Value[]): BusId | null {
   return typeof text === "string" ? parseBusId(text) : null;
@@ -88,7 +85,7 @@ export function decodeNvmlGpu(
 
 /** Unknown when the state changed meanwhile, or when sysfs saw a slower link than NVML did. */
 function wasAwake(states: readonly (number | null)[], sameLink: boolean): boolean | null {
-  const awake = states.map((state) => state === null ? null : state <= LAST_AWAKE_STATE);
+  const awake = states.map((state) => state === null ? null : isAwakeState(state));
   if (awake.length < 2 || awake[0] !== awake[1]) return null;
   return awake[0] === false ? false : awake[0] && sameLink ? true : null;
 }

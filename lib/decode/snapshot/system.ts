@@ -50,6 +50,12 @@ export function fieldsOf(text: string | null): (key: string) => string | null {
   return (key) => fields.get(key) || null;
 }
 
+export function cpuModelIn(cpuinfo: (key: string) => string | null): string | null {
+  const armPart = cpuinfo("CPU part") ?? "";
+  return cpuinfo("model name") ?? cpuinfo("cpu") ??
+    (/^0x/.test(armPart) && ARM_CORES[armPart] || null);
+}
+
 export function decodeHost(snapshot: Snapshot): Some<Host> {
   const top = new Folder(snapshot, TOP);
   const cpu = fieldsOf(top.text("proc/cpuinfo"));
@@ -63,10 +69,9 @@ export function decodeHost(snapshot: Snapshot): Some<Host> {
   const isGuest = flags?.includes("hypervisor") || Boolean(top.text("sys/hypervisor/type")) ||
     isHypervisorFirmware(vendor ?? "", product ?? "");
 
-  const armPart = cpu("CPU part") ?? "";
   return {
     ...valuesOf(HOST_FACTS, ({ file, type }) => file && type.parse(top.text(file) ?? "")),
-    cpuModel: cpu("model name") ?? cpu("cpu") ?? (/^0x/.test(armPart) ? ARM_CORES[armPart] : null),
+    cpuModel: cpuModelIn(cpu),
 
     virtualized: isGuest || (flags || vendor ? false : null),
     container: isInContainer(top),

@@ -1,4 +1,4 @@
-/** `lspci -vv`, whole or a few blocks: cutting it into blocks, and rebuilding the tree. */
+/** `lspci` with any details or none, whole or a few blocks: cutting it into blocks, and rebuilding the tree. */
 import {
   type BusId,
   busOf,
@@ -8,13 +8,14 @@ import {
   parseBusId,
   rootName,
 } from "../../base/bus_id.ts";
-import { cutShort, InputError, LineError } from "../../base/errors.ts";
+import { cutShort, LineError } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
 import { present, unique } from "../../base/lists.ts";
 import { CLASS } from "../../base/pci_ids.ts";
 import { isEmulatedBridge } from "../../catalog/bridges.ts";
 import { type Facts, type GapFacts, kindFrom } from "../../model/facts.ts";
 import type { Format } from "../format.ts";
+import { expandTabs } from "../text.ts";
 import { type Block, decodeBlock, type LspciFunction } from "./lspci_block.ts";
 
 /** With `-P` or `-PP`, the address is a path from the root port: `10:00.0/11:00.0/00.0`. */
@@ -32,19 +33,12 @@ export const LSPCI: Format = {
   decode: decodeLspci,
 };
 
-function decodeLspci(lines: readonly string[]): Facts {
-  const blocks = readBlocks(lines);
-  if (!blocks.some((block) => /^(?:Control|Flags):/m.test(block.body))) {
-    const isHexDump = blocks.some((block) => /^00: [\da-f]{2} /m.test(block.body));
-    throw new InputError(
-      isHexDump
-        ? "this is a hex dump; decode it with `lspci -F FILE -vvv`"
-        : "this is `lspci` without details; run `sudo lspci -vvv` instead",
-    );
-  }
+function decodeLspci(lines: readonly string[], command: string): Facts {
+  const joined = unwrap(lines);
+  const blocks = readBlocks(joined);
   const functions = blocks.map(decodeBlock);
-  checkEnd(blocks, functions, lines);
-  placeAll(functions);
+  checkEnd(blocks, functions, joined);
+  placeAll(functions, blocks.some(({ body }) => /^(?:Control|Flags|Bus):/m.test(body)));
 
   const all = functions.map(({ facts }) => facts);
   const showsDrivers = blocks.some((block) => /^Kernel (?:driver|modules)/m.test(block.body));
@@ -57,7 +51,7 @@ function decodeLspci(lines: readonly string[]): Facts {
     blocks.some((block) => /QEMU|Hyper-V|VMware|Amazon\.com/.test(block.description + block.body));
   return {
     sources: [{ name: "lspci", status: "ok" }],
-    coverage: startsAtFirstFunction(functions) ? "bus" : undefined,
+    coverage: startsAtFirstFunction(functions) && !/\|| -[sd] /.test(command) ? "bus" : undefined,
     host: { virtualized: isGuest || null },
     numaNodes: unique(present(all.map((facts) => facts.numaNode)))
       .map((id) => ({ id, cpus: null, memoryBytes: null, distances: null })),
@@ -68,6 +62,29 @@ function decodeLspci(lines: readonly string[]): Facts {
 
 const startsAtFirstFunction = (functions: readonly LspciFunction[]) =>
   functions[0]?.busId === 0 && functions.length > 8;
+
+/** Joins the lines that a terminal has wrapped, and leaves blank ones in their place. */
+function unwrap(lines: readonly string[]): readonly string[] {
+  const widths = lines.map((line) => expandTabs(line.slice(0, MAX_LINE)).length);
+  const edge = widths.reduce((a, b) => Math.max(a, b), 0);
+  // A paste may have lost the space at the edge.
+  const goesOn = (at: number) =>
+    (widths[at - 1] ?? 0) >= edge - 1 && /^ {0,3}\S/.test(lines[at] ?? "") &&
+    !LSPCI_HEADING.test(lines[at] ?? "");
+  const isWrapped = edge < MAX_LINE && lines.some((line) => /^(?: {4}|\t)/.test(line)) &&
+    lines.filter((_, at) => goesOn(at)).length > 1;
+  if (!isWrapped) return lines;
+  const joined = [...lines];
+  for (let at = lines.length - 1; at > 0; at--) {
+    if (goesOn(at)) {
+      [joined[at - 1], joined[at]] = [
+        expandTabs(lines[at - 1] ?? "").padEnd(edge) + joined[at],
+        "",
+      ];
+    }
+  }
+  return joined;
+}
 
 /** A block's lines are indented, and what follows them is not, unless a paste has lost that. */
 function ownLines(lines: readonly string[]): readonly string[] {
@@ -140,7 +157,11 @@ function checkEnd(
   lines: readonly string[],
 ): void {
   const last = blocks.at(-1);
-  if (!last || !blocks.some((block) => /^Control:/m.test(block.body))) return;
+  const detailed = blocks.filter(({ body }) => /^Control:/m.test(body));
+  // A plain listing may stand beside the details of a few devices.
+  if (!last || detailed.length === 0 || (last.body === "" && detailed.length < blocks.length - 1)) {
+    return;
+  }
   const has = (pattern: RegExp) => pattern.test(last.body);
   const stop = (what: string) => cutShort(last.lastLine, `${formatBusId(last.busId)} ${what}`);
   if (!has(/^Status: .*INTx[+-]|^Status: .*<PERR[+-]$|^!!! /m)) throw stop("has no status");
@@ -170,7 +191,7 @@ function checkEnd(
 }
 
 /** A function's parent is the bridge with the narrowest range of buses that holds its own. */
-function placeAll(functions: readonly LspciFunction[]): void {
+function placeAll(functions: readonly LspciFunction[], showsBuses: boolean): void {
   const owners = new Map<BusId, LspciFunction>();
   const span = ({ buses }: LspciFunction) => buses ? buses[1] - buses[0] : -1;
   const busKey = (id: BusId, bus = busOf(id)) => packBusId(domainOf(id), bus, 0, 0);
@@ -179,9 +200,10 @@ function placeAll(functions: readonly LspciFunction[]): void {
     if (first <= busOf(bridge.busId)) continue;
     for (let bus = first; bus <= last; bus++) owners.set(busKey(bridge.busId, bus), bridge);
   }
-  const isWhole = functions.some(({ busId, facts }) =>
-    busOf(busId) === 0 || facts.classCode === CLASS.hostBridge
-  );
+  const isWhole = showsBuses &&
+    functions.some(({ busId, facts }) =>
+      busOf(busId) === 0 || facts.classCode === CLASS.hostBridge
+    );
 
   const byId = new Map(functions.map((it) => [it.busId, it]));
   // Parents have lower bus numbers than their children.

@@ -119,7 +119,7 @@ export function decodeBlock({ busId, className, description, body }: Block): Lsp
   };
 }
 
-function idsIn(description: string): [vendor: number | null, device: number | null] {
+export function idsIn(description: string): [vendor: number | null, device: number | null] {
   const [, vendor, device] = /(?:^|\[|Device )([\da-f]{4}):([\da-f]{4})\b/.exec(description) ?? [];
   if (vendor) return [parseHex(vendor), parseHex(device)];
   const unnamed = parseHex(/\bDevice ([\da-f]{4})\b/.exec(description)?.[1]);
@@ -128,7 +128,7 @@ function idsIn(description: string): [vendor: number | null, device: number | nu
 }
 
 /** `null` where lspci had no name either. */
-function modelIn(description: string, vendorId: number | null): string | null {
+export function modelIn(description: string, vendorId: number | null): string | null {
   const name = description.replace(/ \((?:rev|prog-if) .*| \[[\da-f]{4}:[\da-f]{4}\].*/, "");
   if (/^[\da-f]{4}:|(?:^| )Device(?: [\da-f:]{4,9})?$/.test(name)) return null;
   const product = vendorId === VENDOR.nvidia && /\[(.*)\]$/.exec(name)?.[1];

@@ -1,92 +1,181 @@
-/** `nvidia-smi nvlink -s`: each link's rate, but not where it leads. */
+/** `nvidia-smi -L`, and `nvlink` with `-s`, `-e` or `-R`, all of which head each GPU alike. */
+import { type BusId, parseBusId } from "../../base/bus_id.ts";
 import { cutShort, LineError } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
-import { commonest, present } from "../../base/lists.ts";
+import { commonest, present, sum } from "../../base/lists.ts";
 import { findGpuProduct } from "../../catalog/gpus.ts";
-import { type Facts, type FunctionFacts, nvlinkWith } from "../../model/facts.ts";
-
+import { bitErrorRate, FULL_LINK_COUNTS } from "../../catalog/nvlink.ts";
+import { type Facts, type FunctionFacts, nvlinkWith, type Ref } from "../../model/facts.ts";
+import type { Nvlink, NvlinkErrors } from "../../model/machine.ts";
 import type { Format } from "../format.ts";
 
-const NVLINK_LINE = /^\s*(?:Link \d+: (?:[\d.]+ GB\/s|<inactive>)|NVML: Unable to .*NVLink)/i;
-
 const GPU_HEADING = /^\s*GPU (\d{1,4}): (.{1,200}) \(UUID: ([^)]{1,100})\)\s*$/;
-const LINK = /^\s*Link (\d{1,3}): (?:(\d{1,6}(?:\.\d+)?) GB\/s|<inactive>|<?sleep>?)\s*$/i;
+const LINK = /^\s*Link (\d{1,3})[:,] ?(.{0,200}?)\s*$/;
+const STATE = /^(?:(\d{1,6}(?:\.\d+)?) GB\/s|<inactive>|<?sleep>?)$/i;
+const REMOTE = /^Remote Device ([\da-f:.]{7,20}): Link (\d+)/i;
+const ALL_INACTIVE = /^\s*NVML: Unable to .*NVLink/i;
 
-interface Block {
+const COUNTERS: Readonly<Record<keyof NvlinkErrors, RegExp>> = {
+  replay: /^Replay Errors$/,
+  recovery: /^(?:Recovery Errors|Total link recovery events)$/,
+  crc: /^(?:\w+ )?CRC (?:\w+ )?Errors$/,
+  packet:
+    /^(?:Malformed packet|Buffer overrun|Rx|Rx General|Local link integrity|Effective|Symbol) Errors$/,
+  failed_recovery: /^Link recovery failed events$/,
+  bit_error_rate: /^(?:Effective|Symbol) BER$/,
+};
+
+export const SMI_NVLINK: Format = {
+  name: "nvidia-smi-nvlink",
+  madeBy: "nvidia-smi -L; nvidia-smi nvlink -s, -e or -R",
+  starts: (line) =>
+    GPU_HEADING.test(line) || STATE.test(LINK.exec(line)?.[2] ?? "") || ALL_INACTIVE.test(line),
+  decode,
+};
+
+interface Gpu {
   readonly index: number;
   readonly model: string;
   readonly uuid: string;
   /** Each link's rate: `null` when it is inactive, 0 when it is only asleep. */
-  readonly links: Map<number, number | null>;
-  allInactive: boolean;
-  lastLine: number;
+  readonly rates: Map<number, number | null>;
+  readonly remotes: Map<number, { address: string; link: number }>;
+  /** By the counter's name, then by link. */
+  readonly counters: Map<string, Map<number, number>>;
+  isAllInactive: boolean;
+  hasMigDevices: boolean;
+  /** Which commands listed it, counted from 1. */
+  readonly listings: Set<number>;
+  /** The listing and the last line of its link states. */
+  states?: { listing: number; lastLine: number };
 }
 
-export const SMI_NVLINK: Format = {
-  name: "nvidia-smi-nvlink",
-  madeBy: "nvidia-smi nvlink -s",
-  starts: (line) => GPU_HEADING.test(line) || NVLINK_LINE.test(line),
-  signature: NVLINK_LINE,
-  decode: decodeSmiNvlink,
-};
+function decode(lines: readonly string[]): Facts {
+  const gpus = readGpus(lines);
+  const withStates = gpus.filter(({ states }) => states);
+  checkEnd(withStates);
+  const stateListings = new Set(withStates.map(({ states }) => states?.listing));
+  const functions = gpus.map((gpu): FunctionFacts => {
+    const { index, model, uuid, listings, hasMigDevices } = gpu;
+    const nvlink = nvlinkOf(gpu, [...listings].some((it) => stateListings.has(it)));
+    return {
+      name: `GPU${index}`,
+      kind: "gpu",
+      model,
+      gpu: { index, uuid, nvlink, mig: hasMigDevices || null },
+    };
+  });
+  const name = functions.some(({ gpu }) => gpu?.nvlink) ? SMI_NVLINK.name : "nvidia-smi";
+  return { sources: [{ name, status: "ok" }], functions };
+}
 
-function decodeSmiNvlink(lines: readonly string[]): Facts {
-  const blocks = readBlocks(lines);
-  const last = blocks.at(-1);
-  if (last && !last.allInactive) {
-    const siblings = blocks.filter((block) => block !== last && block.model === last.model);
-    const usual = Math.min(...siblings.map((block) => block.links.size));
-    const { by, links } = findGpuProduct(last)?.nvlink ?? {};
-    // Inactive links are listed too, so a short list is a cut, not a fault.
-    const expected = siblings.length > 0 ? usual : by === "board" ? links ?? 0 : 0;
-    if (last.links.size < expected) {
-      throw cutShort(
-        last.lastLine,
-        `GPU ${last.index} has ${last.links.size} of ${expected} links`,
-      );
+function readGpus(lines: readonly string[]): Gpu[] {
+  const gpus = new Map<number, Gpu>();
+  let [gpu, listing]: [Gpu | undefined, number] = [undefined, 1];
+  const again = (at: number) =>
+    new LineError(at + 1, `GPU ${gpu?.index} again; keep one host's in each file`);
+  for (const [at, line] of lines.entries()) {
+    const [, index, model = "", uuid = ""] = GPU_HEADING.exec(line) ?? [];
+    if (index !== undefined) {
+      if (gpu && Number(index) <= gpu.index) listing++;
+      gpu = gpus.get(Number(index)) ?? newGpu(Number(index), model, uuid);
+      if (gpu.uuid !== uuid) throw again(at);
+      enforce("listed devices", gpus.set(gpu.index, gpu).size);
+      gpu.listings.add(listing);
+    } else if (gpu && /^\s*MIG \S+ +Device /.test(line)) gpu.hasMigDevices = true;
+    else if (/^\s*(?:Link \d|GPU \d+: .*\(U)/.test(line) || ALL_INACTIVE.test(line)) {
+      if (!gpu) throw cutShort(at + 1, "this line belongs to a GPU whose heading is missing");
+      const [, link, text = ""] = LINK.exec(line) ?? [];
+      if (ALL_INACTIVE.test(line)) gpu.isAllInactive = true;
+      else if (STATE.test(text)) {
+        if (gpu.rates.has(Number(link))) throw again(at);
+        gpu.rates.set(Number(link), /inactive/i.test(text) ? null : parseFloat(text) || 0);
+      } else if (readDetail(gpu, Number(link), text)) continue;
+      else throw cutShort(at + 1, "this is neither a whole GPU heading nor a whole link");
+      gpu.states = { listing, lastLine: at + 1 };
     }
   }
-  return { sources: [{ name: "nvidia-smi-nvlink", status: "ok" }], functions: blocks.map(gpuOf) };
+  return [...gpus.values()];
 }
 
-function readBlocks(lines: readonly string[]): Block[] {
-  const blocks: Block[] = [];
-  lines.forEach((line, at) => {
-    const [, index, model = "", uuid = ""] = GPU_HEADING.exec(line) ?? [];
-    const block = blocks.at(-1);
-    if (index !== undefined) {
-      if (blocks.some((block) => block.index === Number(index))) {
-        throw new LineError(at + 1, `GPU ${index} again; keep one host's in each file`);
-      }
-      enforce("listed devices", blocks.length + 1);
-      const links = new Map<number, number | null>();
-      blocks.push({
-        index: Number(index),
-        model,
-        uuid,
-        links,
-        allInactive: false,
-        lastLine: at + 1,
-      });
-    } else if (/^\s*(?:Link \d|GPU \d+:|NVML: Unable to .*NVLink)/i.test(line)) {
-      const [, link, rate] = LINK.exec(line) ?? [];
-      if (!block) throw cutShort(at + 1, "this line belongs to a GPU whose heading is missing");
-      if (link) block.links.set(Number(link), /inactive/i.test(line) ? null : Number(rate ?? 0));
-      else if (line.includes("NVML")) block.allInactive = true;
-      else throw cutShort(at + 1, "this is neither a whole GPU heading nor a whole link");
-      block.lastLine = at + 1;
-    }
-  });
-  return blocks;
+function newGpu(index: number, model: string, uuid: string): Gpu {
+  const maps = { rates: new Map(), remotes: new Map(), counters: new Map() };
+  return {
+    index,
+    model,
+    uuid,
+    ...maps,
+    isAllInactive: false,
+    hasMigDevices: false,
+    listings: new Set(),
+  };
 }
 
-function gpuOf({ index, model, uuid, links, allInactive }: Block): FunctionFacts {
-  const rates = present([...links.values()]);
-  const nvlink = nvlinkWith({
-    active: rates.length,
-    total: allInactive ? null : links.size,
-    inactive: [...links].filter(([, rate]) => rate === null).map(([link]) => link),
-    reportedGbytesPerSec: commonest(rates.filter(Boolean)),
+/** Whether the text is a whole line of `-R`, `-e` or another view. */
+function readDetail({ remotes, counters }: Gpu, link: number, text: string): boolean {
+  const [, address, farLink] = REMOTE.exec(text) ?? [];
+  if (address) remotes.set(link, { address, link: Number(farLink) });
+  const [, name = "", value] = /^([A-Za-z ]+): +(\d{1,15}(?:e-\d{1,3})?)$/.exec(text) ?? [];
+  if (value && Object.values(COUNTERS).some((pattern) => pattern.test(name))) {
+    counters.set(name, (counters.get(name) ?? new Map<number, number>()).set(link, Number(value)));
+  }
+  return /: +\S|[\da-f]:[\da-f]{2}\.\d|N\/A/i.test(text);
+}
+
+/** Inactive links are listed too, so a short list is a cut, not a fault. */
+function checkEnd(gpus: readonly Gpu[]): void {
+  const last = gpus.at(-1);
+  if (!last?.states || last.isAllInactive) return;
+  const siblings = gpus.filter((it) => it !== last && it.model === last.model);
+  const { by, links } = findGpuProduct(last)?.nvlink ?? {};
+  const usual = Math.min(...siblings.map(({ rates }) => rates.size));
+  const expected = siblings.length > 0 ? usual : by === "board" ? links ?? 0 : 0;
+  if (last.rates.size >= expected) return;
+  throw cutShort(
+    last.states.lastLine,
+    `GPU ${last.index} has ${last.rates.size} of ${expected} links`,
+  );
+}
+
+function nvlinkOf(gpu: Gpu, wasAskedForStates: boolean): Nvlink<Ref> | null {
+  const { rates, remotes, counters, isAllInactive } = gpu;
+  const listed = new Set([remotes, ...counters.values()].flatMap((byLink) => [...byLink.keys()]));
+  if (!wasAskedForStates && listed.size === 0) return null;
+  const up = present([...rates.values()]);
+  const hasStates = wasAskedForStates && (rates.size > 0 || listed.size === 0);
+  const ends = Map.groupBy(remotes.values(), ({ address }) => address);
+  const direct: { peer: BusId; links: number }[] = [];
+  for (const [address, links] of ends) {
+    // An NVSwitch has more ports than any GPU, and one outside this machine has no address.
+    const peer = /^f{4}/i.test(address) ? null : parseBusId(address);
+    const isGpu = links.every(({ link }) => link < Math.max(...FULL_LINK_COUNTS));
+    if (peer !== null && isGpu) direct.push({ peer, links: links.length });
+  }
+  const isSwitched = direct.length < ends.size;
+  return nvlinkWith({
+    active: hasStates ? up.length : listed.size,
+    total: hasStates && !isAllInactive ? rates.size : null,
+    inactive: [...rates].filter(([, rate]) => rate === null).map(([link]) => link),
+    reportedGbytesPerSec: commonest(up.filter(Boolean)),
+    direct: isSwitched ? [] : direct,
+    toSwitch: isSwitched ? remotes.size : 0,
+    errors: counters.size > 0 ? errorsOf(counters) : null,
   });
-  return { name: `GPU${index}`, kind: "gpu", model, gpu: { index, uuid, nvlink } };
+}
+
+function errorsOf(counters: Gpu["counters"]): NvlinkErrors {
+  const valuesOf = (pattern: RegExp) =>
+    [...counters].filter(([name]) => pattern.test(name)).flatMap((
+      [, byLink],
+    ) => [...byLink.values()]);
+  const total = (pattern: RegExp) => valuesOf(pattern).length > 0 ? sum(valuesOf(pattern)) : null;
+  const rates = valuesOf(COUNTERS.bit_error_rate);
+  return {
+    replay: total(COUNTERS.replay),
+    recovery: total(COUNTERS.recovery),
+    crc: total(COUNTERS.crc),
+    packet: total(COUNTERS.packet),
+    failed_recovery: total(COUNTERS.failed_recovery),
+    bit_error_rate: rates.length > 0 ? bitErrorRate(Math.max(...rates)) : null,
+  };
 }

@@ -1,12 +1,13 @@
 /** `nvidia-smi topo -m`, with tabs or with the spaces that they became. */
-import { parseCpuList } from "../../base/cpu_set.ts";
-import { cutShort, InputError, LineError, quote } from "../../base/errors.ts";
+import { parseCpuList, runsOf } from "../../base/cpu_set.ts";
+import { cutShort, LineError, quote } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
-import { pairs, range } from "../../base/lists.ts";
+import { pairs, range, unique } from "../../base/lists.ts";
 import { parseCount } from "../../base/units.ts";
 import type { Facts, FunctionFacts, StatedClass } from "../../model/facts.ts";
 import { type NumaNode, PCIE_CLASSES } from "../../model/machine.ts";
 import type { Format } from "../format.ts";
+import { isPeerTable } from "./smi_p2p.ts";
 import { nvlinksFromPairs } from "./nvlink_matrix.ts";
 
 const MATRIX_HEADING = /^\s*GPU\d+(?:\s+(?:GPU\d|NIC\d|mlx\d|CPU Affinity)|\s+\S+\s.*CPU Aff)/;
@@ -32,12 +33,36 @@ const isGpu = ({ label }: Row) => /^GPU\d{1,4}$/.test(label);
 export const SMI_TOPO: Format = {
   name: "nvidia-smi-topo",
   madeBy: "nvidia-smi topo -m",
-  starts: (line) => MATRIX_HEADING.test(line),
-  decode: decodeSmiTopo,
+  starts: (line, next) =>
+    line.includes("GPU") && MATRIX_HEADING.test(separate(line)) && !isPeerTable(line, next),
+  decode: (lines) => decodeSmiTopo(lines, true),
 };
 
-function decodeSmiTopo(lines: readonly string[]): Facts {
-  const { rows, end } = readRows(lines);
+/** The same matrix with NVLink left out, which only its command gives away. */
+export const SMI_TOPO_PCIE: Format = {
+  ...SMI_TOPO,
+  madeBy: "nvidia-smi topo -mp",
+  starts: (line, next, command) =>
+    /topo +(?:-mp|--matrix_pci)\b/.test(command) && SMI_TOPO.starts(line, next, command),
+  decode: (lines) => decodeSmiTopo(lines, false),
+};
+
+/** Takes the bars out of a Markdown table, and parts the cells that a paste has run together. */
+function separate(line: string): string {
+  if (/^[\s|:-]*$/.test(line)) return "";
+  if (!/^[\s|]*(?:GPU|NIC|mlx)\d/.test(line)) return line;
+  return line.replaceAll("|", " ")
+    .replace(
+      /(?<=PIX|PXB|PHB|NODE|SYS|(?:NV|GPU|NIC)\d{1,3})(?=PIX|PXB|PHB|NODE|SYS|NV\d|GPU\d|NIC\d|CPU Aff|X\s)/g,
+      "\t",
+    )
+    .replace(/(?<=PIX|PXB|PHB|NODE|SYS)(?=\d)|(?<=\d)(?=N\/A)/g, "\t");
+}
+
+function decodeSmiTopo(pasted: readonly string[], showsNvlink: boolean): Facts {
+  const lines = pasted.map(separate);
+  const { rows: readRowsAsPasted, end } = readRows(lines);
+  const rows = withNodesApart(readRowsAsPasted);
   const names = deviceNames(rows, lines, end);
   const cell = (a: number, b: number) => rows[a]?.cells[b] ?? "";
   const classes = pairs(range(rows.length)).flatMap(([a, b]): StatedClass[] => {
@@ -65,7 +90,7 @@ function decodeSmiTopo(lines: readonly string[]): Facts {
       const gpu = {
         index: Number(row.label.slice(3)),
         memoryNode,
-        nvlink: nvlinks[gpus.indexOf(at)],
+        nvlink: showsNvlink ? nvlinks[gpus.indexOf(at)] : null,
       };
       return { name, kind: "gpu", ...place, gpu };
     }
@@ -98,7 +123,10 @@ function readRows(lines: readonly string[]): { rows: Row[]; end: number } {
     throw new LineError(start + 1, `the heading names a device twice`);
   }
   const columns = AFFINITIES.filter((name) => heading.includes(name)).length;
-  if (heading !== [...labels, ...AFFINITIES.slice(0, columns)].join(" ")) {
+  if (
+    heading.replaceAll(" ", "") !==
+      [...labels, ...AFFINITIES.slice(0, columns)].join("").replaceAll(" ", "")
+  ) {
     const cut = heading.split(" ").at(-1) ?? "";
     if (AFFINITIES.some((name) => name.split(" ").some((word) => word.startsWith(cut)))) {
       throw cutShort(start + 1, CUT_AT_THE_RIGHT);
@@ -112,7 +140,7 @@ function readRows(lines: readonly string[]): { rows: Row[]; end: number } {
     const [first, ...rest] = lines[at]?.trim().split(/\s+/) ?? [];
     if (first !== label) throw cutShort(first ? at + 1 : previous, `no row for ${quote(label)}`);
     const cells = rest.slice(0, labels.length).map((cell) => cell === "SOC" ? "SYS" : cell);
-    const endsInPartOfACell = columns === 0 && !/^(?:[CGT]?NS|OK)$/.test(cells.at(-1) ?? "") &&
+    const endsInPartOfACell = columns === 0 &&
       !CELL.test(cells.at(-1) ?? "");
     if (endsInPartOfACell) throw cutShort(at + 1, CUT_AT_THE_RIGHT);
     checkCells(cells, labels.length, position, at + 1);
@@ -132,16 +160,37 @@ function readRows(lines: readonly string[]): { rows: Row[]; end: number } {
   }
   const [first, last] = [rows[0], rows.at(-1)];
   const filled = (row: Row) => row.affinities.filter(Boolean).length;
-  if (first && last && isGpu(last) && filled(last) < filled(first)) {
+  const endsAlike = first?.affinities.at(-1) === "N/A" && last?.affinities.at(-1) === "N/A";
+  if (first && last && isGpu(last) && filled(last) < filled(first) && !endsAlike) {
     throw cutShort(last.line, `the row for ${last.label} lacks its affinities`);
   }
   return { rows, end: at + 1 };
 }
 
+/**
+ * A terminal can run the CPUs and the node together: `48-95,144-1911`. That shows where taking one
+ * digit off gives every range of CPUs the same length.
+ */
+function withNodesApart(rows: readonly Row[]): readonly Row[] {
+  const isRegular = (list: readonly Row[]) => {
+    const lengths = list.filter(isGpu).flatMap(({ affinities: [cpus = ""] }) =>
+      /^[\d,-]+$/.test(cpus) && !/\d{5}/.test(cpus)
+        ? runsOf(parseCpuList(cpus) ?? [NaN]).map(([a, b]) => b - a)
+        : [NaN]
+    );
+    return unique(lengths).length === 1 && !lengths.includes(NaN);
+  };
+  const parted = rows.map((row) => {
+    const [cpus = "", ...rest] = row.affinities;
+    const lacksNode = rest.length === 0 || (rest.length === 1 && rest[0] === "N/A");
+    return lacksNode && /-\d{2,}$/.test(cpus)
+      ? { ...row, affinities: [cpus.slice(0, -1), cpus.slice(-1), ...rest] }
+      : row;
+  });
+  return !isRegular(rows) && isRegular(parted) ? parted : rows;
+}
+
 function checkCells(cells: readonly string[], count: number, self: number, line: number): void {
-  if (cells.some((cell) => /^(?:OK|[CGT]?NS)$/.test(cell))) {
-    throw new InputError("this is `nvidia-smi topo -p2p`; run `nvidia-smi topo -m` instead");
-  }
   if (cells.length < count) throw cutShort(line, `the row has ${cells.length} of ${count} cells`);
   const odd = cells.find((cell, at) => !CELL.test(cell) || (cell === "X") !== (at === self));
   if (odd !== undefined) {

@@ -7,7 +7,7 @@ import { compareNames } from "../../base/words.ts";
 export type OnUnreadable = (path: string, reason: string) => void;
 
 /**
- * The files at or below some paths, sorted. A folder that holds `sys` counts as a file. Links are
+ * The files at or below some paths, sorted. A copy of sysfs or a sosreport counts as a file. Links are
  * followed, and a folder that several of them lead to counts once.
  */
 export function listFiles(paths: readonly string[], onUnreadable: OnUnreadable): string[] {
@@ -29,7 +29,7 @@ export function listFiles(paths: readonly string[], onUnreadable: OnUnreadable):
       enforce("levels of nesting", depth);
       const names = orInputError("cannot list it", () => [...Deno.readDirSync(path)])
         .map(({ name }) => name);
-      if (names.includes("sys")) return [path];
+      if (names.includes("sys") || names.includes("sos_commands")) return [path];
       return names.filter((name) => !name.startsWith(".")).sort(compareNames)
         .flatMap((name) => visit(join(path, name), depth + 1));
     } catch (error) {

@@ -3,6 +3,7 @@ import { formatBusId, hex } from "../../base/bus_id.ts";
 import { type CpuSet, formatCpuList } from "../../base/cpu_set.ts";
 import { memoize } from "../../base/lists.ts";
 import { round } from "../../base/units.ts";
+import { nextCommand } from "../../analysis/advice.ts";
 import { gapsOf } from "../../analysis/gaps.ts";
 import { nvlinkGbytesPerSec, rateOf } from "../../analysis/gpu_links.ts";
 import { isKnownWire, type Link, stateOf } from "../../analysis/links.ts";
@@ -40,6 +41,7 @@ export function reportJson(topology: Topology): Json.Report {
     sources: machine.sources.map(({ name, status, cause, detail, fix }) => (
       { name, status, cause, detail, fix }
     )),
+    next_command: nextCommand(machine),
     numa_nodes: machine.numaNodes.map(numaNodeJson),
     sockets: machine.sockets.map(({ id, cpus, cores }) => ({
       id,

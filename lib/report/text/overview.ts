@@ -1,7 +1,8 @@
 /** `topo`: the whole machine on one screen. */
-import { present, sum } from "../../base/lists.ts";
+import { present, sum, unique } from "../../base/lists.ts";
 import { formatSize } from "../../base/units.ts";
 import { counted } from "../../base/words.ts";
+import { nextCommand } from "../../analysis/advice.ts";
 import { gapsOf } from "../../analysis/gaps.ts";
 import { hasTrainedLow } from "../../analysis/link_faults.ts";
 import { ownLink, type Topology } from "../../analysis/topology.ts";
@@ -29,15 +30,20 @@ export function overviewText(topology: Topology, width: number): Line[] {
   const view = { rows: gpus, columns, by: "class", pcieOnly: false } as const;
   return sections(
     heading(machine, width),
-    gpus.length > 0 ? gpuTable(topology, gpus, width) : ["This machine has no GPUs."],
+    gpus.length > 0
+      ? gpuTable(topology, gpus, width)
+      : [machine.isWholeBus ? "This machine has no GPUs." : "The input shows no GPUs."],
     gpus.length > 0 ? [] : deviceTable(topology, width),
     gpus.length > 0 && columns.length > 1 ? matrixText(topology, view, width) : [],
     notes(topology, width),
   );
 }
 
-function heading({ host, devices, numaNodes, sockets }: Machine, width: number): Line[] {
-  const nodes = cpuNodes(numaNodes);
+function heading(
+  { host, devices, numaNodes, allNumaNodes, sockets }: Machine,
+  width: number,
+): Line[] {
+  const nodes = allNumaNodes ? cpuNodes(numaNodes) : [];
   const cpus = sum((sockets.length > 0 ? sockets : nodes).map(({ cpus }) => cpus?.length ?? 0));
   const memory = sum(nodes.map(({ memoryBytes }) => memoryBytes ?? 0));
   const system = present([
@@ -69,7 +75,7 @@ function heading({ host, devices, numaNodes, sockets }: Machine, width: number):
 function sharedColumns(topology: Topology) {
   return {
     model: { heading: "Model", cell: shortModel, shrinksTo: 14 },
-    busId: { heading: "Bus id", cell: busIdOf, keep: 2 },
+    busId: { heading: "Bus id", cell: busIdOf, keep: 6 },
     link: {
       heading: "Link",
       cell: (device) => isLost(device) ? null : linkCell(ownLink(topology, device)),
@@ -138,7 +144,10 @@ function notes(topology: Topology, width: number): Line[] {
     topology.ascent(device).links.some((link) => hasTrainedLow(topology, link))
   );
   const limits = gapsOf(topology).filter(({ subject, field, conflict }) =>
-    !conflict && (subject === "devices" || (subject === "paths" && field === "class"))
+    !conflict &&
+    ((subject === "devices" &&
+      (field !== "kind" || machine.devices.length === 0 || machine.isWholeBus)) ||
+      (subject === "paths" && field === "class"))
   );
   return [
     ...failed.flatMap(({ name, status, detail, fix }) => {
@@ -148,7 +157,20 @@ function notes(topology: Topology, width: number): Line[] {
     ...present([
       degraded.length > 0 &&
       `a link trained low above ${namesOf(degraded)}; run \`topo check\``,
+      machine.kernelLog?.events.some(({ before }) => !before) &&
+      "the kernel's log has events; run `topo check`",
       ...limits.map(({ reason }) => reason),
     ]).flatMap((text) => wrap(`${text}.`, width, styled("yellow", "note "))),
+    ...inputLines(machine, width),
   ];
+}
+
+function inputLines(machine: Machine, width: number): Line[] {
+  const read = unique(
+    machine.sources.filter(({ status }) => status === "ok").map(({ name }) => name),
+  );
+  if (read.length === 0 || machine.sources.some(({ name }) => name === "sysfs")) return [];
+  const next = nextCommand(machine);
+  const advice = next ? ` The output of \`${next}\` would add the most.` : "";
+  return wrap(`${read.join(", ")}.${advice}`, width, dim("read "));
 }

@@ -1,0 +1,111 @@
+/** The tools that describe the host and no device: lscpu, numactl, uname and /proc/cpuinfo. */
+import { cpuSet, parseCpuList } from "../../base/cpu_set.ts";
+import { cutShort } from "../../base/errors.ts";
+import { enforce } from "../../base/limits.ts";
+import { present } from "../../base/lists.ts";
+import { parseCount } from "../../base/units.ts";
+import type { Facts } from "../../model/facts.ts";
+import type { NumaNode } from "../../model/machine.ts";
+import type { Format } from "../format.ts";
+import { cpuModelIn, fieldsOf } from "../snapshot/system.ts";
+import { lastLine } from "../text.ts";
+
+const matches = (lines: readonly string[], pattern: RegExp) =>
+  present(lines.map((line) => pattern.exec(line)));
+const only = (name: string, facts: Partial<Facts>): Facts => ({
+  sources: [{ name, status: "ok" }],
+  functions: [],
+  ...facts,
+});
+
+/** Arm's CPUs have no flag for it. */
+const isGuestBy = (flags: string | null) =>
+  flags?.includes("sse") ? /\bhypervisor\b/.test(flags) : null;
+
+function checkCount(
+  nodes: readonly NumaNode[],
+  count: number | null,
+  lines: readonly string[],
+): void {
+  enforce("NUMA nodes", nodes.length);
+  if (nodes.length < (count ?? 0)) {
+    throw cutShort(lastLine(lines), `it has ${nodes.length} of ${count} NUMA nodes`);
+  }
+}
+
+export const LSCPU: Format = {
+  name: "lscpu",
+  madeBy: "lscpu",
+  starts: (line) =>
+    /^\s*(?:Architecture: +(?:x86|aarch|ppc)|Hypervisor vendor:|NUMA node\(s\):)/.test(line),
+  decode(lines) {
+    const field = fieldsOf(lines.join("\n"));
+    const numaNodes = matches(lines, /^\s*NUMA node(\d{1,4}) CPU\(s\):(.*)/)
+      .map(([, id, cpus = ""]) => ({
+        id: Number(id),
+        cpus: parseCpuList(cpus),
+        memoryBytes: null,
+        distances: null,
+      }));
+    const count = parseCount(field("NUMA node(s)"));
+    checkCount(numaNodes, numaNodes.length > 0 ? count : null, lines);
+    const host = {
+      cpuModel: field("Model name")?.replace(/^Neoverse-/, "Arm Neoverse "),
+      virtualized: field("Hypervisor vendor") !== null || isGuestBy(field("Flags")),
+    };
+    return only(LSCPU.name, { host, numaNodes, allNumaNodes: numaNodes.length === count });
+  },
+};
+
+export const NUMACTL: Format = {
+  name: "numactl",
+  madeBy: "numactl -H",
+  starts: (line) => /^\s*available: \d+ nodes \(/.test(line),
+  decode(lines) {
+    const byNode = (pattern: RegExp) =>
+      new Map(matches(lines, pattern).map(([, id, text = ""]) => [Number(id), text]));
+    const numbers = (text: string) => text.match(/\d+/g)?.map(Number) ?? [];
+    const [sizes, rows] = [
+      byNode(/^\s*node (\d{1,4}) size: (\d{1,9}) MB/),
+      byNode(/^\s*(\d{1,4}):([\d\s]+)$/),
+    ];
+    const numaNodes = [...byNode(/^\s*node (\d{1,4}) cpus:([\d\s]*)$/)].map(([id, text]) => {
+      const [cpus, size, row] = [cpuSet(numbers(text)), sizes.get(id), rows.get(id)];
+      enforce("CPUs", (cpus.at(-1) ?? 0) + 1);
+      return {
+        id,
+        cpus,
+        memoryBytes: size === undefined ? null : Number(size) * 2 ** 20,
+        distances: row === undefined ? null : numbers(row).map((it) => Math.min(it, 255)),
+      };
+    });
+    checkCount(numaNodes, parseCount(/\d+/.exec(lines[0] ?? "")?.[0]), lines);
+    return only(NUMACTL.name, { numaNodes, allNumaNodes: true });
+  },
+};
+
+export const CPUINFO: Format = {
+  name: "cpuinfo",
+  madeBy: "cat /proc/cpuinfo",
+  starts: (line, next) =>
+    /^processor\s*: 0\s*$/.test(line) && /^(?:vendor_id|BogoMIPS|cpu)\s*:/.test(next),
+  decode(lines) {
+    const field = fieldsOf(lines.slice(0, 40).join("\n"));
+    return only(CPUINFO.name, {
+      host: { cpuModel: cpuModelIn(field), virtualized: isGuestBy(field("flags")) },
+    });
+  },
+};
+
+const UNAME_LINE = /^(?:uname: )?Linux ([\w.-]{1,255}) (\d\.\d\S{0,64}) #/;
+
+export const UNAME: Format = {
+  name: "uname",
+  madeBy: "uname -a",
+  starts: (line) => UNAME_LINE.test(line),
+  isSeparate: true,
+  decode([line = ""]) {
+    const [, name, kernel] = UNAME_LINE.exec(line) ?? [];
+    return only(UNAME.name, { host: { name, kernel } });
+  },
+};

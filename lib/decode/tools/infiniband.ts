@@ -1,0 +1,170 @@
+/** The tools that list RDMA devices: ibstat, ibv_devinfo and ibdev2netdev. None gives bus ids. */
+import { cutShort, LineError } from "../../base/errors.ts";
+import { enforce } from "../../base/limits.ts";
+import { present } from "../../base/lists.ts";
+import { VENDOR } from "../../base/pci_ids.ts";
+import { parseCount } from "../../base/units.ts";
+import { compareNames } from "../../base/words.ts";
+import { guid } from "../../facts/nic.ts";
+import type { Facts, FunctionFacts } from "../../model/facts.ts";
+import type { RdmaPort } from "../../model/machine.ts";
+import type { Format } from "../format.ts";
+import { fieldsOf } from "../snapshot/system.ts";
+
+type Field = (key: string) => string | null;
+
+/** How one tool spells a device and its ports. */
+interface Layout {
+  readonly device: RegExp;
+  readonly port: RegExp;
+  identify(field: Field): FunctionFacts;
+  describe(
+    field: Field,
+  ): { state: string | null; gbits: number; physical: string | null; layer: string | null };
+}
+
+const mellanox = (deviceId: number | null) =>
+  deviceId && deviceId <= 0xffff ? { vendorId: VENDOR.mellanox, deviceId } : {};
+
+const IBSTAT_LAYOUT: Layout = {
+  device: /^\s*CA '([^']{1,64})'/,
+  port: /^\s*Port (\d{1,3}):\s*$/,
+  identify: (field) => ({
+    ...mellanox(parseCount(/^MT(\d+)$/.exec(field("CA type") ?? "")?.[1])),
+    nic: { guid: guid.parse(field("Node GUID") ?? ""), firmware: field("Firmware version") },
+  }),
+  describe: (field) => ({
+    state: field("State"),
+    gbits: parseFloat(field("Rate") ?? ""),
+    physical: field("Physical state"),
+    layer: field("Link layer"),
+  }),
+};
+
+const DEVINFO_LAYOUT: Layout = {
+  device: /^\s*hca_id:\s+(\S{1,64})/,
+  port: /^\s*port:\s+(\d{1,3})\s*$/,
+  identify: (field) => ({
+    ...field("vendor_id") === "0x02c9" && mellanox(parseCount(field("vendor_part_id"))),
+    nic: {
+      guid: guid.parse(field("node_guid") ?? ""),
+      firmware: field("fw_ver"),
+      boardId: field("board_id"),
+    },
+  }),
+  describe: (field) => ({
+    state: field("state")?.replace("PORT_", "") ?? null,
+    // The speed is that of one lane.
+    gbits: parseInt(field("active_width") ?? "") * parseFloat(field("active_speed") ?? ""),
+    physical: field("phys_state"),
+    layer: field("link_layer"),
+  }),
+};
+
+function blocksOf(lines: readonly string[], heading: RegExp) {
+  const starts = lines.flatMap((line, at) =>
+    present([heading.exec(line)?.[1]]).map((name) => ({ name, at }))
+  );
+  enforce("listed devices", starts.length);
+  return starts.map(({ name, at }, index) => ({
+    name,
+    at,
+    lines: lines.slice(at, starts[index + 1]?.at),
+  }));
+}
+
+function decodeDevices(source: string, layout: Layout, lines: readonly string[]): Facts {
+  const seen = new Set<string>();
+  const functions = blocksOf(lines, layout.device).map(
+    ({ name, at, lines: own }): FunctionFacts => {
+      if (seen.has(name)) {
+        throw new LineError(at + 1, `${name} again; keep one host's in each file`);
+      }
+      seen.add(name);
+      const ports = blocksOf(own, layout.port).map((block): RdmaPort => {
+        const { state: word, gbits, physical, layer } = layout.describe(
+          fieldsOf(block.lines.join("\n")),
+        );
+        const state = (["down", "init", "armed", "active"] as const).find((it) =>
+          word?.toLowerCase().startsWith(it)
+        );
+        if (!state || !/^(?:InfiniBand|IB|Ethernet|Unspecified|Unknown)$/.test(layer ?? "")) {
+          throw cutShort(
+            at + block.at + 1,
+            `this port of ${name} lacks its state or its link layer`,
+          );
+        }
+        return {
+          device: name,
+          port: Number(block.name),
+          state,
+          linkLayer: layer === "Ethernet" ? layer : layer?.startsWith("I") ? "InfiniBand" : null,
+          // A port that is down shows a default rate.
+          gbitsPerSec: state !== "down" && gbits > 0 && gbits < 1e6 ? gbits : null,
+          physicalState: ["LinkUp", "Polling", "Disabled"].find((it) =>
+            physical?.replace("_", "").toLowerCase().startsWith(it.toLowerCase())
+          ),
+        };
+      });
+      const facts = layout.identify(fieldsOf(own.join("\n")));
+      return { ...facts, name, kind: "nic", nic: { ...facts.nic, rdma: true, ports } };
+    },
+  );
+  const gaps = present(
+    lines.map((line) => /ibpanic: .*stat of IB device '([^']{1,64})' failed/.exec(line)?.[1]),
+  )
+    .map((name) => ({
+      subject: "devices",
+      field: "list",
+      reason: `ibstat stopped at ${name}, which it could not read`,
+    }));
+  return { sources: [{ name: source, status: "ok" }], functions: inOrder(functions), gaps };
+}
+
+const inOrder = (functions: FunctionFacts[]) =>
+  functions.sort((a, b) => compareNames(a.name ?? "", b.name ?? ""));
+
+export const IBSTAT: Format = {
+  name: "ibstat",
+  madeBy: "ibstat",
+  starts: (line) => IBSTAT_LAYOUT.device.test(line) || line.startsWith("ibpanic: "),
+  signature: /CA '|ibpanic: /,
+  decode: (lines) => decodeDevices(IBSTAT.name, IBSTAT_LAYOUT, lines),
+};
+
+export const IBV_DEVINFO: Format = {
+  name: "ibv_devinfo",
+  madeBy: "ibv_devinfo",
+  starts: (line) => DEVINFO_LAYOUT.device.test(line),
+  decode: (lines) => decodeDevices(IBV_DEVINFO.name, DEVINFO_LAYOUT, lines),
+};
+
+/** With `-v`, a bus id comes first, and the model and the firmware stand before the port. */
+const PAIRING =
+  /^\s*(?:[\da-f:.]{12} )?([\w.-]{1,64}) (?:\(.{0,300} )?port (\d{1,3})(?: \(\w+ *\))? ==> (\S{1,64}) \((Up|Down)\)/;
+
+export const IBDEV2NETDEV: Format = {
+  name: "ibdev2netdev",
+  madeBy: "ibdev2netdev",
+  starts: (line) => line.includes("==>") && PAIRING.test(line),
+  decode(lines) {
+    const byDevice = Map.groupBy(
+      present(lines.map((line) => PAIRING.exec(line))),
+      ([, name = ""]) => name,
+    );
+    enforce("listed devices", byDevice.size);
+    const functions = [...byDevice].map(([name, rows]): FunctionFacts => {
+      const ports = [...Map.groupBy(rows, (row) => Number(row[2]))].map(([port, own]): RdmaPort => {
+        const state = own.some((row) => row[4] === "Up") ? "active" : "down";
+        return { device: name, port, state, linkLayer: null, gbitsPerSec: null };
+      });
+      const interfaces = rows.slice(0, 32).map((row) => ({
+        name: row[3] ?? "",
+        mbitsPerSec: null,
+        master: null,
+      }));
+      return { name, kind: "nic", nic: { rdma: true, ports, interfaces } };
+    });
+    return { sources: [{ name: IBDEV2NETDEV.name, status: "ok" }], functions: inOrder(functions) };
+  },
+};

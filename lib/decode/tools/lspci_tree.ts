@@ -1,0 +1,127 @@
+/** `lspci -t`, with `-v` or `-nn` or neither. It has no classes, so names stand in for them. */
+import { type BusId, packBusId, rootName } from "../../base/bus_id.ts";
+import { LineError } from "../../base/errors.ts";
+import { enforce } from "../../base/limits.ts";
+import { type DeviceKind, VENDOR } from "../../base/pci_ids.ts";
+import { findGpuProduct, NVSWITCH_IDS } from "../../catalog/gpus.ts";
+import { findNicProduct } from "../../catalog/nics.ts";
+import type { Facts, FunctionFacts } from "../../model/facts.ts";
+import type { Format } from "../format.ts";
+import { idsIn, modelIn } from "./lspci_block.ts";
+
+/** A root's bus, or a function with the bus behind it. */
+const TOKEN =
+  /\[([\da-f]{4,8}):([\da-f]{2})\]|([01][\da-f])\.([0-7])(?:-\[(?:[\da-f]{4}:)?([\da-f]{2})[\da-f-]{0,3}\])?/g;
+const TREE_LINE = /^[\s|]*[-+\\]+(?:\[[\da-f]{4,8}:[\da-f]{2}\]|[01][\da-f]\.[0-7])/;
+
+export const LSPCI_TREE: Format = {
+  name: "lspci-tree",
+  madeBy: "lspci -tv",
+  starts: (line) => TREE_LINE.test(line),
+  decode,
+};
+
+/** A bus that later lines may go on with. */
+interface Bus {
+  readonly column: number;
+  readonly domain: number;
+  readonly number: number;
+  readonly root: string;
+  readonly bridge: BusId | null;
+  /** Where its functions stand. */
+  childColumn?: number;
+}
+
+function decode(lines: readonly string[]): Facts {
+  const functions = new Map<BusId, FunctionFacts>();
+  let buses: Bus[] = [];
+  lines.forEach((line, at) => {
+    if (!TREE_LINE.test(line)) return;
+    const [, tree = "", name = ""] = /^([\s|]*\S+)(.*)/.exec(line.slice(0, 1000)) ?? [];
+    for (
+      const { index: column, 0: token, 1: domain, 2: number, 3: device, 4: fn, 5: behind } of tree
+        .matchAll(TOKEN)
+    ) {
+      buses = buses.filter((bus) => bus.column < column);
+      const bus = buses.at(-1);
+      if (domain && number) {
+        const place = { domain: parseInt(domain, 16), number: parseInt(number, 16) };
+        const root = bus?.root ?? rootName(packBusId(place.domain, place.number, 0, 0));
+        buses.push({ ...place, column, root, bridge: bus?.bridge ?? null });
+        continue;
+      }
+      if (!bus || (bus.childColumn ??= column) !== column) {
+        throw new LineError(
+          at + 1,
+          "the tree has lost its start or its indentation; save `lspci -tv` again, whole",
+        );
+      }
+      const busId = packBusId(bus.domain, bus.number, parseInt(device ?? "", 16), Number(fn));
+      if (functions.has(busId)) {
+        throw new LineError(at + 1, "a second tree; keep one host's in each file");
+      }
+      const isLast = column + token.length === tree.length;
+      functions.set(busId, {
+        busId,
+        root: bus.root,
+        parent: bus.bridge,
+        ...isLast && identify(name.trim(), fn === "0"),
+      });
+      enforce("PCI functions", functions.size);
+      if (behind) {
+        buses.push({
+          column,
+          domain: bus.domain,
+          number: parseInt(behind, 16),
+          root: bus.root,
+          bridge: busId,
+        });
+      }
+    }
+  });
+  const hasNames = [...functions.values()].some((it) => it.vendorId || it.description);
+  const isClosed = /^[\s\\-]*[^|+]*$/.test(
+    /^[^[\w]*/.exec(lines.findLast((it) => TREE_LINE.test(it)) ?? "")?.[0] ?? "",
+  );
+  const gap = (field: string, reason: string) => ({ subject: "devices", field, reason });
+  return {
+    sources: [{ name: LSPCI_TREE.name, status: "ok" }],
+    coverage: hasNames && isClosed ? "bus" : undefined,
+    functions: [...functions.values()],
+    gaps: [
+      ...hasNames
+        ? []
+        : [gap("kind", "`lspci -t` names no device; add `nvidia-smi -q`, or run `lspci -tv`")],
+      ...isClosed ? [] : [gap("list", "the tree of `lspci -t` is cut short")],
+    ],
+  };
+}
+
+function identify(text: string, isFirstFunction: boolean): FunctionFacts {
+  const [vendorId, deviceId] = idsIn(text);
+  const description = text === "" ? null : modelIn(text, vendorId);
+  const facts = { vendorId, deviceId, description };
+  return { ...facts, kind: kindByName(facts, text, isFirstFunction) };
+}
+
+function kindByName(
+  facts: FunctionFacts,
+  text: string,
+  isFirstFunction: boolean,
+): DeviceKind | null {
+  const named = { ...facts, model: facts.description };
+  if (/Audio|USB|UCSI|Management Interface|DMA/.test(text)) return null;
+  if (facts.vendorId === VENDOR.nvidia) {
+    if (/NVSwitch/.test(text) || NVSWITCH_IDS.includes(facts.deviceId ?? 0)) return "nvswitch";
+    return isFirstFunction ? "gpu" : null;
+  }
+  if (facts.vendorId === VENDOR.amd) {
+    return findGpuProduct(named) || /Instinct|Radeon/.test(text) ? "gpu" : null;
+  }
+  if (facts.vendorId === VENDOR.mellanox || findNicProduct(named)) return "nic";
+  return /Ethernet|Network|NetXtreme|Fabric Adapter/.test(text)
+    ? "nic"
+    : /NVM|\bSSD\b/.test(text) && !/VMD|Volume|RAID/.test(text)
+    ? "nvme"
+    : null;
+}

@@ -1,0 +1,55 @@
+/** What `nvidia-smi` prints instead of its answer. */
+import { parseBusId } from "../../base/bus_id.ts";
+import { unique } from "../../base/lists.ts";
+import { VENDOR } from "../../base/pci_ids.ts";
+import type { Facts, FunctionFacts } from "../../model/facts.ts";
+import type { Source } from "../../model/machine.ts";
+import type { Format } from "../format.ts";
+
+const NO_HANDLE =
+  /^\s*Unable to determine the device handle for GPU(?:(\d{1,4}): )? ?([\da-f]{4,8}:[\da-f]{2}:[\da-f]{2}\.\d): *(.{0,200})/i;
+
+const FAILURES: readonly (readonly [RegExp, Omit<Source, "name" | "status">])[] = [
+  [/^\s*Failed to initialize NVML: Driver\/library version mismatch/, {
+    cause: "mismatch",
+    detail: "driver and library versions differ",
+    fix: "reboot, or reload the nvidia modules",
+  }],
+  [/^\s*NVIDIA-SMI has failed because it couldn't communicate/, {
+    cause: "no-driver",
+    detail: "the driver is not loaded",
+    fix: "run `modprobe nvidia` and read dmesg",
+  }],
+  [/^\s*No devices were found\s*$/, {
+    cause: "no-device",
+    detail: "nvidia-smi found no GPU",
+    fix: "look for RmInitAdapter in dmesg",
+  }],
+];
+
+export const SMI_ERRORS: Format = {
+  name: "nvidia-smi",
+  madeBy: "nvidia-smi",
+  starts: (line) => NO_HANDLE.test(line) || FAILURES.some(([pattern]) => pattern.test(line)),
+  decode,
+};
+
+function decode(lines: readonly string[]): Facts {
+  const functions = unique(lines).flatMap((line): FunctionFacts[] => {
+    const [, index, address = "", error = ""] = NO_HANDLE.exec(line) ?? [];
+    const busId = parseBusId(address);
+    const state = /Permission|blocked/i.test(error)
+      ? "hidden"
+      : /reset/i.test(error)
+      ? "needs-reset"
+      : "lost";
+    const gpu = { state, index: index === undefined ? null : Number(index) } as const;
+    return busId === null ? [] : [{ busId, kind: "gpu", vendorId: VENDOR.nvidia, gpu }];
+  });
+  const [, failure] = FAILURES.find(([pattern]) => lines.some((it) => pattern.test(it))) ?? [];
+  // Newer drivers add "No devices were found" to the line of a lost GPU.
+  const source: Source = failure && functions.length === 0
+    ? { name: "nvml", status: "error", ...failure }
+    : { name: SMI_ERRORS.name, status: "ok" };
+  return { sources: [source], functions };
+}

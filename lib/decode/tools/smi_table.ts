@@ -1,0 +1,72 @@
+/** Plain `nvidia-smi`. Only a GPU's row has a bus id, so MIG devices and processes are passed over. */
+import { formatBusId, parseBusId } from "../../base/bus_id.ts";
+import { cutShort, LineError } from "../../base/errors.ts";
+import { enforce } from "../../base/limits.ts";
+import { VENDOR } from "../../base/pci_ids.ts";
+import { parseCount, parseSize } from "../../base/units.ts";
+import { flag } from "../../facts/value_types.ts";
+import type { Facts, FunctionFacts } from "../../model/facts.ts";
+import type { Format } from "../format.ts";
+import { lastLine } from "../text.ts";
+
+const BANNER = /^\s*\| *NVIDIA-SMI /;
+const GPU_ROW =
+  /^\s*\| *(\d{1,4}) +(\S[^|]{0,80}?) +(?:On|Off|WDDM|TCC|N\/A) *\| *([\da-f]{4,8}:[\da-f]{2}:[\da-f]{2}\.\d)[^|]*\|([^|]*)/i;
+
+export const SMI_TABLE: Format = {
+  name: "nvidia-smi",
+  madeBy: "nvidia-smi",
+  starts: (line) => BANNER.test(line) || GPU_ROW.test(line),
+  decode,
+};
+
+function decode(all: readonly string[]): Facts {
+  const lines = all.map((text, at) => ({ text, number: at + 1 })).filter(({ text }) => text.trim());
+  const gpus = new Map<number, FunctionFacts>();
+  lines.forEach(({ text, number }, at) => {
+    const [, index, name = "", address = "", ecc] = GPU_ROW.exec(text) ?? [];
+    const busId = parseBusId(address);
+    if (busId === null) return;
+    if (gpus.has(busId)) {
+      throw new LineError(
+        number,
+        `${formatBusId(busId)} again; keep one run of one host in each file`,
+      );
+    }
+    const [, power = "", memory = ""] = lines[at + 1]?.text.split("|") ?? [];
+    if (memory === "") throw cutShort(number, `GPU ${index} has only one line`);
+    gpus.set(busId, {
+      busId,
+      kind: "gpu",
+      vendorId: VENDOR.nvidia,
+      ...name.endsWith("...") ? { description: name } : { model: name },
+      gpu: {
+        index: Number(index),
+        // A fan may read ERR! by itself, but not the performance state.
+        state: /^ *\S+ +\S+ +ERR!/.test(power) ? "needs-reset" : "ok",
+        performanceState: parseCount(/\bP(\d+)\b/.exec(power)?.[1]),
+        powerLimitWatts: parseCount(/\/ *(\d+)W/.exec(power)?.[1]),
+        memoryBytes: parseSize(/\/ *(\d+MiB)/.exec(memory)?.[1] ?? ""),
+        eccUncorrected: parseCount(ecc),
+        mig: flag.parse(lines[at + 2]?.text.split("|")[3]?.trim() ?? ""),
+      },
+    });
+    enforce("listed devices", gpus.size);
+  });
+  if (gpus.size === 0) throw cutShort(lastLine(all), "the table lists no GPU");
+  const banner = all.find((line) => BANNER.test(line)) ?? "";
+  const isWhole = banner !== "" &&
+    all.some((line) => /^\s*\| *(?:Processes|MIG devices):/.test(line));
+  const reason =
+    "the table of nvidia-smi may have been cut, since it does not go on to the processes";
+  return {
+    sources: [{ name: SMI_TABLE.name, status: "ok" }],
+    coverage: isWhole ? "gpus" : undefined,
+    host: {
+      driverVersion: /(?:Driver|KMD) Version: *([\d.]+)/.exec(banner)?.[1],
+      cudaVersion: /CUDA (?:UMD )?Version: *([\d.]+)/.exec(banner)?.[1],
+    },
+    functions: [...gpus.values()],
+    gaps: isWhole ? [] : [{ subject: "devices", field: "list", reason }],
+  };
+}
