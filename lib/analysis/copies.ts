@@ -44,7 +44,8 @@ function routeOf({ machine, ascent, route }: Topology, { kind, gpu, peer }: Copy
     };
   }
   // A GPU on C2C reaches the host's memory that way, whatever PCIe link it has.
-  const links = from && !from.gpu?.c2c ? ascent(from).links : [];
-  const least = Math.min(...links.map(({ ceiling }) => ceiling ?? NaN));
+  const least = !from || from.gpu?.c2c
+    ? from?.gpu?.product?.c2cGbytesPerSec ?? NaN
+    : Math.min(...ascent(from).links.map(({ ceiling }) => ceiling ?? NaN));
   return { family: `${kind} ${from?.model}`, ceiling: Number.isFinite(least) ? least : null };
 }

@@ -1,4 +1,4 @@
-import { minBy } from "../base/lists.ts";
+import { minBy, present } from "../base/lists.ts";
 import { cardKey } from "../model/devices.ts";
 import { type Device, type NicDevice, PCIE_CLASSES } from "../model/machine.ts";
 import { isUp } from "./nic_state.ts";
@@ -26,4 +26,24 @@ export function usableNic(topology: Topology, gpu: Device): NicDevice | null {
     nic.numaNode === gpu.numaNode ? 0 : 1,
     paired.has(nic) ? 1 : 0,
   ]) ?? null;
+}
+
+/**
+ * The function gives all the NICs of a GPU: the one above, and its part of the compute NICs that
+ * are paired with no GPU and are just as near.
+ */
+export function nicsOfGpus(topology: Topology): (gpu: Device) => NicDevice[] {
+  const { pairing, route } = topology;
+  const own = new Map(
+    [...pairing.nicOf.keys()].map((it) => [it, present([usableNic(topology, it)])]),
+  );
+  const taken = new Set([...own.values()].flat());
+  for (const nic of usableNics(topology).filter((it) => !taken.has(it))) {
+    const asNear = [...own].filter(([gpu, [first]]) =>
+      first && first.numaNode === nic.numaNode &&
+      route(gpu, first).pcieClass === route(gpu, nic).pcieClass
+    );
+    minBy(asNear, ([, nics]) => [nics.length])?.[1].push(nic);
+  }
+  return (gpu) => own.get(gpu) ?? [];
 }

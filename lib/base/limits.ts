@@ -7,6 +7,7 @@ const LIMITS = {
   "listed devices": 1_024,
   "levels of nesting": 64,
   "hosts": 100_000,
+  "processes": 200_000,
   "kinds of kernel event": 4_096,
   "CPUs": 16_384,
   "NUMA nodes": 1_024,

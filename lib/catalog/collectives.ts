@@ -1,7 +1,13 @@
 /** The tests of nccl-tests, and how each turns a time into bandwidths. Source: its src/*.cu. */
 
+/** Who sends to whom. A `chain` is a ring with one step left out, and a `star` has a root. */
+export type Traffic = "ring" | "chain" | "star" | "all-pairs";
+
 export interface Collective {
   readonly name: string;
+  readonly traffic: Traffic;
+  /** Whether `TYPICAL_SHARES` was measured on it. */
+  readonly hasTypical: boolean;
   /** busbw ÷ algbw. */
   readonly factor: (ranks: number) => number;
   /** The part of the size that algbw counts. */
@@ -15,17 +21,26 @@ export interface Collective {
 
 const one = () => 1;
 const others = (ranks: number) => (ranks - 1) / ranks;
-const plain = { factor: one, counted: one, reduces: false, rooted: false, split: false };
+const plain = {
+  traffic: "ring",
+  hasTypical: false,
+  factor: one,
+  counted: one,
+  reduces: false,
+  rooted: false,
+  split: false,
+} as const;
+const ring = { ...plain, hasTypical: true };
 
 export const COLLECTIVES: readonly Collective[] = [
-  { ...plain, name: "all-reduce", factor: (ranks) => 2 * others(ranks), reduces: true },
-  { ...plain, name: "all-gather", factor: others, split: true },
-  { ...plain, name: "reduce-scatter", factor: others, split: true, reduces: true },
-  { ...plain, name: "alltoall", factor: others, split: true },
-  { ...plain, name: "gather", factor: others, split: true, rooted: true },
-  { ...plain, name: "scatter", factor: others, split: true, rooted: true },
-  { ...plain, name: "broadcast", rooted: true },
-  { ...plain, name: "reduce", reduces: true, rooted: true },
+  { ...ring, name: "all-reduce", factor: (ranks) => 2 * others(ranks), reduces: true },
+  { ...ring, name: "all-gather", factor: others, split: true },
+  { ...ring, name: "reduce-scatter", factor: others, split: true, reduces: true },
+  { ...plain, name: "alltoall", traffic: "all-pairs", factor: others, split: true },
+  { ...plain, name: "gather", traffic: "star", factor: others, split: true, rooted: true },
+  { ...plain, name: "scatter", traffic: "star", factor: others, split: true, rooted: true },
+  { ...plain, name: "broadcast", traffic: "chain", rooted: true },
+  { ...plain, name: "reduce", traffic: "chain", reduces: true, rooted: true },
   // It reduces nothing, but its rows say `sum`.
   { ...plain, name: "sendrecv", reduces: true },
   { ...plain, name: "hypercube", counted: others, split: true },

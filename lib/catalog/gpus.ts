@@ -13,14 +13,18 @@ export interface GpuProduct {
   readonly nvlink?: NvlinkWiring;
   /** The GPU shares a package or a coherent link with the CPU. */
   readonly c2c?: true;
+  /** The rate of that link, one way. */
+  readonly c2cGbytesPerSec?: number;
   /** A GPU on C2C that has a real PCIe link as well. On the others, that link is a placeholder. */
   readonly alsoPcie?: true;
   /** The driver offers no peer-to-peer over PCIe. */
   readonly noPeerAccess?: true;
   /** AMD's compiler target. */
   readonly gfx?: string;
-  /** One xGMI link, one way. */
-  readonly xgmiGbytesPerSec?: number;
+  /** GB/s one way: of one link, at most between two GPUs, and at most out of one package. */
+  readonly xgmi?: { readonly link?: number; readonly pair: number; readonly total: number };
+  /** Its NVLinks lead to the switch trays of a rack. */
+  readonly isRackTray?: true;
 }
 
 export interface NvlinkWiring {
@@ -28,13 +32,18 @@ export interface NvlinkWiring {
   readonly by: "board" | "bridge";
   /** The links of a healthy GPU, or `null` where that is unconfirmed and must fail no check. */
   readonly links: number | null;
+  /** The data sheet's number, where `links` is `null`. It serves only for ceilings. */
+  readonly published?: number;
   /** The links that one bridge carries. */
   readonly perBridge?: number;
 }
 
-const board = (links: number | null) => ({ nvlink: { by: "board", links } } as const);
+const board = (links: number | null, published?: number) =>
+  ({ nvlink: { by: "board", links, published } }) as const;
 const bridged = (links: number | null, perBridge?: number) =>
   ({ nvlink: { by: "bridge", links, perBridge } }) as const;
+
+const meshOfEight = (link: number) => ({ link, pair: link, total: 7 * link });
 
 type Extras = Omit<GpuProduct, "name" | "vendorId" | "ids" | "pattern">;
 type Row = readonly [name: string, ids: readonly number[], pattern: RegExp, Extras];
@@ -64,7 +73,7 @@ const NVIDIA: readonly Row[] = [
   ["NVIDIA A100-SXM4-40GB", [0x20b0], /\bA100.SXM/, { capability: 80, bar1Gib: 40, ...board(12) }],
   ["NVIDIA A100 80GB PCIe", [0x20b5], /\bA100 (80GB PCIe|PCIe 80)/, { capability: 80, bar1Gib: 80, ...bridged(12, 4) }],
   ["NVIDIA A100-PCIE-40GB", [0x20f1], /\bA100.PCIE/i, { capability: 80, bar1Gib: 40, ...bridged(12, 4) }],
-  ["NVIDIA A800-SXM4", [0x20bd, 0x20f3], /\bA800.SXM/, { capability: 80, bar1Gib: 40, ...board(null) }],
+  ["NVIDIA A800-SXM4", [0x20bd, 0x20f3], /\bA800.SXM/, { capability: 80, bar1Gib: 40, ...board(null, 8) }],
   ["NVIDIA A800 PCIe", [0x20f5, 0x20f6], /\bA800\b/, { capability: 80, ...bridged(null) }],
   ["NVIDIA A30", [0x20b7], /\bA30\b/, { capability: 80, bar1Gib: 24, ...bridged(null) }],
   ["NVIDIA A40", [0x2235], /\bA40\b/, { capability: 86, bar1Gib: 48, ...bridged(4, 4) }],
@@ -93,11 +102,11 @@ const NVIDIA: readonly Row[] = [
   ["NVIDIA H800 NVL", [0x233a], /\bH800( NVL|L\b)/, { capability: 90, bar1Gib: 94, ...bridged(null) }],
   ["NVIDIA H800", [0x2324], /\bH800\b/, { capability: 90, bar1Gib: 80, ...board(8) }],
   ["NVIDIA H20", [0x2329, 0x232c, 0x230e], /\bH20\b/, { capability: 90, bar1Gib: 96, ...board(18) }],
-  ["NVIDIA GH200", [0x2342, 0x2348], /\bGH200\b/, { capability: 90, c2c: true, ...bridged(null) }],
+  ["NVIDIA GH200", [0x2342, 0x2348], /\bGH200\b/, { capability: 90, c2c: true, c2cGbytesPerSec: 450, nvlink: { by: "bridge", links: null, published: 18 } }],
   ["NVIDIA B200", [0x2901], /\bB200\b/, { capability: 100, bar1Gib: 180, ...board(18) }],
-  ["NVIDIA GB200", [0x2941], /\bGB200\b/, { capability: 100, c2c: true, alsoPcie: true, ...board(18) }],
-  ["NVIDIA B300", [0x3182], /\bB300\b/, { capability: 103, bar1Gib: 180, ...board(null) }],
-  ["NVIDIA GB300", [0x31c2], /\bGB300\b/, { capability: 103, c2c: true, alsoPcie: true, ...board(null) }],
+  ["NVIDIA GB200", [0x2941], /\bGB200\b/, { capability: 100, c2c: true, alsoPcie: true, isRackTray: true, ...board(18) }],
+  ["NVIDIA B300", [0x3182], /\bB300\b/, { capability: 103, bar1Gib: 180, ...board(null, 18) }],
+  ["NVIDIA GB300", [0x31c2], /\bGB300\b/, { capability: 103, c2c: true, alsoPcie: true, isRackTray: true, ...board(null, 18) }],
   ["NVIDIA RTX PRO 6000 Blackwell Server Edition", [0x2bb5], /RTX PRO 6000.*Server/, { capability: 120 }],
   ["NVIDIA RTX PRO 6000 Blackwell Max-Q", [0x2bb4], /RTX PRO 6000.*Max-Q/, { capability: 120 }],
   ["NVIDIA RTX PRO 6000 Blackwell Workstation Edition", [0x2bb1], /RTX PRO 6000/, { capability: 120 }],
@@ -109,14 +118,16 @@ const NVIDIA: readonly Row[] = [
 // deno-fmt-ignore
 const AMD: readonly Row[] = [
   ["AMD Instinct MI50", [0x66a1], /\bMI50\b/, { gfx: "gfx906" }],
-  ["AMD Instinct MI100", [0x738c, 0x738e], /\bMI100\b/, { gfx: "gfx908" }],
-  ["AMD Instinct MI210", [0x740f], /\bMI210\b/, { gfx: "gfx90a", xgmiGbytesPerSec: 50 }],
-  ["AMD Instinct MI250X/MI250", [0x740c], /\bMI250\b/, { gfx: "gfx90a", xgmiGbytesPerSec: 50 }],
-  ["AMD Instinct MI250X", [0x7408], /\bMI250X\b/, { gfx: "gfx90a", xgmiGbytesPerSec: 50 }],
-  ["AMD Instinct MI300A", [0x74a0], /\bMI300A\b/, { gfx: "gfx942", c2c: true }],
-  ["AMD Instinct MI300X", [0x74a1], /\bMI300X\b/, { gfx: "gfx942", xgmiGbytesPerSec: 64 }],
+  ["AMD Instinct MI100", [0x738c, 0x738e], /\bMI100\b/, { gfx: "gfx908", xgmi: { link: 46, pair: 46, total: 138 } }],
+  ["AMD Instinct MI210", [0x740f], /\bMI210\b/, { gfx: "gfx90a", xgmi: { link: 50, pair: 150, total: 150 } }],
+  ["AMD Instinct MI250X/MI250", [0x740c], /\bMI250\b/, { gfx: "gfx90a", xgmi: { link: 50, pair: 200, total: 300 } }],
+  ["AMD Instinct MI250X", [0x7408], /\bMI250X\b/, { gfx: "gfx90a", xgmi: { link: 50, pair: 200, total: 300 } }],
+  ["AMD Instinct MI300A", [0x74a0], /\bMI300A\b/, { gfx: "gfx942", c2c: true, xgmi: { pair: 128, total: 384 } }],
+  ["AMD Instinct MI300X", [0x74a1], /\bMI300X\b/, { gfx: "gfx942", xgmi: meshOfEight(64) }],
   ["AMD Instinct MI308X", [0x74a2], /\bMI308X\b/, { gfx: "gfx942" }],
-  ["AMD Instinct MI325X", [0x74a5], /\bMI325X\b/, { gfx: "gfx942", xgmiGbytesPerSec: 64 }],
+  ["AMD Instinct MI325X", [0x74a5], /\bMI325X\b/, { gfx: "gfx942", xgmi: meshOfEight(64) }],
+  ["AMD Instinct MI350X", [0x75a0], /\bMI350X\b/, { gfx: "gfx950", xgmi: meshOfEight(76.8) }],
+  ["AMD Instinct MI355X", [0x75a3], /\bMI355X\b/, { gfx: "gfx950", xgmi: meshOfEight(76.8) }],
 ];
 
 /** Of the V100, A100 and H100 boards. Source: pci.ids. */

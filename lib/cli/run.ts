@@ -21,6 +21,7 @@ const CODE: Readonly<Record<string, () => Promise<Code>>> = {
   completions: () => import("./commands/completions.ts"),
   diff: () => import("./commands/diff.ts"),
   draw: () => import("./commands/draw.ts"),
+  explain: () => import("./commands/explain.ts"),
   export: () => import("./commands/export.ts"),
   fleet: () => import("./commands/fleet.ts"),
   matrix: () => import("./commands/matrix.ts"),

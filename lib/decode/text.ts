@@ -21,13 +21,17 @@ function refuseArchive(bytes: Uint8Array): void {
   }
 }
 
-/** UTF-8, or the UTF-16 that PowerShell and Notepad write. */
-export function textOf(bytes: Uint8Array): string {
+/** UTF-8, or the UTF-16 that PowerShell and Notepad write. It takes the start of a file. */
+export function encodingOf(bytes: Uint8Array): string {
   refuseArchive(bytes);
   const [first, second] = bytes;
   const isLittle = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
   const isBig = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0);
-  const text = new TextDecoder(isLittle ? "utf-16le" : isBig ? "utf-16be" : "utf-8").decode(bytes);
+  return isLittle ? "utf-16le" : isBig ? "utf-16be" : "utf-8";
+}
+
+export function textOf(bytes: Uint8Array): string {
+  const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
   if (!/\S/.test(text)) throw new InputError("the input is empty");
   if (text.slice(0, 8192).includes("\0")) {
     throw new InputError("the input is binary, not text; if it is an archive, unpack it first");

@@ -132,7 +132,9 @@ function locality(
   const [node, another] = !allNumaNodes
     ? []
     : cpuNodes.filter((node) => !cpus || intersect(cpus, node.cpus ?? []).length > 0);
-  if (!node || another) return { numaNode: null, numaSource: null, cpus };
+  // NCCL's XML shows the whole tree also where it numbers no node.
+  const shown = facts.numaSource === "tree" ? "tree" : null;
+  if (!node || another) return { numaNode: null, numaSource: shown, cpus };
   const numaSource = cpuNodes.length === 1 ? "only-node" : "input";
   return { numaNode: node.id, numaSource, cpus: cpus ?? node.cpus };
 }

@@ -1,14 +1,14 @@
 /** `topo pick` and `topo pin --dry-run`. */
 import { present } from "../base/lists.ts";
 import { formatRate } from "../base/units.ts";
-import type { Environment } from "../analysis/placement/environment.ts";
-import type { Choice } from "../analysis/placement/pick.ts";
+import { gpuVariables, nicVariables } from "../analysis/placement/environment.ts";
+import type { Choice, Grouping } from "../analysis/placement/pick.ts";
 import type { PinPlan } from "../analysis/placement/pin.ts";
-import type { Device } from "../model/machine.ts";
+import type { Device, Machine } from "../model/machine.ts";
 import type { Answer } from "../schema/answers.ts";
 import { shellWord } from "./exports/env.ts";
 import { cpuListOf, rate } from "./json/report.ts";
-import { bold, definitions, type Line } from "./text/lines.ts";
+import { bold, definitions, type Line, sections } from "./text/lines.ts";
 
 const namesOf = (devices: readonly Device[]) => devices.map(({ name }) => name);
 
@@ -16,11 +16,19 @@ function facts(rows: readonly (readonly [string, string | null])[], width: numbe
   return definitions(rows.flatMap(([term, text]) => text ? [[bold(term), text]] : []), width);
 }
 
-export function pickText(
-  { gpus, nics, cpus, numaNodes, ceiling, reason }: Choice,
-  environment: Environment,
-  width: number,
-): Line[] {
+export function pickText(machine: Machine, choice: Choice | Grouping, width: number): Line[] {
+  if (!("groups" in choice)) return choiceText(machine, choice, width);
+  return sections(
+    ...choice.groups.map((group, at) => [
+      bold(`Group ${at}`),
+      ...choiceText(machine, { ...group, reason: "" }, width).filter((line) => line !== ""),
+    ]),
+    facts([["Why", choice.reason]], width),
+  );
+}
+
+function choiceText(machine: Machine, choice: Choice, width: number): Line[] {
+  const { gpus, nics, cpus, numaNodes, ceiling, reason } = choice;
   const speed = ceiling?.gbytesPerSec ? `${formatRate(ceiling.gbytesPerSec)} one way` : "unknown";
   const summary = facts([
     ["GPUs", namesOf(gpus).join(" ")],
@@ -32,11 +40,13 @@ export function pickText(
     ["Note", ceiling?.assumption ?? null],
   ], width);
   // This line is for pasting, so it is never wrapped.
-  const settings = Object.entries(environment).map(([name, it]) => `${name}=${shellWord(it)}`);
+  const settings = Object.entries(gpuVariables(machine, gpus)).map(([name, it]) =>
+    `${name}=${shellWord(it)}`
+  );
   return [...summary, "", `export ${settings.join(" ")}`];
 }
 
-export function pickJson(choice: Choice, env: Environment): Answer<"pick"> {
+export function pickJson(machine: Machine, choice: Choice | Grouping): Answer<"pick"> {
   return {
     gpus: namesOf(choice.gpus),
     nics: namesOf(choice.nics),
@@ -46,15 +56,16 @@ export function pickJson(choice: Choice, env: Environment): Answer<"pick"> {
     bottleneck: choice.ceiling?.bottleneck ?? null,
     reason: choice.reason,
     exact: choice.isExact,
-    env,
+    env: { ...gpuVariables(machine, choice.gpus), ...nicVariables(choice.nics) },
+    groups: "groups" in choice ? choice.groups.map((it) => pickJson(machine, it)) : undefined,
   };
 }
 
 export function pinText(plan: PinPlan, command: readonly string[]): Line[] {
   return facts(
     present([
-      ["GPU", plan.gpu.name],
-      ["NIC", plan.nic?.name ?? "none"],
+      ["GPU", namesOf(plan.gpus).join(" ")],
+      ["NIC", namesOf(plan.nics).join(" ") || "none"],
       ["CPUs", cpuListOf(plan.cpus) ?? "unchanged"],
       ["Memory", plan.memoryNode === null ? "unchanged" : `NUMA node ${plan.memoryNode}`],
       ...Object.entries(plan.environment).map(([name, value]) =>
@@ -68,8 +79,10 @@ export function pinText(plan: PinPlan, command: readonly string[]): Line[] {
 
 export function pinJson(plan: PinPlan, command: readonly string[]): Answer<"pin"> {
   return {
-    gpu: plan.gpu.name,
-    nic: plan.nic?.name ?? null,
+    gpu: plan.gpus[0].name,
+    nic: plan.nics[0]?.name ?? null,
+    gpus: namesOf(plan.gpus),
+    nics: namesOf(plan.nics),
     cpus: cpuListOf(plan.cpus),
     memory_numa_node: plan.memoryNode,
     env: plan.environment,

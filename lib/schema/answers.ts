@@ -33,6 +33,13 @@ const finding = v.object({
   symptom_of: described(v.optional(v.string()), "The check whose failure has the same cause."),
 });
 
+const cause = v.object({
+  ...finding.entries,
+  hosts: names,
+  lines: described(names, "The lines of the log that show it."),
+  places: described(names, "FILE:NUMBER of each of those."),
+});
+
 const notChecked = v.array(v.object({ check: v.string(), reason: v.string(), fix: text }));
 
 const verdict = v.picklist(["pass", "warn", "unknown", "fail"]);
@@ -48,7 +55,7 @@ const change = v.object({
 const sol = {
   collective: v.string(),
   ranks: count,
-  nodes: count,
+  nodes: described(v.nullable(count), "null only for a table alone, without a machine."),
   peak_gbytes_per_s: described(rate, "null only for a log whose ceiling is unknown."),
   peak_bidirectional_gbytes_per_s: rate,
   bottleneck: text,
@@ -61,15 +68,36 @@ const sol = {
   busbw_gbytes_per_s: v.optional(amount),
   sol_percent: v.optional(rate),
   impossible: v.optional(v.boolean()),
+  below_typical: v.optional(v.boolean()),
+  upper_bound: described(
+    v.optional(v.boolean()),
+    "The peak is only the best of the log's product.",
+  ),
   notes: names,
 };
 
 const solOfLog = v.object({
   ...sol,
   hosts: names,
+  file: v.string(),
   wrong_values: amount,
+  crashed: v.boolean(),
+  collapsed_sizes: v.array(count),
+  causes: described(v.array(cause), "For a slow or failed run whose log has NCCL's own lines."),
   sizes: v.array(v.object({ size_bytes: count, time_us: amount, busbw_gbytes_per_s: amount })),
 });
+
+const choice = {
+  gpus: names,
+  nics: names,
+  cpus: text,
+  numa_nodes: v.array(count),
+  gbytes_per_s: rate,
+  bottleneck: text,
+  reason: v.string(),
+  exact: v.boolean(),
+  env: v.record(v.string(), v.string()),
+};
 
 const hop = v.object({
   name: v.string(),
@@ -137,20 +165,28 @@ export const ANSWERS = {
     skipped: v.array(v.object({ gpu: v.string(), reason: v.string() })),
     interrupted: described(text, "Why the benchmark did not reach its end."),
   }),
-  pick: document({
+  explain: document({
+    verdict,
+    job: v.object({
+      nccl_version: described(text, "The newest of nccl_versions."),
+      nccl_versions: names,
+      ranks: described(v.nullable(count), "Of the largest communicator, else the most seen."),
+      nodes: count,
+      hosts: names,
+      network: described(text, "What NCCL chose, even where no traffic needs it."),
+      nics: names,
+      gpudirect: v.nullable(v.picklist(["on", "off", "partly"])),
+      transports_inside: names,
+    }),
+    findings: v.array(cause),
+    not_checked: notChecked,
+  }),
+  pick: document({ ...choice, groups: v.optional(v.array(v.object(choice))) }),
+  pin: document({
+    gpu: described(v.string(), "The first of gpus."),
+    nic: text,
     gpus: names,
     nics: names,
-    cpus: text,
-    numa_nodes: v.array(count),
-    gbytes_per_s: rate,
-    bottleneck: text,
-    reason: v.string(),
-    exact: v.boolean(),
-    env: v.record(v.string(), v.string()),
-  }),
-  pin: document({
-    gpu: v.string(),
-    nic: text,
     cpus: text,
     memory_numa_node: v.nullable(count),
     env: v.record(v.string(), v.string()),

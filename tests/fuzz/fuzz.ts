@@ -1,4 +1,9 @@
 /** Feeds damaged inputs to every parser, and whatever loads to the commands behind them. */
+import { jobLog } from "../../fixtures/nccl_info.ts";
+import { explain } from "../../lib/analysis/explain/explain.ts";
+import { linesOf } from "../../lib/decode/text.ts";
+import { plotSvg } from "../../lib/report/draw/plot.ts";
+import { explainText } from "../../lib/report/explain.ts";
 import { chooseTargets, overrideFor, parseTargets } from "../../lib/analysis/arch.ts";
 import { runChecks } from "../../lib/analysis/checks/run.ts";
 import { gradeRun } from "../../lib/analysis/collectives/log.ts";
@@ -33,11 +38,12 @@ import { treeText } from "../../lib/report/text/tree.ts";
 import { redact } from "../../lib/snapshot/redact.ts";
 import { CUSTOMER_FILES } from "../support/customer_files.ts";
 import { CORPUS, corpusFiles } from "../support/harness.ts";
-import { demo, fromText, report, snapshotText, topology } from "../support/machines.ts";
+import { demo, fromText, readLog, report, snapshotText, topology } from "../support/machines.ts";
 import { ncclJson, ncclLog, PASTES } from "../support/samples.ts";
 import { mutateJson, mutateText, oneOf, randomFrom } from "./mutate.ts";
 
 const plain = (lines) => render(lines, false);
+const jobOn = ({ machine }, nodes) => ({ gpus: gpusOf(machine), nodes });
 const encode = (text) => new TextEncoder().encode(text);
 
 /** A report that was written must open again, whatever it was made from. */
@@ -62,11 +68,11 @@ const VIEWS = [
   (it) => drawSvg(sceneOf(it)) + drawDot(sceneOf(it)),
   (it, good) => plain(healthText(it.machine.host, runChecks(it, { like: profileOf(good) }), 100)),
   (it) => prometheusExport(it, runChecks(it)) + nfdExport(it, runChecks(it)),
-  (it) => plain(solText(limitOf(it, gpusOf(it.machine), COLLECTIVES[0], 1), 1e9, 5e3, 100)),
-  (it) => plain(solText(limitOf(it, gpusOf(it.machine), COLLECTIVES[3], 2), 1e9, 5e3, 100)),
+  (it) => plain(solText(limitOf(it, jobOn(it, 1), COLLECTIVES[0]), 1e9, 5e3, 100)),
+  (it) => plain(solText(limitOf(it, jobOn(it, 2), COLLECTIVES[3]), 1e9, 5e3, 100)),
   (it) => pickGpus(it, gpusOf(it.machine), 2).reason,
   (it) =>
-    planPin(it, { gpu: null, allowedCpus: [0], environment: { LOCAL_RANK: "1" } }).remarks.join(),
+    planPin(it, { gpus: [], allowedCpus: [0], environment: { LOCAL_RANK: "1" } }).remarks.join(),
   envExport,
   gresExport,
   ncclXmlExport,
@@ -81,10 +87,12 @@ export async function loadTargets() {
   };
   const asLog = (text, random) => {
     const given = { collective: random(2) ? COLLECTIVES[1] : null, gpus: null };
-    return plain(
-      logText(decodeNcclTests(encode(text)).map((run) => gradeRun(good, run, given)), 100),
-    );
+    const runs = decodeNcclTests(linesOf(text))
+      .map((run) => ({ ...gradeRun(good, run, given), file: "log" }));
+    return plain(logText(runs, 100)) + plotSvg(runs);
   };
+  const wiring = [{ name: "n1", topology: await topology(demo("hgx-h100")) }];
+  const asJobLog = (text) => plain(explainText(explain(readLog(text), wiring), 100));
   const read = (folder, pattern) =>
     CORPUS ? corpusFiles(folder, pattern).map((it) => Deno.readTextFileSync(it)) : [];
   const simulated = ["workstation", "gb200", "dgx-1", "mi300x", "kvm-guest"].map((name) =>
@@ -105,6 +113,7 @@ export async function loadTargets() {
   const targets = [
     ...machines.map((text) => [text, asMachine]),
     ...[ncclLog(), ncclJson(), ...read("nccl-tests", /log$/)].map((text) => [text, asLog]),
+    ...[jobLog(demo("hgx-h100"), 2), ...read("nccl-debug", /log$/)].map((text) => [text, asJobLog]),
     [
       snapshots[0],
       (text) =>

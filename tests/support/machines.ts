@@ -2,6 +2,8 @@
 import { DEMOS } from "../../fixtures/demos.ts";
 import { writeTree } from "../../fixtures/on_disk.ts";
 import { snapshotOf } from "../../fixtures/simulate.ts";
+import { NcclLogReader } from "../../lib/decode/nccl_log/reader.ts";
+import { linesOf } from "../../lib/decode/text.ts";
 import { decodeFile } from "../../lib/input/decode_text.ts";
 import { partsOfOneHost, snapshotPart, topologyOf } from "../../lib/input/part.ts";
 import { reportJson } from "../../lib/report/json/report.ts";
@@ -30,6 +32,12 @@ export function fromText(...texts) {
   const bytes = (text) => typeof text === "string" ? new TextEncoder().encode(text) : text;
   const parts = texts.flatMap((text, at) => decodeFile(`input ${at + 1}`, bytes(text)));
   return topologyOf(partsOfOneHost(parts, null));
+}
+
+export function readLog(text) {
+  const log = new NcclLogReader();
+  linesOf(text).forEach((line, at) => log.add("log", at + 1, line));
+  return log;
 }
 
 export const toJson = (topology) => JSON.parse(JSON.stringify(reportJson(topology)));

@@ -1,6 +1,6 @@
 import { deepEqual, equal, match, ok, throws } from "../support/assert.ts";
 import { largeServer } from "../../fixtures/machines/large.ts";
-import { pickGpus } from "../../lib/analysis/placement/pick.ts";
+import { pickGpus, pickGroups } from "../../lib/analysis/placement/pick.ts";
 import { planPin } from "../../lib/analysis/placement/pin.ts";
 import { formatCpuList } from "../../lib/base/cpu_set.ts";
 import { range } from "../../lib/base/lists.ts";
@@ -17,7 +17,7 @@ const names = (devices) => devices.map(({ name }) => name.replace("GPU", "")).jo
 const picked = async (...args) => names((await pick(...args)).gpus);
 
 async function pin(machine, environment, more = {}) {
-  const request = { gpu: null, keepGpusVisible: false, allowedCpus: null, environment, ...more };
+  const request = { gpus: [], keepGpusVisible: false, allowedCpus: null, environment, ...more };
   return planPin(await topology(machine), request);
 }
 
@@ -50,11 +50,41 @@ Deno.test("pick is exact for 16 GPUs, and still avoids a bad one among 80", asyn
   deepEqual([isExact, numaNodes.length, ceiling.gbytesPerSec, gpus.length], [false, 1, 450, 16]);
 });
 
+Deno.test("groups are chosen for the worst one, which taking the best first would spoil", async () => {
+  const split = async (machine, size, count, among = "0-7") => {
+    const found = await topology(machine);
+    return pickGroups(found, findGpus(found.machine, among), size, count);
+  };
+  const members = ({ groups }) => groups.map(({ gpus }) => names(gpus));
+  deepEqual(members(await split(hgx(), 2, 4)), ["0,1", "2,3", "4,5", "6,7"]);
+
+  for (const among of ["0,1,3,5", "0,3,4,6", "1,2,5,7", "0,2,3,4"]) {
+    const [a, ...rest] = among.split(",");
+    const worsts = await Promise.all(rest.map(async (b) => {
+      const sets = [`${a},${b}`, rest.filter((it) => it !== b).join()];
+      const choices = await Promise.all(sets.map((set) => pick(demo("dgx-1"), 2, set)));
+      return Math.min(...choices.map(({ ceiling }) => ceiling.rank));
+    }));
+    equal((await split(demo("dgx-1"), 2, 2, among)).ceiling.rank, Math.max(...worsts), among);
+  }
+  const many = await split(largeServer(3), 4, 6, "0-23");
+  deepEqual([new Set(many.gpus).size, many.isExact], [24, false]);
+});
+
+Deno.test("pin on several GPUs takes the CPUs and NICs of all, and their node if they share it", async () => {
+  const found = await topology(hgx());
+  const plan = (list) => planPin(found, { gpus: findGpus(found.machine, list), environment: {} });
+  const [near, apart] = [plan("0,1"), plan("0,7")];
+  deepEqual([near.memoryNode, near.environment.UCX_NET_DEVICES], [0, "mlx5_0:1,mlx5_1:1"]);
+  deepEqual([apart.memoryNode, formatCpuList(apart.cpus)], [null, "0-223"]);
+  equal(apart.environment.CUDA_VISIBLE_DEVICES.split(",").length, 2);
+});
+
 Deno.test("each launcher's local rank selects a GPU, the innermost first", async () => {
   for (
     const name of ["OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID", "LOCAL_RANK"]
   ) {
-    const { gpu, cpus, memoryNode, environment } = await pin(hgx(), {
+    const { gpus: [gpu], cpus, memoryNode, environment } = await pin(hgx(), {
       SLURM_LOCALID: "0",
       [name]: "5",
     });
@@ -68,13 +98,13 @@ Deno.test("each launcher's local rank selects a GPU, the innermost first", async
 });
 
 Deno.test("the rank counts among the GPUs that the job was given", async () => {
-  const { uuid } = (await pin(hgx(), { LOCAL_RANK: "2" })).gpu.gpu;
-  equal((await pin(hgx(), { LOCAL_RANK: "1", CUDA_VISIBLE_DEVICES: "6,3" })).gpu.name, "GPU3");
+  const { uuid } = (await pin(hgx(), { LOCAL_RANK: "2" })).gpus[0].gpu;
+  equal((await pin(hgx(), { LOCAL_RANK: "1", CUDA_VISIBLE_DEVICES: "6,3" })).gpus[0].name, "GPU3");
   equal(
-    (await pin(hgx(), { LOCAL_RANK: "1", CUDA_VISIBLE_DEVICES: `7,${uuid}` })).gpu.name,
+    (await pin(hgx(), { LOCAL_RANK: "1", CUDA_VISIBLE_DEVICES: `7,${uuid}` })).gpus[0].name,
     "GPU2",
   );
-  equal((await pin(hgx(), { SLURM_LOCALID: "3", CUDA_VISIBLE_DEVICES: "4" })).gpu.name, "GPU4");
+  equal((await pin(hgx(), { SLURM_LOCALID: "3", CUDA_VISIBLE_DEVICES: "4" })).gpus[0].name, "GPU4");
 });
 
 Deno.test("pin keeps a user's NIC list, and can leave the GPUs visible", async () => {
@@ -110,8 +140,8 @@ Deno.test("with mixed GPUs, CUDA's numbers are not taken for the bus order", asy
   const mixed = demo("pcie-server", (it) => it.gpus[1].ids = [0x10de, 0x2331]);
   const found = await topology(mixed);
   const job = { LOCAL_RANK: "0", CUDA_VISIBLE_DEVICES: "0" };
-  throws(() => planPin(found, { gpu: null, environment: job }), /fastest first/);
-  equal((await pin(mixed, { ...job, CUDA_DEVICE_ORDER: "PCI_BUS_ID" })).gpu.name, "GPU0");
+  throws(() => planPin(found, { gpus: [], environment: job }), /fastest first/);
+  equal((await pin(mixed, { ...job, CUDA_DEVICE_ORDER: "PCI_BUS_ID" })).gpus[0].name, "GPU0");
   const { environment } = await pin(mixed, { LOCAL_RANK: "1" }, { keepGpusVisible: true });
   equal(environment.CUDA_DEVICE_ORDER, "PCI_BUS_ID");
 });

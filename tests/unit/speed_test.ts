@@ -7,19 +7,21 @@ import { bandwidthsOf, grade, limitOf } from "../../lib/analysis/collectives/sol
 import { range, sum } from "../../lib/base/lists.ts";
 import { round } from "../../lib/base/units.ts";
 import { COLLECTIVES, findCollective } from "../../lib/catalog/collectives.ts";
+import { linesOf } from "../../lib/decode/text.ts";
 import { decodeNcclTests } from "../../lib/decode/tools/nccl_tests.ts";
+import { gpusOf } from "../../lib/model/devices.ts";
 import { findGpus } from "../../lib/model/lookup.ts";
-import { corpusFiles, testWith } from "../support/harness.ts";
-import { demo, hgx, topology } from "../support/machines.ts";
+import { CORPUS, corpusFiles, testWith } from "../support/harness.ts";
+import { demo, fromText, hgx, topology } from "../support/machines.ts";
 import { ncclJson, ncclLog } from "../support/samples.ts";
 
 async function limit(machine, gpus = "0-7", collective = "all-reduce", nodes = 1) {
   const found = await topology(machine);
-  return limitOf(found, findGpus(found.machine, gpus), findCollective(collective), nodes);
+  return limitOf(found, { gpus: findGpus(found.machine, gpus), nodes }, findCollective(collective));
 }
 
 const peak = async (...args) => round((await limit(...args)).peak);
-const decode = (text) => decodeNcclTests(new TextEncoder().encode(text));
+const decode = (text) => decodeNcclTests(linesOf(text));
 const graded = async (text, machine = hgx(), collective = null) =>
   gradeRun(await topology(machine), decode(text)[0], { collective, gpus: null });
 
@@ -68,6 +70,72 @@ Deno.test("between nodes the paired NICs decide, each within its PCIe link", asy
   equal(await peak(hgx((it) => it.nics[1].nic.up = false), "0-7", "all-reduce", 2), 350);
   equal(await peak(hgx((it) => it.nics[1].trained.width = 8), "0-7", "all-reduce", 2), 381.51);
   equal(await peak(hgx(), "0-7", "alltoall", 2), 50 * 15 / 8);
+});
+
+Deno.test("trays use NVLink up to a rack, and their NICs beyond it", async () => {
+  const tray = (change) => demo("gb200", change);
+  equal(await peak(tray(), "0-3", "all-reduce", 18), 900);
+  equal(await peak(tray(), "0", "alltoall", 2), 900);
+  // Two racks: each GPU's 50 GB/s carries the 72 of its 143 parts that leave the rack.
+  equal(await peak(tray(), "0-3", "alltoall", 36), round(50 * 143 / 72));
+  const unrecorded = tray((it) => it.nvmlStatus = null);
+  match((await limit(unrecorded, "0-3", "all-reduce", 2)).notes[0], /taken to be in one NVLink/);
+});
+
+Deno.test("a shared uplink carries each collective's own traffic", async () => {
+  const staged = () =>
+    demo("pcie-server", (it) => it.gpus.forEach(({ gpu }) => gpu.noPeerAccess = true));
+  const link = 16 * 16 * 128 / 130 / 8;
+  const uplink = 2 * link;
+  equal(await peak(demo("pcie-server")), round(link));
+  equal(await peak(demo("pcie-server"), "0-3", "alltoall"), round(link));
+  equal(await peak(demo("pcie-server"), "0-7", "alltoall"), round(uplink * 7 / 16));
+  equal(await peak(staged(), "0-3"), round(uplink / 4));
+  equal(await peak(staged(), "0-3", "broadcast"), round(uplink / 3));
+  equal(await peak(staged(), "0-3", "gather"), round(link));
+  // Eight NVLinks join the two halves of a DGX-1, and 16 pairs of its 7 × 8 cross them.
+  ok(await peak(demo("dgx-1"), "0-7", "alltoall") <= 8 * 25 * 7 / 16);
+});
+
+Deno.test("NVLink counts for nothing without peer access", async () => {
+  const { peak, typical } = await limit(hgx((it) => it.gpus[1].gpu.noPeerAccess = true), "0,1");
+  deepEqual([round(peak), typical], [63.02, null]);
+});
+
+Deno.test("only what a typical range was measured on has one", async () => {
+  ok((await limit(hgx())).typical);
+  equal((await limit(hgx(), "0-7", "alltoall")).typical, null);
+  equal((await limit(demo("pcie-server"))).typical, null);
+});
+
+testWith(["TOPO_CORPUS"], "real machines get the ceilings of their published links", () => {
+  const peakOf = (name, nodes = 1) => {
+    const found = fromText(Deno.readFileSync(`${CORPUS}/hwloc-xml/${name}.xml`));
+    return limitOf(found, { gpus: gpusOf(found.machine), nodes }, COLLECTIVES[0]);
+  };
+  equal(peakOf("eas-tioga").peak, 6 * 50);
+  equal(peakOf("tuolumne-mi300a-cpx").peak, 6 * 64);
+  const p5en = peakOf("aws-p5en.48xl", 2);
+  deepEqual([p5en.peak, p5en.typical], [450, null]);
+  match(p5en.notes.join(), /port rate/);
+});
+
+Deno.test("a log alone is bounded by its product, and is never called slow", () => {
+  const none = fromText("Linux n1 6.8.0 #1 SMP x86_64 GNU/Linux\n");
+  const bounds = ["NVIDIA GH200 120GB", "AMD Instinct MI350X", "NVIDIA GB300"].map((model) => {
+    const [run] = decode(ncclLog().replaceAll("NVIDIA H100 80GB HBM3", model));
+    const { peak, typical } = gradeRun(none, run, { collective: null, gpus: null }).limit;
+    return [round(peak), typical];
+  });
+  deepEqual(bounds, [[450, null], [537.6, null], [900, null]]);
+});
+
+Deno.test("the table alone gives back its ranks", async () => {
+  const machine = await topology(hgx());
+  for (const ranks of [3, 4, 8, 16, 32]) {
+    const table = ncclLog({ factor: 2 * (ranks - 1) / ranks }).replace(/^# +Rank.*\n/gm, "");
+    equal(gradeRun(machine, decode(table)[0], { collective: null, gpus: null }).ranks, ranks);
+  }
 });
 
 Deno.test("NVLS has a limit of its own, and beyond it a time is impossible", async () => {
@@ -143,7 +211,7 @@ testWith(
     for (const file of files) {
       const printed =
         Deno.readTextFileSync(file).match(/^(?:\S+:)? *\d+ +\d+ +(?:float|half|double)/gm).length;
-      const runs = decodeNcclTests(Deno.readFileSync(file));
+      const runs = decode(Deno.readTextFileSync(file));
       equal(sum(runs.map(({ rows }) => rows.length)), printed, file);
       for (const run of runs) {
         const given = file.includes("gcp-a4") ? findCollective("all-gather") : null;

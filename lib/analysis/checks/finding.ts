@@ -2,7 +2,7 @@ import { formatBusId } from "../../base/bus_id.ts";
 import { grouped } from "../../base/units.ts";
 import { listed } from "../../base/words.ts";
 import type { Device, Machine, PciFunction } from "../../model/machine.ts";
-import { namesOf } from "../../model/devices.ts";
+import { bridgesAbove, namesOf } from "../../model/devices.ts";
 
 /** From the worst to the best. */
 export const STATUSES = ["fail", "warn", "unknown", "info", "pass"] as const;
@@ -49,6 +49,21 @@ export interface Finding extends Omit<Verdict, "causes"> {
   readonly parts: readonly Part[];
   /** The check whose finding tells of this one too. */
   readonly symptomOf?: string;
+}
+
+/** A device behind a switch has no slot of its own, but the nearest one above it leads there. */
+export function partOf({ registry }: Machine, name: string): Part {
+  const [device] = registry.named(name);
+  const busId = device?.busId ?? null;
+  return {
+    name,
+    bus_id: busId === null ? null : formatBusId(busId),
+    slot: device
+      ? [...bridgesAbove(device), device].findLast(({ slot }) => slot)?.slot ?? null
+      : null,
+    serial: device?.gpu?.serial ?? null,
+    module_id: device?.gpu?.moduleId ?? null,
+  };
 }
 
 export function withAction(action: Action, verdicts: readonly Verdict[]): Verdict[] {

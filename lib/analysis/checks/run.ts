@@ -1,16 +1,14 @@
 /** The table of checks, and the verdict that they add up to. */
-import { formatBusId } from "../../base/bus_id.ts";
 import { InputError, quote } from "../../base/errors.ts";
 import { sortBy } from "../../base/lists.ts";
 import { didYouMean } from "../../base/suggest.ts";
-import { bridgesAbove } from "../../model/devices.ts";
 import type { Device, Machine } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
 import type { History } from "./baseline.ts";
 import { checkDriver, checkGpuLost } from "./driver.ts";
 import { checkExpect, type Expectation } from "./expect.ts";
 import { checkFabric } from "./fabric.ts";
-import { type Action, type Finding, type Part, STATUSES, type Verdict } from "./finding.ts";
+import { type Action, type Finding, partOf, STATUSES, type Verdict } from "./finding.ts";
 import { checkFirmware } from "./firmware.ts";
 import { checkGpuMemory, checkGpuRecovery, checkGpuThrottle } from "./gpu_state.ts";
 import { checkMissingPart } from "./missing_part.ts";
@@ -178,21 +176,6 @@ function foldSymptoms(results: readonly Result[], machine: Machine): Finding[] {
     const symptoms = results.filter((it) => causeOf.get(it) === result && it.check.id !== "expect");
     return { ...finding, message: [result, ...symptoms].map(({ message }) => message).join("; ") };
   });
-}
-
-/** A device behind a switch has no slot of its own, but the nearest one above it leads there. */
-function partOf({ registry }: Machine, name: string): Part {
-  const [device] = registry.named(name);
-  const busId = device?.busId ?? null;
-  return {
-    name,
-    bus_id: busId === null ? null : formatBusId(busId),
-    slot: device
-      ? [...bridgesAbove(device), device].findLast(({ slot }) => slot)?.slot ?? null
-      : null,
-    serial: device?.gpu?.serial ?? null,
-    module_id: device?.gpu?.moduleId ?? null,
-  };
 }
 
 /** The GPUs that no job should be given, each with the id of the check that it fails. */

@@ -1,14 +1,14 @@
 /** What the wiring inside one node allows a set of GPUs, one way. */
-import { memoize, minBy, sum } from "../../base/lists.ts";
+import { memoize, minBy, pairs, sum } from "../../base/lists.ts";
 import { counted } from "../../base/words.ts";
-import type { Medium } from "../../catalog/collectives.ts";
+import type { Medium, Traffic } from "../../catalog/collectives.ts";
 import { computeGpus, namesOf, showsNvswitches, whyUnreachable } from "../../model/devices.ts";
 import type { GpuDevice } from "../../model/machine.ts";
 import { hasLooseLinks, rateOf } from "../gpu_links.ts";
 import { awakeLanes, lowerEndOf } from "../links.ts";
-import type { Route } from "../route.ts";
 import type { Topology } from "../topology.ts";
-import { narrowestCut, weakestNeededEdge } from "./graph.ts";
+import { busiestCut, narrowestCut } from "./graph.ts";
+import { avoidsPcie, busiestLink, type RouteOf, routesSideBySide } from "./pcie_traffic.ts";
 
 export interface Ceiling {
   /** `null` when the input does not give the rate of the links that decide. */
@@ -19,11 +19,16 @@ export interface Ceiling {
   readonly bottleneck: string;
   /** How many times this rate could be had by using further routes side by side. */
   readonly lanes: number;
-  /** What was taken from the product's data sheet, for want of the driver's word. */
+  /** Whether the links alone set the pace, so that healthy machines come near this rate. */
+  readonly isTight: boolean;
+  /** What was assumed, or why the ceiling is out of reach. */
   readonly assumption: string | null;
 }
 
 const USUAL_LINK_GBYTES_PER_SEC = 25;
+
+/** Every split of this many GPUs can be tried. */
+const MAX_GPUS_TO_SPLIT = 16;
 
 /** Why this GPU can take no part in a collective; `null` when it can. */
 export function whyUnusable(device: GpuDevice): string | null {
@@ -31,56 +36,87 @@ export function whyUnusable(device: GpuDevice): string | null {
 }
 
 /** The function remembers routes, for a search that asks about many sets. Each has two or more. */
-export function ceilings(topology: Topology): (gpus: readonly GpuDevice[]) => Ceiling {
+export function ceilings(
+  topology: Topology,
+  traffic: Traffic = "ring",
+): (gpus: readonly GpuDevice[]) => Ceiling {
   const { machine } = topology;
   const routesFrom = memoize((a: GpuDevice) => memoize((b: GpuDevice) => topology.route(a, b)));
-  const route = (a: GpuDevice, b: GpuDevice) => routesFrom(a)(b);
+  const route: RouteOf = (a, b) => routesFrom(a)(b);
   const hasSwitch = showsNvswitches(machine);
   // On POWER, some of each GPU's links lead to the CPU.
   const wholeBoard = /POWER/.test(machine.host.cpuModel ?? "") ? null : computeGpus(machine).length;
+  const isUnseen = (it: GpuDevice) =>
+    it.gpu.nvlink ? hasLooseLinks(it) : it.gpu.product?.nvlink?.by === "board" ||
+      Boolean(it.gpu.c2c && it.gpu.product?.nvlink);
 
-  return (gpus) => {
-    const isUnseen = (it: GpuDevice) =>
-      it.gpu.nvlink ? hasLooseLinks(it) : it.gpu.product?.nvlink?.by === "board";
-    if (gpus.some(isUnseen)) return fromLinkCounts(gpus, hasSwitch || gpus.length === wholeBoard);
-    const { medium, capacities, isKnown } = gpuLinkGraph(gpus, route);
-    const { capacity, side } = narrowestCut(capacities);
-    if (capacity === 0) return overPcie(gpus, route);
-
-    const inside = gpus.filter((_, at) => side.includes(at));
-    const outside = gpus.filter((_, at) => !side.includes(at));
-    const fewer = inside.length > 0 && inside.length <= outside.length ? inside : outside;
-    const isEven = capacities.slice(0, gpus.length).every((row) => sum(row) === capacity);
-    const links = medium === "xgmi"
-      ? "xGMI links"
-      : counted(Math.round(capacity / linkRate(fewer[0])), "NVLink");
-    const bottleneck = isEven
-      ? `each GPU's ${links}`
-      : `the ${links} between ${namesOf(fewer)} and the rest`;
-    const gbytesPerSec = isKnown ? capacity : null;
-    return { gbytesPerSec, rank: capacity, medium, bottleneck, lanes: 1, assumption: null };
-  };
+  return (gpus) =>
+    gpus.some(isUnseen)
+      ? fromLinkCounts(gpus, hasSwitch || gpus.length === wholeBoard)
+      : overGpuLinks(gpus, route, traffic) ?? overPcie(gpus, route, traffic);
 }
 
 function linkRate(device: GpuDevice | undefined): number {
   return (device && rateOf(device.gpu)?.payload) ?? USUAL_LINK_GBYTES_PER_SEC;
 }
 
+/** `null` when NVLink or xGMI does not join them all. */
+function overGpuLinks(
+  gpus: readonly GpuDevice[],
+  route: RouteOf,
+  traffic: Traffic,
+): Ceiling | null {
+  const { medium, capacities, isKnown } = gpuLinkGraph(gpus, route);
+  const narrowest = narrowestCut(capacities);
+  if (narrowest.capacity === 0) return null;
+  const isMesh = capacities.length === gpus.length && gpus.length <= MAX_GPUS_TO_SPLIT;
+  const { capacity, side, load = 1 } = traffic === "all-pairs" && isMesh
+    ? busiestCut(capacities)
+    : narrowest;
+
+  const inside = gpus.filter((_, at) => side.includes(at));
+  const outside = gpus.filter((_, at) => !side.includes(at));
+  const fewer = inside.length > 0 && inside.length <= outside.length ? inside : outside;
+  const isEven = capacities.slice(0, gpus.length).every((row) => sum(row) === capacity / load);
+  const links = medium === "xgmi"
+    ? "xGMI links"
+    : counted(Math.round(capacity / (isEven ? load : 1) / linkRate(fewer[0])), "NVLink");
+  // A package has fewer links than its pairs could have between them.
+  const published = isKnown ? undefined : gpus[0]?.gpu.product?.xgmi;
+  const rank = Math.min(capacity / load, published?.total ?? Infinity);
+  return {
+    gbytesPerSec: isKnown || published ? rank : null,
+    rank,
+    medium,
+    bottleneck: isEven
+      ? `each GPU's ${links}`
+      : `the ${links} between ${namesOf(fewer)} and the rest`,
+    lanes: 1,
+    isTight: isKnown,
+    assumption: published ? "the input gives no xGMI rates, so this is the product's best" : null,
+  };
+}
+
 /** The GPUs in order, and after them the NVSwitches as one node. */
-function gpuLinkGraph(gpus: readonly GpuDevice[], route: (a: GpuDevice, b: GpuDevice) => Route) {
+function gpuLinkGraph(gpus: readonly GpuDevice[], route: RouteOf) {
   let medium: Medium = "nvlink";
   let isKnown = true;
+  const usable = (a: GpuDevice, b: GpuDevice) =>
+    a !== b && avoidsPcie(route(a, b)) ? route(a, b).gpuLink : null;
   const capacities = gpus.map((a) =>
     gpus.map((b) => {
-      const link = a === b ? null : route(a, b).gpuLink;
+      const link = usable(a, b);
       if (!link) return 0;
       medium = link.kind;
       isKnown &&= link.gbytesPerSec !== null;
       if (link.kind === "nvswitch") return 0;
-      return link.gbytesPerSec ?? Math.max(link.links, 1) * USUAL_LINK_GBYTES_PER_SEC;
+      return link.gbytesPerSec ?? a.gpu.product?.xgmi?.pair ??
+        Math.max(link.links, 1) * USUAL_LINK_GBYTES_PER_SEC;
     })
   );
-  const toSwitch = gpus.map((it) => (it.gpu.nvlink?.toSwitch ?? 0) * linkRate(it));
+  const toSwitch = gpus.map((a) =>
+    gpus.some((b) => usable(a, b)) ? (a.gpu.nvlink?.toSwitch ?? 0) * linkRate(a) : 0
+  );
   if (toSwitch.some(Boolean)) {
     capacities.forEach((row, at) => row.push(toSwitch[at] ?? 0));
     capacities.push([...toSwitch, 0]);
@@ -88,38 +124,38 @@ function gpuLinkGraph(gpus: readonly GpuDevice[], route: (a: GpuDevice, b: GpuDe
   return { medium: medium as Medium, capacities, isKnown };
 }
 
-/** NVLink does not join them all, so at least one step is over PCIe. */
-function overPcie(
-  gpus: readonly GpuDevice[],
-  route: (a: GpuDevice, b: GpuDevice) => Route,
-): Ceiling {
-  const rates = gpus.map((a) =>
-    gpus.map((b) =>
-      a === b ? 0 : route(a, b).gpuLink ? Infinity : route(a, b).pcieGbytesPerSec ?? 0
-    )
-  );
-  const [a, b] = weakestNeededEdge(rates).map((at) => gpus[at]);
-  const link = a && b ? route(a, b).narrowest : null;
-  const lanes = link && awakeLanes(link);
+function overPcie(gpus: readonly GpuDevice[], route: RouteOf, traffic: Traffic): Ceiling {
+  const { link, load = 1 } = busiestLink(gpus, route, traffic) ?? {};
+  const rank = (link?.ceiling ?? 0) / load;
+  const routes = pairs(gpus).map(([a, b]) => route(a, b)).filter((it) => !avoidsPcie(it));
+  const isStaged = routes.some(({ staged }) => staged);
   const mayBeBridged = gpus.filter(({ gpu }) => gpu.nvlink === null);
+  const lanes = link && awakeLanes(link);
+  const name = link &&
+    `the ${link.device ? "PCIe link" : "uplink"} of ${lowerEndOf(link)}${
+      lanes ? `, ${lanes}` : ""
+    }`;
   return {
-    gbytesPerSec: link?.ceiling ?? null,
-    rank: link?.ceiling ?? 0,
+    gbytesPerSec: rank || null,
+    rank,
     medium: "pcie",
-    bottleneck: link ? `the PCIe link of ${lowerEndOf(link)}${lanes ? `, ${lanes}` : ""}` : "PCIe",
-    // Links that are unknown may carry anything.
-    lanes: mayBeBridged.length > 1
-      ? Infinity
-      : Math.min(...rates.map((row) => row.filter((rate) => rate === Infinity).length + 1)),
+    bottleneck: name ? name + (load > 1 ? ", which several GPUs share" : "") : "PCIe",
+    // Links that are unknown may carry anything, and GPUs that share a link can share its data.
+    lanes: mayBeBridged.length > 1 ? Infinity : routesSideBySide(gpus, route) * Math.max(load, 1),
+    isTight: !isStaged &&
+      routes.every(({ pcieClass }) => pcieClass === "PIX" || pcieClass === "PXB"),
     assumption: mayBeBridged.length > 1
       ? `the NVLinks of ${namesOf(mayBeBridged)} are unknown, and are not counted`
+      : isStaged
+      ? "without P2P every byte goes through the host, so its CPUs and memory may set a slower pace"
       : null,
   };
 }
 
 /** Where the links lead is unknown, which does not matter when they all stay within the set. */
-function fromLinkCounts(gpus: readonly GpuDevice[], isClosed: boolean): Ceiling {
-  const linksOf = ({ gpu }: GpuDevice) => gpu.nvlink?.active ?? gpu.product?.nvlink?.links ?? 0;
+export function fromLinkCounts(gpus: readonly GpuDevice[], isClosed: boolean): Ceiling {
+  const linksOf = ({ gpu: { nvlink, product } }: GpuDevice) =>
+    nvlink?.active ?? product?.nvlink?.links ?? product?.nvlink?.published ?? 0;
   const weakest = minBy(gpus, (it) => [linksOf(it)]);
   const links = weakest ? linksOf(weakest) : 0;
   const rank = links * linkRate(weakest);
@@ -131,8 +167,11 @@ function fromLinkCounts(gpus: readonly GpuDevice[], isClosed: boolean): Ceiling 
     medium: "nvlink",
     bottleneck: `${isEven ? "each GPU" : weakest?.name}'s ${counted(links, "NVLink")}`,
     lanes: 1,
+    isTight: gpus.every(({ gpu }) => gpu.product?.nvlink?.by === "board"),
     assumption: gpus.some(({ gpu }) => gpu.nvlink === null)
       ? "the driver gave no NVLink state, so this is for the product with every link up"
-      : "the input does not say where the NVLinks lead; all are taken to join these GPUs",
+      : gpus.some(hasLooseLinks)
+      ? "the input does not say where the NVLinks lead; all are taken to join these GPUs"
+      : null,
   };
 }

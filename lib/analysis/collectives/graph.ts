@@ -1,10 +1,31 @@
-/** Two questions about a network, given as a symmetric matrix of capacities. */
+/** Questions about a network, given as a symmetric matrix of capacities. */
 import { range, sum } from "../../base/lists.ts";
 
 export type Capacities = readonly (readonly number[])[];
 
-/** The split with the least capacity across it, and the nodes on one side (Stoer and Wagner). */
-export function narrowestCut(capacities: Capacities): { capacity: number; side: number[] } {
+export interface Cut {
+  readonly capacity: number;
+  /** The nodes on one side. */
+  readonly side: readonly number[];
+  /** What crosses it for each byte that a node sends; 1 unless it is given. */
+  readonly load?: number;
+}
+
+/** The split that is the first to fill when each node sends to all the others. It tries them all. */
+export function busiestCut(capacities: Capacities): Cut {
+  const nodes = range(capacities.length);
+  const cuts = range(2 ** (nodes.length - 1) - 1, 1).map((mask) => {
+    const isInside = (node: number) => (mask >> node & 1) === 1;
+    const side = nodes.filter(isInside);
+    const across = side.map((a) => sum(capacities[a]?.filter((_, b) => !isInside(b)) ?? []));
+    const load = side.length * (nodes.length - side.length) / (nodes.length - 1);
+    return { capacity: sum(across), side, load };
+  });
+  return cuts.reduce((a, b) => b.capacity / b.load < a.capacity / a.load - 1e-9 ? b : a);
+}
+
+/** The split with the least capacity across it (Stoer and Wagner). */
+export function narrowestCut(capacities: Capacities): Cut {
   const weights = capacities.map((row) => [...row]);
   const between = (a: number, b: number) => weights[a]?.[b] ?? 0;
   const members = weights.map((_, node) => [node]);

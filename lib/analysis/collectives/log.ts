@@ -1,17 +1,19 @@
 /** Grades a run of nccl-tests against the machine, or failing that against the GPUs that it names. */
 import { InputError, NoAnswer } from "../../base/errors.ts";
 import { minBy, present, sum, unique } from "../../base/lists.ts";
-import { formatSize, GIB, grouped } from "../../base/units.ts";
-import { counted, listed } from "../../base/words.ts";
-import { type Collective, COLLECTIVES, findCollective } from "../../catalog/collectives.ts";
-import { findGpuProduct } from "../../catalog/gpus.ts";
+import { formatSize, GIB, grouped, round } from "../../base/units.ts";
+import { counted } from "../../base/words.ts";
+import type { Collective } from "../../catalog/collectives.ts";
+import { findGpuProduct, type GpuProduct } from "../../catalog/gpus.ts";
 import { nvlinkRate } from "../../catalog/nvlink.ts";
 import { computeGpus } from "../../model/devices.ts";
 import type { GpuDevice } from "../../model/machine.ts";
 import type { NcclRun, Rank } from "../../model/nccl_run.ts";
+import type { JobFinding } from "../explain/explain.ts";
 import type { Topology } from "../topology.ts";
 import { whyUnusable } from "./ceiling.ts";
-import { bandwidthsOf, combine, type Limit, limitOf } from "./sol.ts";
+import { type Layout, layoutOf } from "./layout.ts";
+import { bandwidthsOf, canReduce, type Limit, limitOf, nvlsOf } from "./sol.ts";
 
 export interface Point {
   readonly sizeBytes: number;
@@ -23,22 +25,28 @@ export interface Point {
 export interface GradedRun {
   readonly collective: Collective;
   readonly ranks: number;
+  readonly nodes: number | null;
   readonly hosts: readonly string[];
   /** `null` when neither the machine nor the log tells the ceiling. */
   readonly limit: Limit | null;
   /** The faster of in place and out of place, for each size. */
   readonly points: readonly Point[];
   readonly best: Point;
+  /** The large sizes that run at under half the speed of a smaller one. */
+  readonly collapsed: readonly Point[];
   readonly wrongValues: number;
+  readonly hasCrashed: boolean;
   readonly notes: readonly string[];
 }
 
-const ELEMENT_BYTES: readonly (readonly [RegExp, number])[] = [
-  [/^double$|64$/, 8],
-  [/^float$|32$/, 4],
-  [/^half$|16$/, 2],
-  [/int8$|^f8|^fp8/, 1],
-];
+export interface LoggedRun extends GradedRun {
+  readonly file: string;
+  /** `null` unless the run was slow or failed, and the log has NCCL's own lines. */
+  readonly causes: readonly JobFinding[] | null;
+}
+
+/** Below this, NCCL's changes of protocol make dips that mean nothing. */
+const LARGE_BYTES = GIB / 16;
 
 /** `gpus` are the machine's GPUs that the run used, where the user says which. */
 export function gradeRun(
@@ -46,48 +54,57 @@ export function gradeRun(
   run: NcclRun,
   given: { readonly collective: Collective | null; readonly gpus: readonly GpuDevice[] | null },
 ): GradedRun {
-  const named = findCollective(run.name ?? "");
-  const collective = named ?? given.collective ?? inferCollective(run);
-  const ranks = run.ranks.length;
+  const usable = computeGpus(topology.machine).filter((gpu) => !whyUnusable(gpu));
+  const layout = layoutOf(run, given.collective, (given.gpus ?? usable).length);
+  const { collective, ranks, nodes } = layout;
   const points = run.rows.flatMap(({ sizeBytes, timings }) => {
     const microseconds = Math.min(...timings.map((it) => it.microseconds).filter(Boolean));
     if (sizeBytes === 0 || microseconds === Infinity) return [];
-    return [{
-      sizeBytes,
-      microseconds,
-      ...bandwidthsOf(collective, ranks, sizeBytes, microseconds),
-    }];
+    const bandwidths = bandwidthsOf(collective, ranks, sizeBytes, microseconds);
+    return [{ sizeBytes, microseconds, ...bandwidths }];
   });
   const best = minBy(points, ({ busbw, algbw }) => [-busbw, -algbw]);
   if (!best) throw new InputError(`line ${run.line}: this test timed no size above 0`);
 
-  const hosts = unique(run.ranks.map(({ host }) => host));
-  const local = run.ranks.filter(({ host }) => host === hosts[0]);
-  const { limit, notes } = findLimit(topology, local, hosts.length, collective, given.gpus);
+  const { limit, notes } = findLimit(topology, layout, usable, given.gpus, best);
   const wrongValues = sum(run.rows.flatMap(({ timings }) => timings.map(({ wrong }) => wrong))) ||
     run.outOfBounds;
+  const collapsed = collapsedOf(points);
+  const [firstSlow] = collapsed;
+  const lastSize = points.at(-1)?.sizeBytes ?? 0;
+  const stoppedEarly = !run.isFinished && lastSize * 2 <= (run.maxBytes ?? 0);
   return {
     collective,
     ranks,
-    hosts,
+    nodes,
+    hosts: unique(run.ranks.map(({ host }) => host)).filter(Boolean),
     limit: limit && { ...limit, ranks },
     points,
     best,
+    collapsed,
     wrongValues,
+    hasCrashed: run.failure !== null || stoppedEarly,
     notes: present([
+      run.failure !== null && `the test failed: ${run.failure}`,
       wrongValues > 0 && `${grouped(wrongValues)} values were wrong, so the speed means nothing`,
+      firstSlow &&
+      `the speed collapses at ${formatSize(firstSlow.sizeBytes)}, to ` +
+        `${round(firstSlow.busbw, 1)} GB/s busbw; the best size hides that`,
       isTooSmall(points, best) &&
-      `the sizes stop at ${
-          formatSize(points.at(-1)?.sizeBytes ?? 0)
-        }, too small to reach the peak; ` +
-        "run with -e 8G",
-      !run.isFinished && "the log stops before the end of this test",
-      !fitsRatio(run, collective) && `the log's own busbw is not that of ${collective.name}`,
-      named && given.collective && named !== given.collective &&
-      `the log says ${named.name}, so --collective is not used`,
+      `the sizes stop at ${formatSize(lastSize)}, too small to reach the peak; run with -e 8G`,
+      !run.isFinished && run.failure === null && "the log stops before the end of this test",
+      ...layout.notes,
       ...notes,
     ]),
   };
+}
+
+function collapsedOf(points: readonly Point[]): Point[] {
+  let fastest = 0;
+  return points.toSorted((a, b) => a.sizeBytes - b.sizeBytes).filter(({ sizeBytes, busbw }) => {
+    fastest = Math.max(fastest, busbw);
+    return sizeBytes >= LARGE_BYTES && busbw < fastest / 2;
+  });
 }
 
 /** A run that has levelled off has reached its peak, however small its sizes. */
@@ -98,63 +115,42 @@ function isTooSmall(points: readonly Point[], best: Point): boolean {
     (last === best && last.busbw > before.busbw * 1.02);
 }
 
-/** By the fastest row, whose figures have the most digits. */
-function fitsRatio({ rows, ranks }: NcclRun, collective: Collective): boolean {
-  const timing = minBy(rows.flatMap(({ timings }) => timings), ({ algbw }) => [-algbw]);
-  if (!timing) return false;
-  const expected = timing.algbw * collective.factor(ranks.length);
-  return Math.abs(expected - timing.busbw) <= 0.02 + timing.busbw * 0.005;
-}
-
-function inferCollective(run: NcclRun): Collective {
-  const row = run.rows.at(-1);
-  const element = ELEMENT_BYTES.find(([pattern]) => pattern.test(row?.type ?? ""))?.[1];
-  const isSplit = row?.count && element && run.ranks.length > 1
-    ? row.count * element < row.sizeBytes
-    : null;
-  const byRatio = COLLECTIVES.filter((it) => fitsRatio(run, it));
-  const fitsRedop = ({ name, reduces }: Collective) => {
-    if (run.redop === "") return name === "alltoall";
-    if (run.redop === null) return name === "sendrecv" || (!reduces && name !== "alltoall");
-    return reduces === (run.redop !== "none");
-  };
-  const byColumns = byRatio.filter((it) =>
-    it.rooted === run.rooted && it.split === (isSplit ?? it.split) && fitsRedop(it)
-  );
-  const candidates = byColumns.length > 0 ? byColumns : byRatio;
-  const [only, another] = candidates;
-  if (only && !another) return only;
-  const options = only ? `it could be ${listed(candidates.map(({ name }) => name), "or")}; ` : "";
-  throw new InputError(
-    `line ${run.line}: the log does not name its test; ${options}give --collective`,
-  );
-}
-
 function findLimit(
   topology: Topology,
-  local: readonly Rank[],
-  nodes: number,
-  collective: Collective,
+  layout: Layout,
+  usable: readonly GpuDevice[],
   chosen: readonly GpuDevice[] | null,
+  best: Point,
 ): { limit: Limit | null; notes: string[] } {
+  const { collective, local, perNode, nodes } = layout;
   const model = local[0]?.model ?? "";
-  const gpus = chosen ?? gpusOfRanks(topology, local);
-  if (gpus.length !== local.length) {
-    const has = `the log has ${counted(local.length, "GPU")} a node, this machine ${gpus.length}`;
-    const limit = limitByProduct(model, local.length, nodes, collective);
-    const basis = limit
-      ? `graded against ${model} with every NVLink up${nodes > 1 ? ", whatever the network" : ""}`
-      : "so there is no ceiling to grade it against";
-    return {
-      limit,
-      notes: [`the log's GPUs are not this machine's: ${has}; ${basis}; see --from`],
-    };
-  }
+  const gpus = chosen ??
+    (local.length === perNode ? gpusOfRanks(usable, local) : usable.slice(0, perNode ?? 0));
   const [theirs, ours] = [findGpuProduct({ model }), gpus[0]];
-  const isOther = ours?.model && ours.model !== model && (!theirs || theirs !== ours.gpu.product);
-  const notes = isOther ? [`the log's GPUs (${model}) are not this machine's (${ours.model})`] : [];
+  const isOther = model && ours?.model && ours.model !== model &&
+    (!theirs || theirs !== ours.gpu.product);
+  const isOtherKind = theirs && ours?.gpu.product &&
+    wiringOf(theirs) !== wiringOf(ours.gpu.product);
+  const mismatch = gpus.length !== perNode
+    ? `it has ${usable.length === 0 ? "none" : usable.length}`
+    : isOther && `the log has ${model}, the machine ${ours.model}`;
+  const notes = mismatch ? [`the log's GPUs are not this machine's: ${mismatch}; see --from`] : [];
+
+  if (gpus.length !== perNode || nodes === null || isOtherKind) {
+    const limit = theirs && boundOf(theirs, layout);
+    const needs = nodes !== null && nodes > 1 && !theirs?.isRackTray &&
+      collective.traffic === "ring" &&
+      `a ring at this speed takes ${grouped(round(best.busbw * 8, 0))} Gb/s of NICs on each node`;
+    const basis = limit
+      ? `the ceiling is the most that ${model} allows; its board${
+        nodes === 1 ? "" : " and the network"
+      } may allow less`
+      : "there is no ceiling to grade it against";
+    return { limit, notes: present([...notes, basis, needs]) };
+  }
   try {
-    const limit = limitOf(topology, gpus, collective, nodes);
+    const neighbours = gpusOfRanks(usable, layout.neighbours).filter((it) => !gpus.includes(it));
+    const limit = limitOf(topology, { gpus, nodes, neighbours }, collective);
     return { limit, notes: [...notes, ...limit.notes] };
   } catch (error) {
     if (error instanceof NoAnswer) return { limit: null, notes: [...notes, error.message] };
@@ -162,9 +158,12 @@ function findLimit(
   }
 }
 
+/** Equal for products that fit the same boards, such as H100 and H200. */
+const wiringOf = ({ capability, nvlink, xgmi }: GpuProduct) =>
+  [capability, nvlink?.by, nvlink?.links, xgmi?.total].join();
+
 /** By bus id, else by CUDA's number, else the first ones. */
-function gpusOfRanks({ machine }: Topology, ranks: readonly Rank[]): GpuDevice[] {
-  const gpus = computeGpus(machine).filter((gpu) => !whyUnusable(gpu));
+function gpusOfRanks(gpus: readonly GpuDevice[], ranks: readonly Rank[]): GpuDevice[] {
   const ways = [
     ranks.map(({ busId }) => gpus.find((gpu) => busId !== null && gpu.busId === busId)),
     ranks.map(({ device }) => gpus[device ?? -1]),
@@ -173,18 +172,26 @@ function gpusOfRanks({ machine }: Topology, ranks: readonly Rank[]): GpuDevice[]
   return found ?? gpus.slice(0, ranks.length);
 }
 
-function limitByProduct(model: string, gpus: number, nodes: number, collective: Collective) {
-  const { nvlink, capability = null } = findGpuProduct({ model }) ?? {};
-  const rank = (nvlink?.links ?? 0) * (nvlinkRate(capability, null)?.payload ?? 0);
-  if (nvlink?.by !== "board" || rank === 0 || gpus < 2) return null;
-  const bottleneck = `each GPU's ${counted(nvlink.links ?? 0, "NVLink")}`;
-  const inside = { gbytesPerSec: rank, rank, bottleneck, lanes: 1, assumption: null };
-  return combine(
+/** What the product allows with every link up, on the best board and network. */
+function boundOf(product: GpuProduct, { collective, ranks, nodes, perNode }: Layout): Limit | null {
+  const { nvlink, xgmi, c2c, capability = null } = product;
+  const links = nvlink && (nvlink.by === "board" || c2c) ? nvlink.links ?? nvlink.published : 0;
+  const peers = (perNode ?? 1) - 1;
+  const peak = xgmi
+    ? Math.min(xgmi.pair * peers, xgmi.total)
+    : (links ?? 0) * (nvlinkRate(capability, null)?.payload ?? 0);
+  if (peak === 0 || ranks < 2 || (peers === 0 && !product.isRackTray)) return null;
+  return {
     collective,
-    gpus,
-    nodes,
-    { ...inside, medium: "nvswitch" },
-    null,
-    (capability ?? 0) >= 90,
-  );
+    ranks,
+    nodes: nodes ?? 1,
+    peak,
+    bottleneck: `each GPU's ${xgmi ? "xGMI links" : counted(links ?? 0, "NVLink")}`,
+    typical: null,
+    nvls: nvlink && nodes === 1 && canReduce(capability) ? nvlsOf(collective, ranks, peak) : null,
+    // No algorithm moves a buffer faster than a GPU's links do, and the NICs add a little.
+    utmost: peak * Math.max(1, collective.factor(ranks)) * (nodes === 1 ? 1 : 2),
+    isBound: true,
+    notes: [],
+  };
 }

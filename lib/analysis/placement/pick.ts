@@ -8,6 +8,7 @@ import {
   pairs,
   present,
   range,
+  sortBy,
   sum,
   unique,
 } from "../../base/lists.ts";
@@ -18,8 +19,9 @@ import { sickGpus } from "../checks/run.ts";
 import { type Ceiling, ceilings, whyUnusable } from "../collectives/ceiling.ts";
 import { isDegraded } from "../links.ts";
 import type { Topology } from "../topology.ts";
-import { usableNic } from "../usable_nics.ts";
+import { nicsOfGpus, usableNic } from "../usable_nics.ts";
 import { visibilityVariable } from "./environment.ts";
+import { bestGroups, MAX_GPUS_TO_GROUP } from "./groups.ts";
 
 export interface Choice {
   readonly gpus: readonly GpuDevice[];
@@ -60,17 +62,7 @@ export function pickGpus(
   count: number,
   withheld: Group = [],
 ): Choice {
-  const whyUnfit = unfitGpus(topology);
-  const whyNot = (gpu: GpuDevice) =>
-    withheld.includes(gpu) ? `is not in ${visibilityVariable(gpu)}` : whyUnfit(gpu);
-  const gpus = offered.filter((gpu) => !whyNot(gpu));
-  if (gpus.length < count) {
-    const reasons = [...Map.groupBy(offered.filter(whyNot), whyNot)]
-      .map(([reason, gpus]) => `; ${namesOf(gpus)} ${reason}`);
-    throw new NoAnswer(
-      `${counted(count, "GPU")} wanted, but ${gpus.length} can be used${reasons.join("")}`,
-    );
-  }
+  const gpus = fitGpus(topology, offered, count, withheld);
   const ceilingOf = ceilings(topology);
   const costOf = costs(topology, gpus, ceilingOf);
   const isExact = countSets(gpus.length, count) <= MAX_SETS;
@@ -82,19 +74,87 @@ export function pickGpus(
   const lostOn = rivals.map((rival) => rival.cost.findIndex((value, at) => value !== cost[at]));
   const merits = unique(lostOn.map((at) => Math.min(at, MERITS.length))).sort()
     .map((at) => MERITS[at] ?? "the lowest indexes");
-  const cpus = best.map((gpu) => gpu.cpus);
+  const reason = merits.length === 0
+    ? "it is the only set that fits"
+    : `of ${counted(rivals.length + 1, "set")}${isExact ? "" : " tried"}, it has ${
+      merits.join(", then ")
+    }`;
+  return { ...describe(topology, best), isExact, reason };
+}
+
+/** All the GPUs together, in the order of their groups and with the worst group's ceiling. */
+export interface Grouping extends Choice {
+  readonly groups: readonly Choice[];
+}
+
+export function pickGroups(
+  topology: Topology,
+  offered: Group,
+  size: number,
+  count: number,
+  withheld: Group = [],
+): Grouping {
+  const gpus = fitGpus(topology, offered, size * count, withheld);
+  const isExact = gpus.length <= MAX_GPUS_TO_GROUP;
+  const sets = isExact
+    ? splitExactly(topology, gpus, size, count)
+    : splitInTurn(topology, gpus, size, count);
+  const reason = isExact
+    ? "no other split has a better worst group"
+    : "each group in turn took the best of the GPUs that were left";
+  const groups = sortBy(sets, (set) => set.map((gpu) => gpus.indexOf(gpu)))
+    .map((set) => ({ ...describe(topology, set), isExact, reason }));
+  const worst = minBy(present(groups.map(({ ceiling }) => ceiling)), ({ rank }) => [rank]);
+  const all = describe(topology, groups.flatMap(({ gpus }) => gpus));
+  return { ...all, ceiling: worst ?? null, isExact, reason, groups };
+}
+
+function splitExactly(topology: Topology, gpus: Group, size: number, count: number): Group[] {
+  const costOf = costs(topology, gpus, ceilings(topology));
+  const scored = sortBy(
+    allSets(gpus, size).map((set) => ({ set, cost: costOf(set) })),
+    (it) => it.cost,
+  );
+  const candidates = scored.map(({ set, cost }) => ({
+    set,
+    members: sum(set.map((gpu) => 2 ** gpus.indexOf(gpu))),
+    merits: cost.slice(0, MERITS.length),
+  }));
+  return bestGroups(candidates, gpus.length, count).map(({ set }) => set);
+}
+
+function splitInTurn(topology: Topology, gpus: Group, size: number, count: number): Group[] {
+  const costOf = costs(topology, gpus, ceilings(topology));
+  let left = gpus;
+  return range(count).map(() => {
+    const best = minBy(grownSets(left, size, costOf), costOf) ?? [];
+    left = left.filter((gpu) => !best.includes(gpu));
+    return best;
+  });
+}
+
+/** Throws when fewer than `count` are. */
+function fitGpus(topology: Topology, offered: Group, count: number, withheld: Group): Group {
+  const whyUnfit = unfitGpus(topology);
+  const whyNot = (gpu: GpuDevice) =>
+    withheld.includes(gpu) ? `is not in ${visibilityVariable(gpu)}` : whyUnfit(gpu);
+  const gpus = offered.filter((gpu) => !whyNot(gpu));
+  if (gpus.length >= count) return gpus;
+  const reasons = [...Map.groupBy(offered.filter(whyNot), whyNot)]
+    .map(([reason, gpus]) => `; ${namesOf(gpus)} ${reason}`);
+  throw new NoAnswer(
+    `${counted(count, "GPU")} wanted, but ${gpus.length} can be used${reasons.join("")}`,
+  );
+}
+
+function describe(topology: Topology, gpus: Group): Omit<Choice, "isExact" | "reason"> {
+  const cpus = gpus.map((gpu) => gpu.cpus);
   return {
-    gpus: best,
-    nics: unique(present(best.map((gpu) => usableNic(topology, gpu)))),
+    gpus,
+    nics: unique(gpus.flatMap(nicsOfGpus(topology))),
     cpus: cpus.includes(null) ? null : cpuSet(present(cpus).flat()),
-    numaNodes: cpuSet(present(best.map(({ numaNode }) => numaNode))),
-    ceiling: best.length > 1 ? ceilingOf(best) : null,
-    isExact,
-    reason: merits.length === 0
-      ? "it is the only set that fits"
-      : `of ${counted(rivals.length + 1, "set")}${isExact ? "" : " tried"}, it has ${
-        merits.join(", then ")
-      }`,
+    numaNodes: cpuSet(present(gpus.map(({ numaNode }) => numaNode))),
+    ceiling: gpus.length > 1 ? ceilings(topology)(gpus) : null,
   };
 }
 

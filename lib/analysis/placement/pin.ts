@@ -1,13 +1,13 @@
 /** Decides where one process of a job should run. */
-import { type CpuSet, formatCpuList, intersect } from "../../base/cpu_set.ts";
+import { type CpuSet, cpuSet, formatCpuList, intersect } from "../../base/cpu_set.ts";
 import { InputError, NoAnswer, quote } from "../../base/errors.ts";
-import { minBy, present } from "../../base/lists.ts";
+import { minBy, unique } from "../../base/lists.ts";
 import { parseCount } from "../../base/units.ts";
 import { counted, listed } from "../../base/words.ts";
-import { cpuNodes, whyUnreachable } from "../../model/devices.ts";
+import { cpuNodes, namesOf, whyUnreachable } from "../../model/devices.ts";
 import type { GpuDevice, Machine, NicDevice } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
-import { usableNic, usableNics } from "../usable_nics.ts";
+import { nicsOfGpus, usableNic, usableNics } from "../usable_nics.ts";
 import {
   type Environment,
   gpusOfJob,
@@ -17,8 +17,8 @@ import {
 } from "./environment.ts";
 
 export interface PinRequest {
-  /** `null` leaves the choice to the local rank. */
-  readonly gpu: GpuDevice | null;
+  /** Without any, the local rank chooses one. */
+  readonly gpus: readonly GpuDevice[];
   readonly keepGpusVisible: boolean;
   /** `null` allows them all. */
   readonly allowedCpus: CpuSet | null;
@@ -26,8 +26,8 @@ export interface PinRequest {
 }
 
 export interface PinPlan {
-  readonly gpu: GpuDevice;
-  readonly nic: NicDevice | null;
+  readonly gpus: readonly [GpuDevice, ...GpuDevice[]];
+  readonly nics: readonly NicDevice[];
   /** `null` leaves things as they are. */
   readonly cpus: CpuSet | null;
   readonly memoryNode: number | null;
@@ -49,39 +49,48 @@ export function planPin(topology: Topology, request: PinRequest): PinPlan {
   const { machine } = topology;
   const { environment } = request;
   const remarks: string[] = [];
-  const gpu = request.gpu ?? gpuOfRank(machine, environment, remarks);
-  const problem = whyUnreachable(gpu);
-  if (gpu.gpu.state === "hung") remarks.push(`${gpu.name} has hung, and the command may hang too`);
-  else if (problem) throw new NoAnswer(`${gpu.name} ${problem}; see \`topo check\``);
-  const [own, nic] = [topology.pairing.nicOf.get(gpu), usableNic(topology, gpu)];
-  if (own && nic !== own) {
-    remarks.push(`${own.name} is down; ${gpu.name} gets ${nic?.name ?? "no NIC"}`);
+  const [first = gpuOfRank(machine, environment, remarks), ...rest] = request.gpus;
+  const gpus = [first, ...rest] as const;
+  for (const gpu of gpus) {
+    const problem = whyUnreachable(gpu);
+    if (gpu.gpu.state === "hung") {
+      remarks.push(`${gpu.name} has hung, and the command may hang too`);
+    } else if (problem) throw new NoAnswer(`${gpu.name} ${problem}; see \`topo check\``);
+    const [own, nic] = [topology.pairing.nicOf.get(gpu), usableNic(topology, gpu)];
+    if (own && nic !== own) {
+      remarks.push(`${own.name} is down; ${gpu.name} gets ${nic?.name ?? "no NIC"}`);
+    }
   }
+  const nics = unique(gpus.flatMap(nicsOfGpus(topology)));
+  const [memoryNode = null, another] = unique(gpus.map((gpu) => memoryNodeOf(machine, gpu)));
 
-  const allowed = request.allowedCpus ?? gpu.cpus ?? [];
-  const cpus = intersect(gpu.cpus ?? [], allowed);
-  if (gpu.cpus === null) remarks.push(`the CPUs near ${gpu.name} are unknown, so none are chosen`);
+  const near = gpus.every(({ cpus }) => cpus)
+    ? cpuSet(gpus.flatMap(({ cpus }) => cpus ?? []))
+    : null;
+  const allowed = request.allowedCpus ?? near ?? [];
+  const cpus = intersect(near ?? [], allowed);
+  if (near === null) remarks.push(`the CPUs near ${namesOf(gpus)} are unknown, so none are chosen`);
   else if (cpus.length === 0) {
     remarks.push(
       `this process may use CPUs ${formatCpuList(allowed)}, and none of them is ` +
-        `local to ${gpu.name}; it stays on those`,
+        `local to ${namesOf(gpus)}; it stays on those`,
     );
   }
   if (environment.OMPI_MCA_orte_bound_at_launch) {
     remarks.push("mpirun has already bound this rank; give it --bind-to none");
   }
   // Ranks of one host that give NCCL different NICs run slowly or hang. It finds the nearest itself.
-  const nicLists = Object.entries(nicVariables(usableNics(topology), present([nic])))
+  const nicLists = Object.entries(nicVariables(usableNics(topology), nics))
     .filter(([name]) => !environment[name]);
-  const needsBusOrder = request.keepGpusVisible && request.gpu === null &&
-    gpu.gpu.cudaOrdinal === null && isCudaOrderUnknown(machine, environment);
+  const needsBusOrder = request.keepGpusVisible && request.gpus.length === 0 &&
+    first.gpu.cudaOrdinal === null && isCudaOrderUnknown(machine, environment);
   return {
-    gpu,
-    nic,
+    gpus,
+    nics,
     cpus: cpus.length > 0 ? cpus : null,
-    memoryNode: memoryNodeOf(machine, gpu),
+    memoryNode: another === undefined ? memoryNode : null,
     environment: {
-      ...!request.keepGpusVisible && gpuVariables(machine, [gpu]),
+      ...!request.keepGpusVisible && gpuVariables(machine, gpus),
       ...needsBusOrder && { CUDA_DEVICE_ORDER: "PCI_BUS_ID" },
       ...Object.fromEntries(nicLists),
     },

@@ -1,12 +1,6 @@
 import { InputError } from "../../base/errors.ts";
-
-import {
-  accessibleGpus,
-  gpusOfJob,
-  gpuVariables,
-  nicVariables,
-} from "../../analysis/placement/environment.ts";
-import { pickGpus, unfitGpus } from "../../analysis/placement/pick.ts";
+import { accessibleGpus, gpusOfJob } from "../../analysis/placement/environment.ts";
+import { pickGpus, pickGroups, unfitGpus } from "../../analysis/placement/pick.ts";
 import { computeGpus } from "../../model/devices.ts";
 import { findGpus } from "../../model/lookup.ts";
 import { pickJson, pickText } from "../../report/placement.ts";
@@ -25,12 +19,14 @@ export async function run(args: Arguments): Promise<Outcome> {
   const visible = gpusOfJob(machine, isElsewhere ? {} : Deno.env.toObject());
   const withheld = accessibleGpus(machine).filter((gpu) => !visible.includes(gpu));
   const offered = among ?? computeGpus(machine);
-  const choice = pickGpus(topology, offered, count, withheld);
+  const groups = args.count("groups");
+  const choice = groups === null
+    ? pickGpus(topology, offered, count, withheld)
+    : pickGroups(topology, offered, count, groups, withheld);
   const whyUnfit = unfitGpus(topology);
   for (const gpu of offered.filter((it) => whyUnfit(it) && it.gpu.state !== "hidden")) {
     remark(`${gpu.name} ${whyUnfit(gpu)}, and is left out`);
   }
-  const gpuEnv = gpuVariables(machine, choice.gpus);
-  const json = () => pickJson(choice, { ...gpuEnv, ...nicVariables(choice.nics) });
-  return { output: jsonOr(args, json, (width) => pickText(choice, gpuEnv, width)) };
+  const json = () => pickJson(machine, choice);
+  return { output: jsonOr(args, json, (width) => pickText(machine, choice, width)) };
 }

@@ -21,13 +21,11 @@ export async function run(args: Arguments): Promise<Outcome> {
     throw new InputError("--json and -o need --dry-run; the command's own options go after --");
   }
   const topology = await loadTopology(args, { depth: "locality" });
-  const [gpu = null, another] =
-    args.parsed("gpu", "a GPU", (name) => findGpus(topology.machine, name)) ?? [];
-  if (another) throw new InputError("--gpu takes one GPU");
+  const gpus = args.parsed("gpu", "a GPU", (list) => findGpus(topology.machine, list)) ?? [];
   // What another machine's process may use is not known.
   const isElsewhere = isDry && (args.has("from") || args.has("demo"));
   const plan = planPin(topology, {
-    gpu,
+    gpus,
     keepGpusVisible: args.has("all-gpus"),
     allowedCpus: isElsewhere ? null : allowedCpus(),
     environment: Deno.env.toObject(),

@@ -3,8 +3,15 @@ import { didYouMean } from "../../base/suggest.ts";
 import { parseDuration, round } from "../../base/units.ts";
 import { listed } from "../../base/words.ts";
 import { whyUnusable } from "../../analysis/collectives/ceiling.ts";
-import { gradeRun } from "../../analysis/collectives/log.ts";
-import { type Grade, grade, limitOf } from "../../analysis/collectives/sol.ts";
+import { type GradedRun, gradeRun, type LoggedRun } from "../../analysis/collectives/log.ts";
+import { type Grade, grade, type Limit, limitOf } from "../../analysis/collectives/sol.ts";
+import { explain } from "../../analysis/explain/explain.ts";
+import type { Topology } from "../../analysis/topology.ts";
+import { present } from "../../base/lists.ts";
+import { NcclLogReader } from "../../decode/nccl_log/reader.ts";
+import { linesOf, textOf } from "../../decode/text.ts";
+import { decodeNcclTests } from "../../decode/tools/nccl_tests.ts";
+import { plotSvg } from "../../report/draw/plot.ts";
 import { type Collective, COLLECTIVES, findCollective } from "../../catalog/collectives.ts";
 import { computeGpus } from "../../model/devices.ts";
 import { findGpus } from "../../model/lookup.ts";
@@ -15,12 +22,16 @@ import type { Arguments } from "../arguments.ts";
 import { loadTopology } from "../machine_options.ts";
 import { jsonOr, type Outcome } from "../output.ts";
 import { remark } from "../streams.ts";
-import { readInput } from "../../input/open/read_file.ts";
+import { nameOfPath, readInput } from "../../input/open/read_file.ts";
 
 export function run(args: Arguments): Promise<Outcome> {
   args.exclude("log", "size", "time", "nodes");
-  const path = args.text("log");
-  return path === null ? runAlone(args) : runOnLog(args, path);
+  args.exclude("json", "format");
+  if (args.has("log")) return runOnLogs(args);
+  if (args.has("strict") || args.text("format") === "svg") {
+    throw new InputError(`${args.has("strict") ? "--strict" : "--format svg"} needs --log`);
+  }
+  return runAlone(args);
 }
 
 async function runAlone(args: Arguments): Promise<Outcome> {
@@ -40,7 +51,7 @@ async function runAlone(args: Arguments): Promise<Outcome> {
 
   const topology = await loadTopology(args);
   const gpus = chosenGpus(args, topology.machine) ?? usableGpus(topology.machine);
-  const limit = limitOf(topology, gpus, collective, nodes);
+  const limit = limitOf(topology, { gpus, nodes }, collective);
   const graded = bytes === null || time === null ? null : grade(limit, bytes, time);
   return {
     output: jsonOr(
@@ -48,55 +59,78 @@ async function runAlone(args: Arguments): Promise<Outcome> {
       () => solJson(limit, bytes, time),
       (width) => solText(limit, bytes, time, width),
     ),
-    exitCode: least === null || reaches(least, collective, graded) ? 0 : 1,
+    exitCode: exitCodeOf([least !== null && shortfall(limit, graded, least)]),
   };
 }
 
-async function runOnLog(args: Arguments, path: string): Promise<Outcome> {
-  const { decodeNcclTests } = await import("../../decode/tools/nccl_tests.ts");
+async function runOnLogs(args: Arguments): Promise<Outcome> {
   const [name, least] = [args.text("collective"), args.amount("min-percent")];
   const collective = name === null ? null : collectiveNamed(name);
-  const logged = await within(path, async () => decodeNcclTests(await readInput(path)));
   const topology = await loadTopology(args);
-  const gpus = chosenGpus(args, topology.machine);
-  const runs = await within(
-    path,
-    () => logged.map((run) => gradeRun(topology, run, { collective, gpus })),
-  );
+  const given = { collective, gpus: chosenGpus(args, topology.machine) };
+  const runs: LoggedRun[] = [];
+  for (const path of args.all("log")) {
+    const file = nameOfPath(path);
+    await within(file, async () => {
+      const lines = linesOf(textOf(await readInput(path)));
+      const graded = decodeNcclTests(lines).map((run) => gradeRun(topology, run, given));
+      const causes = graded.some(needsExplaining) ? causesIn(file, lines, topology) : null;
+      runs.push(
+        ...graded.map((run) => ({ ...run, file, causes: needsExplaining(run) ? causes : null })),
+      );
+    });
+  }
   const [first] = runs;
-  if (!first) throw new InputError(`${path}: there is no test in it`);
+  if (!first) throw new InputError("there is no test in the log");
 
-  const failed = runs.filter(({ collective, limit, best, wrongValues }) =>
-    least !== null &&
-    !reaches(
-      least,
-      collective,
-      limit && grade(limit, best.sizeBytes, best.microseconds),
-      wrongValues,
-    )
-  );
-  return {
-    output: jsonOr(args, () => logJson(first, runs), (width) => logText(runs, width)),
-    exitCode: failed.length > 0 ? 1 : 0,
-  };
+  const isStrict = args.has("strict");
+  const failures = runs.map((run) => {
+    const { collective: { name }, limit, wrongValues, hasCrashed, collapsed } = run;
+    if (least === null && !isStrict) return false;
+    if (hasCrashed) return `${name} failed before its end`;
+    if (wrongValues > 0) return `${name} gave wrong values`;
+    if (isStrict && collapsed.length > 0) return `${name} collapses at large sizes`;
+    if (least === null) return false;
+    return limit
+      ? shortfall(limit, gradeOf(run), least)
+      : `${name} has no ceiling to be compared with`;
+  });
+  const output = args.text("format") === "svg"
+    ? plotSvg(runs)
+    : jsonOr(args, () => logJson(first, runs), (width) => logText(runs, width));
+  return { output, exitCode: exitCodeOf(failures) };
 }
 
-/** Says why not on stderr. A result that cannot be graded or believed does not pass. */
-function reaches(
-  least: number,
-  { name }: Collective,
-  graded: Grade | null,
-  wrongValues = 0,
-): boolean {
-  const fall = (reason: string) => {
-    remark(`${name} ${reason}`);
-    return false;
-  };
-  if (graded === null) return fall("has no ceiling to be compared with");
-  if (wrongValues > 0) return fall("gave wrong values");
-  if (graded.isImpossible) return fall("is faster than this machine can be");
-  return graded.percent >= least ||
-    fall(`reached ${round(graded.percent, 1)}% of the ceiling, below ${least}%`);
+const gradeOf = ({ limit, best }: GradedRun) =>
+  limit && grade(limit, best.sizeBytes, best.microseconds);
+
+/** Also a run that cannot be graded may be slow. */
+function needsExplaining(run: GradedRun): boolean {
+  const isUngraded = !run.limit?.typical;
+  return isUngraded || run.hasCrashed || run.collapsed.length > 0 ||
+    gradeOf(run)?.isBelowTypical === true;
+}
+
+function causesIn(file: string, lines: readonly string[], topology: Topology): LoggedRun["causes"] {
+  const log = new NcclLogReader();
+  lines.forEach((line, at) => log.add(file, at + 1, line));
+  const machines = [{ name: topology.machine.host.name ?? "", topology }];
+  return log.processes.length > 0 ? explain(log, machines).findings : null;
+}
+
+/** A result that cannot be graded or believed does not pass. */
+function shortfall({ collective: { name }, isBound }: Limit, graded: Grade | null, least: number) {
+  if (graded?.isImpossible) return `${name} is faster than this machine can be`;
+  if (graded && graded.percent >= least) return false;
+  return isBound || !graded
+    ? `${name} cannot be judged without the machine that it ran on; give --from`
+    : `${name} reached ${round(graded.percent, 1)}% of the ceiling, below ${least}%`;
+}
+
+/** Says why not on stderr. */
+function exitCodeOf(failures: readonly (string | false)[]): number {
+  present(failures).forEach(remark);
+  return failures.some(Boolean) ? 1 : 0;
 }
 
 function collectiveNamed(name: string): Collective {

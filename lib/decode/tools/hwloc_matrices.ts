@@ -53,6 +53,9 @@ export function numaDistances(
   };
 }
 
+/** hwloc writes this many MB/s for any two GPUs of one hive, whatever joins them. */
+const XGMI_PLACEHOLDER = 100_000;
+
 /** Sets `gpu.nvlink` and `gpu.xgmi` on the functions that the bandwidth matrices name. */
 export function addGpuLinks(
   topology: XmlElement,
@@ -69,11 +72,16 @@ export function addGpuLinks(
   };
 
   const xgmi = read("XGMIBandwidth");
+  const linksOf = (gpu: FunctionFacts) =>
+    xgmi.gpus.filter((peer) => peer !== gpu)
+      .map((peer) => ({ peer, megabytes: xgmi.megabytes(gpu, xgmi.owners.indexOf(peer)) }))
+      .filter(({ megabytes }) => megabytes > 0);
+  const hasRates = xgmi.gpus.flatMap(linksOf).some((it) => it.megabytes !== XGMI_PLACEHOLDER);
   for (const gpu of xgmi.gpus) {
-    const links = xgmi.gpus.filter((peer) => peer !== gpu).map((peer) => (
-      { peer: refOf(peer), gbytesPerSec: xgmi.megabytes(gpu, xgmi.owners.indexOf(peer)) / 1000 }
+    const links = linksOf(gpu).map(({ peer, megabytes }) => (
+      { peer: refOf(peer), gbytesPerSec: hasRates ? megabytes / 1000 : null }
     ));
-    gpu.gpu = { ...gpu.gpu, xgmi: links.filter((link) => link.gbytesPerSec > 0) };
+    gpu.gpu = { ...gpu.gpu, xgmi: links };
   }
 
   const { owners, gpus, megabytes } = read("NVLinkBandwidth");

@@ -1,22 +1,30 @@
 /** The output of nccl-tests as text, from version 2.0 on. Source: its src/common.cu and util.cu. */
 import { parseBusId } from "../../base/bus_id.ts";
-import { cutShort, InputError } from "../../base/errors.ts";
+import { cutShort, InputError, NoAnswer } from "../../base/errors.ts";
 import type { NcclRun, Rank, Row, Timing } from "../../model/nccl_run.ts";
 import { findJson, parseJsonObject } from "../json.ts";
-import { lastLine, linesOf, textOf } from "../text.ts";
+import { lastLine } from "../text.ts";
 import { decodeNcclTestsJson } from "./nccl_tests_json.ts";
 
-/** What mpirun, srun, pdsh and a Markdown quote put before each line. */
-const PREFIX = /^(?:\[\d+,\d+\]<std\w+>:| {0,8}[\w.-]{1,253}: |> )/;
+/** What srun, pdsh and a Markdown quote put before each line. */
+const PREFIX = /^(?:> )?(?: {0,8}[\w.-]{1,253}: )?/;
+/** What mpirun and torchrun put before each write, also in the middle of a row. */
+const LABEL = /\[\d+,\d+\]<std\w+>:|(?:^|(?<=\S))\[(?:default|rank)?\d{1,6}\]:?/g;
 /** NCCL's own log lines, which can start in the middle of a row. */
 const NOISE = /(?:[A-Za-z][\w.-]{0,252})?:\d+:\d+ \[\d+\] .{0,200}NCCL (?:INFO|WARN|TRACE).*/;
-const RANK = /^#\s*Rank\s+(\d+)\s.*?\bon\s+(\S+)\s+device\s+(\d+)\s+\[(\S*)\]\s*(.*)/;
+const RANK =
+  /^#?\s*Rank\s+(\d{1,7})\s+(?:Group\s+(\d+))?.*?\bon\s+(.*?)\s*\bdevice\s+(\d+)\s+\[(\S*)\]\s*(.*)/;
+const COMMAND = /(?:^|[\s/])([a-z_]{5,20}_perf)\w*(?:\s|$)/;
+const FAILURE =
+  /Test (?:NCCL |CUDA )?failure|Segmentation fault|exited on signal|DUE TO TIME LIMIT/;
 const ROW_START = /^\d+\s+\d+\s+[a-z]\w*(?:\s|$)/;
 const TIMING_START = /^\d[\d.e+]*\s+\d[\d.e+]*\s+\d[\d.e+]*(?:\s|$)/;
 
 interface Draft {
   name: string | null;
   line: number;
+  maxBytes: number | null;
+  failure: string | null;
   ranks: Map<number, Rank>;
   headings: string[];
   /** Each row in the pieces that NCCL's log lines have cut it into. */
@@ -25,8 +33,8 @@ interface Draft {
   isFinished: boolean;
 }
 
-export function decodeNcclTests(bytes: Uint8Array): NcclRun[] {
-  const lines = linesOf(textOf(bytes)).map((line) => line.replace(PREFIX, ""));
+export function decodeNcclTests(given: readonly string[]): NcclRun[] {
+  const lines = given.map((line) => line.replace(LABEL, "").replace(PREFIX, ""));
   const drafts = readDrafts(lines);
   if (drafts.length > 0) return drafts.map((draft) => finish(draft, lastLine(lines)));
 
@@ -43,29 +51,41 @@ export function decodeNcclTests(bytes: Uint8Array): NcclRun[] {
 
 function readDrafts(lines: readonly string[]): Draft[] {
   const drafts: Draft[] = [];
+  let command: string | null = null;
   lines.forEach((whole, at) => {
     const line = whole.slice(0, 1000).replace(NOISE, "").trim();
     const name = /^# Collective test starting: (\S+)/.exec(line)?.[1];
+    const maxBytes = /^# nThread \d.* maxBytes (\d{1,15})/.exec(line)?.[1];
     const rank = RANK.exec(line);
-    const isHeading = /^#\s+size\s+count\s/.test(line);
+    const isHeading = /^#?\s*size\s+count\s/.test(line);
     let draft = drafts.at(-1);
-    if (name || ((rank || isHeading) && (!draft || draft.headings.length > 0))) {
+    if (name || ((maxBytes || rank || isHeading) && (!draft || draft.headings.length > 0))) {
       const blank = { ranks: new Map(), headings: [], rows: [], outOfBounds: 0, isFinished: false };
-      drafts.push(draft = { ...blank, name: name ?? null, line: at + 1 });
+      draft = { ...blank, name: name ?? command, line: at + 1, maxBytes: null, failure: null };
+      drafts.push(draft);
+      command = null;
+    }
+    if (!line.startsWith("# C") && (!draft || draft.headings.length > 0)) {
+      command = COMMAND.exec(line)?.[1] ?? command;
     }
     if (!draft || draft.isFinished) return;
+    if (maxBytes) draft.maxBytes = Number(maxBytes);
+    if (FAILURE.test(line)) draft.failure ??= line.slice(0, 200);
 
     const words = line.split(/\s+/);
     const footer = /^# Out of bounds values\s*:\s*(\d{1,15})/.exec(line);
     if (rank) {
-      const [, number, host = "", device, address = "", model = ""] = rank;
+      const [, number, group = 0, host = "", device, address = "", model = ""] = rank;
       draft.ranks.set(Number(number), {
+        rank: Number(number),
+        group: Number(group),
         host,
         device: Number(device),
+        address,
         busId: parseBusId(address),
         model,
       });
-    } else if (isHeading) draft.headings = words.slice(1);
+    } else if (isHeading) draft.headings = words.slice(words.indexOf("size"));
     else if (footer) [draft.outOfBounds, draft.isFinished] = [Number(footer[1]), true];
     else if (draft.headings.length === 0) return;
     else if (ROW_START.test(line)) draft.rows.push({ line: at + 1, pieces: [words] });
@@ -75,23 +95,25 @@ function readDrafts(lines: readonly string[]): Draft[] {
 }
 
 function finish(draft: Draft, end: number): NcclRun {
-  const { headings, rows, ranks, isFinished } = draft;
-  if (ranks.size === 0) {
-    throw new InputError(
-      `line ${draft.line}: this test lacks its "Rank" lines; give the whole log`,
+  const { headings, rows, ranks, maxBytes, failure, isFinished } = draft;
+  const leading = rows[0]?.pieces[0]?.slice(3, firstTime(headings, rows[0].pieces[0])) ?? [];
+  const decoded = rows.flatMap(({ line, pieces }) => {
+    const row = decodeRow(headings, pieces);
+    if (row.timings.length === 0 && !failure) throw cutShort(line, "the row has no time");
+    return row.timings.length > 0 ? [row] : [];
+  });
+  if (failure && decoded.length === 0) {
+    throw new NoAnswer(
+      `the test failed before its first result: ${failure}; \`topo explain\` looks for the cause`,
     );
   }
-  const leading = rows[0]?.pieces[0]?.slice(3, firstTime(headings, rows[0].pieces[0])) ?? [];
-  const decoded = rows.map(({ line, pieces }) => {
-    const row = decodeRow(headings, pieces);
-    if (row.timings.length === 0) throw cutShort(line, "the row has no time");
-    return row;
-  });
   if (decoded.length === 0) throw cutShort(end, `the test at line ${draft.line} has no results`);
   return {
     name: draft.name,
     line: draft.line,
-    ranks: [...ranks.values()],
+    ranks: [...ranks.values()].sort((a, b) => a.rank - b.rank),
+    maxBytes,
+    failure,
     redop: headings.includes("redop") ? leading.find((word) => /^[a-z]/.test(word)) ?? "" : null,
     rooted: leading.some((word) => /^\d+$/.test(word)),
     rows: decoded,

@@ -57,8 +57,13 @@ export function decodeNcclTestsJson(json: Record<string, unknown>): NcclRun[] {
   return [{
     name: /\w+_perf/.exec(args[0]?.slice(-200) ?? "")?.[0] ?? null,
     line: 1,
-    ranks: config.devices.flatMap(({ hostname, device, device_hex, device_info }) =>
+    maxBytes: null,
+    failure: null,
+    ranks: config.devices.flatMap(({ hostname, device, device_hex, device_info }, process) =>
       range(perProcess).map((offset) => ({
+        rank: process * perProcess + offset,
+        group: 0,
+        address: device_hex ?? "",
         host: hostname,
         device: device === null ? null : device + offset,
         busId: offset === 0 ? parseBusId(device_hex ?? "") : null,

@@ -115,7 +115,7 @@ function decodeGpu(gpu: XmlElement, ids: FunctionFacts, self: BusId | null): Fun
     }));
   const { gcn, sm, dev } = gpu.attributes;
   if (gcn !== undefined) {
-    const rate = findGpuProduct({ ...ids, vendorId: VENDOR.amd })?.xgmiGbytesPerSec;
+    const rate = findGpuProduct({ ...ids, vendorId: VENDOR.amd })?.xgmi?.link;
     const xgmi = linksIn("xgmi").flatMap(({ peer, links }) =>
       peer === null || links === 0 ? [] : [{ peer, gbytesPerSec: rate ? rate * links : null }]
     );

@@ -1,4 +1,4 @@
-/** Reads a file or stdin, plain or gzip, up to the limit on one input. */
+/** Reads a file or stdin, plain or gzip. */
 import { InputError } from "../../base/errors.ts";
 import { MAX_INPUT_BYTES } from "../../base/limits.ts";
 import { formatSize } from "../../base/units.ts";
@@ -6,72 +6,58 @@ import { orInputError } from "../../base/system_errors.ts";
 
 export const nameOfPath = (path: string): string => path === "-" ? "stdin" : path;
 
-const CHUNK = 256 * 1024;
-
 /** A gzip bomb grows a thousandfold, so it is fed in pieces that stay small when they have. */
 const PACKED_CHUNK = 4096;
 
-/** Collects pieces, and refuses the first that passes the limit. */
-class Collector {
-  readonly #pieces: Uint8Array[] = [];
-  #size = 0;
+const buffer = new Uint8Array(256 * 1024);
 
-  add(piece: Uint8Array): void {
-    this.#size += piece.length;
-    if (this.#size > MAX_INPUT_BYTES) {
+/** All of it, up to the limit on one input. */
+export async function readInput(path: string): Promise<Uint8Array> {
+  const pieces: Uint8Array[] = [];
+  let size = 0;
+  for await (const piece of piecesOf(path)) {
+    if ((size += piece.length) > MAX_INPUT_BYTES) {
       throw new InputError(`past the limit of ${formatSize(MAX_INPUT_BYTES)} for one input`);
     }
-    this.#pieces.push(piece);
+    pieces.push(piece);
   }
+  if (pieces.length === 1 && pieces[0]) return pieces[0];
+  const bytes = new Uint8Array(size);
+  pieces.reduce((at, piece) => (bytes.set(piece, at), at + piece.length), 0);
+  return bytes;
+}
 
-  get bytes(): Uint8Array {
-    const bytes = new Uint8Array(this.#size);
-    let at = 0;
-    for (const piece of this.#pieces) {
-      bytes.set(piece, at);
-      at += piece.length;
-    }
-    return bytes;
+export async function* piecesOf(path: string): AsyncGenerator<Uint8Array> {
+  const file = path === "-"
+    ? Deno.stdin
+    : orInputError("cannot read it", () => Deno.openSync(path));
+  const read = () => {
+    const count = orInputError("cannot read it", () => file.readSync(buffer));
+    return count === null ? null : buffer.slice(0, count);
+  };
+  try {
+    let piece = read();
+    if (piece?.[0] === 0x1f && piece[1] === 0x8b) yield* gunzip(piece, read);
+    else for (; piece; piece = read()) yield piece;
+  } finally {
+    if (path !== "-") file.close();
   }
 }
 
-export async function readInput(path: string): Promise<Uint8Array> {
-  const bytes = orInputError("cannot read it", () => {
-    if (path === "-") return readAll(Deno.stdin);
-    const file = Deno.openSync(path);
-    try {
-      return readAll(file);
-    } finally {
-      file.close();
-    }
-  });
-  return bytes[0] === 0x1f && bytes[1] === 0x8b ? await gunzip(bytes) : bytes;
-}
-
-const buffer = new Uint8Array(CHUNK);
-
-function readAll(file: Pick<Deno.FsFile, "readSync">): Uint8Array {
-  const collector = new Collector();
-  for (let count; (count = file.readSync(buffer)) !== null;) collector.add(buffer.slice(0, count));
-  return collector.bytes;
-}
-
-async function gunzip(packed: Uint8Array): Promise<Uint8Array> {
-  let at = 0;
+async function* gunzip(first: Uint8Array, read: () => Uint8Array | null) {
+  let rest: Uint8Array | null = first;
   const source = new ReadableStream<BufferSource>({
     pull(controller) {
-      if (at < packed.length) controller.enqueue(packed.slice(at, at += PACKED_CHUNK));
-      else controller.close();
+      if (rest?.length === 0) rest = read();
+      if (!rest) return controller.close();
+      controller.enqueue(rest.slice(0, PACKED_CHUNK));
+      rest = rest.subarray(PACKED_CHUNK);
     },
   });
-  const collector = new Collector();
   try {
-    for await (const piece of source.pipeThrough(new DecompressionStream("gzip"))) {
-      collector.add(piece);
-    }
+    yield* source.pipeThrough(new DecompressionStream("gzip"));
   } catch (error) {
     if (error instanceof InputError) throw error;
     throw new InputError("the gzip data is cut short or damaged; copy the file again");
   }
-  return collector.bytes;
 }

@@ -1,9 +1,10 @@
 /** The JSON of `topo sol` and `topo bench`. */
 import { round } from "../../base/units.ts";
-import type { GradedRun } from "../../analysis/collectives/log.ts";
+import type { GradedRun, LoggedRun } from "../../analysis/collectives/log.ts";
 import { grade, leastMicroseconds, type Limit } from "../../analysis/collectives/sol.ts";
 import type { GradedCopy } from "../../analysis/copies.ts";
 import type { Answer, SolJson } from "../../schema/answers.ts";
+import { causeJson } from "../explain.ts";
 import { rate } from "./report.ts";
 
 function peakJson(limit: Limit | null) {
@@ -31,16 +32,18 @@ export function solJson(limit: Limit, bytes: number | null, microseconds: number
       busbw_gbytes_per_s: round(graded.busbw),
       sol_percent: round(graded.percent, 1),
       impossible: graded.isImpossible,
+      below_typical: graded.isBelowTypical,
     },
+    upper_bound: limit.isBound,
     notes: [...limit.notes],
   };
 }
 
-function runJson({ collective, ranks, hosts, limit, best, notes }: GradedRun): SolJson {
+function runJson({ collective, ranks, nodes, limit, best, notes }: GradedRun): SolJson {
   const ungraded = {
     collective: collective.name,
     ranks,
-    nodes: hosts.length,
+    nodes,
     ...peakJson(null),
     size_bytes: best.sizeBytes,
     min_time_us: null,
@@ -56,11 +59,15 @@ function runJson({ collective, ranks, hosts, limit, best, notes }: GradedRun): S
 }
 
 /** The first test's fields stand at the top as well, for scripts that run one test a file. */
-export function logJson(first: GradedRun, all: readonly GradedRun[]): Answer<"sol"> {
+export function logJson(first: GradedRun, all: readonly LoggedRun[]): Answer<"sol"> {
   const results = all.map((run) => ({
     ...runJson(run),
     hosts: [...run.hosts],
+    file: run.file,
     wrong_values: run.wrongValues,
+    crashed: run.hasCrashed,
+    collapsed_sizes: run.collapsed.map(({ sizeBytes }) => sizeBytes),
+    causes: run.causes?.map(causeJson) ?? [],
     sizes: run.points.map(({ sizeBytes, microseconds, busbw }) => (
       { size_bytes: sizeBytes, time_us: microseconds, busbw_gbytes_per_s: round(busbw) }
     )),

@@ -2,8 +2,14 @@
 import { present } from "../../base/lists.ts";
 import { formatRate, formatSize, grouped, round } from "../../base/units.ts";
 import { counted } from "../../base/words.ts";
-import type { GradedRun } from "../../analysis/collectives/log.ts";
-import { grade, leastMicroseconds, type Limit } from "../../analysis/collectives/sol.ts";
+import type { GradedRun, LoggedRun } from "../../analysis/collectives/log.ts";
+import {
+  type Grade,
+  grade,
+  leastMicroseconds,
+  type Limit,
+} from "../../analysis/collectives/sol.ts";
+import { causeLines } from "../explain.ts";
 import { bold, definitions, dim, type Line, sections, styled, wrap } from "./lines.ts";
 
 type Row = readonly [term: Line, text: string];
@@ -15,13 +21,22 @@ const microseconds = (value: number) => `${grouped(round(value, value < 100 ? 2 
 const between = ([low, high]: readonly [number, number]) =>
   `${round(low, 0)} to ${round(high, 0)} GB/s`;
 
-function title(name: string, ranks: number, nodes: number): string {
-  return `${name} on ${counted(ranks, "GPU")}${nodes > 1 ? ` in ${nodes} nodes` : ""}`;
+export function runTitle(
+  { collective, ranks, nodes }: Pick<GradedRun, "collective" | "ranks" | "nodes">,
+): string {
+  return `${collective.name} on ${counted(ranks, "GPU")}${
+    (nodes ?? 1) > 1 ? ` in ${nodes} nodes` : ""
+  }`;
 }
 
-function limitRows({ peak, bottleneck, typical, nvls }: Limit): Row[] {
+function limitRows({ peak, bottleneck, typical, nvls, isBound }: Limit): Row[] {
   return present<Row>([
-    ["Ceiling", `${formatRate(peak)} busbw, one way (${round(peak * 2)} both ways)`],
+    [
+      "Ceiling",
+      `${isBound ? "at most " : ""}${formatRate(peak)} busbw, one way (${
+        round(peak * 2)
+      } both ways)`,
+    ],
     ["Bottleneck", bottleneck],
     typical &&
     ["Typical", `${between(typical)} on healthy machines, with a ring and large messages`],
@@ -34,7 +49,8 @@ function limitRows({ peak, bottleneck, typical, nvls }: Limit): Row[] {
 }
 
 function gradeRows(limit: Limit, bytes: number, time: number): Row[] {
-  const { algbw, busbw, percent, isImpossible } = grade(limit, bytes, time);
+  const graded = grade(limit, bytes, time);
+  const { algbw, busbw, percent, isImpossible } = graded;
   const judgement: Row = isImpossible
     ? [
       styled("red", "Impossible"),
@@ -42,16 +58,21 @@ function gradeRows(limit: Limit, bytes: number, time: number): Row[] {
         formatRate(limit.utmost)
       } busbw here; check the size, the time and the GPUs`,
     ]
-    : [bold("Of the ceiling"), `${round(percent, 1)}%${comment(limit, busbw)}`];
+    : [
+      bold("Of the ceiling"),
+      `${limit.isBound ? "at least " : ""}${round(percent, 1)}%${comment(limit, graded)}`,
+    ];
   return [[
     "Measured",
     `${microseconds(time)}: algbw ${formatRate(algbw)}, busbw ${formatRate(busbw)}`,
   ], judgement];
 }
 
-function comment({ peak, typical, nvls }: Limit, busbw: number): string {
+function comment({ peak, nvls }: Limit, { busbw, isBelowTypical }: Grade): string {
   if (busbw > peak) return `, which takes ${nvls ? "NVLS" : "more than one ring's links"}`;
-  return typical && busbw < typical[0] ? ", below what is typical; run `topo check`" : "";
+  return isBelowTypical
+    ? ", below what is typical; `topo explain` reads NCCL's log for the cause"
+    : "";
 }
 
 const notesOf = (notes: readonly string[], width: number) =>
@@ -74,20 +95,21 @@ export function solText(
   ]);
   return sections(
     [
-      bold(title(limit.collective.name, limit.ranks, limit.nodes)),
+      bold(runTitle(limit)),
       ...definitions(rows, width, "  "),
     ],
     notesOf(limit.notes, width),
   );
 }
 
-export function logText(runs: readonly GradedRun[], width: number): Line[] {
+export function logText(runs: readonly LoggedRun[], width: number): Line[] {
+  const hasSeveralFiles = runs.some(({ file }) => file !== runs[0]?.file);
   return sections(...runs.flatMap((run) => {
     const { limit, best } = run;
     const rows: Row[] = limit
       ? [...limitRows(limit), ...gradeRows(limit, best.sizeBytes, best.microseconds)]
       : [["Measured", `algbw ${formatRate(best.algbw)}, busbw ${formatRate(best.busbw)}`]];
-    const heading = title(run.collective.name, run.ranks, run.hosts.length);
+    const heading = `${hasSeveralFiles ? `${run.file}: ` : ""}${runTitle(run)}`;
     return [
       [
         bold(`${heading}, best at ${formatSize(best.sizeBytes)}`),
@@ -95,6 +117,10 @@ export function logText(runs: readonly GradedRun[], width: number): Line[] {
       ],
       chart(run, width),
       notesOf(run.notes, width),
+      run.causes?.length === 0 && limit &&
+        grade(limit, best.sizeBytes, best.microseconds).isBelowTypical
+        ? wrap("NCCL's lines show no cause; run `topo check` on the nodes.", width)
+        : causeLines(run.causes ?? [], width),
     ];
   }));
 }

@@ -1,0 +1,85 @@
+/** How much of a collective crosses each PCIe link, and which link therefore sets its pace. */
+import { minBy, range, sum, unique } from "../../base/lists.ts";
+import type { Traffic } from "../../catalog/collectives.ts";
+import type { GpuDevice } from "../../model/machine.ts";
+import type { Link } from "../links.ts";
+import type { Route } from "../route.ts";
+import { weakestNeededEdge } from "./graph.ts";
+
+export interface LoadedLink {
+  readonly link: Link;
+  /** The bytes that cross it one way, for each byte of busbw. */
+  readonly load: number;
+}
+
+export type RouteOf = (a: GpuDevice, b: GpuDevice) => Route;
+
+/** NVLink and xGMI carry nothing without peer access. */
+export const avoidsPcie = ({ gpuLink, staged }: Route): boolean => gpuLink !== null && !staged;
+
+/** The link whose rate, divided by its load, is the least. `null` when a rate is unknown. */
+export function busiestLink(
+  gpus: readonly GpuDevice[],
+  route: RouteOf,
+  traffic: Traffic,
+): LoadedLink | null {
+  const routes = gpus.map((a) => gpus.map((b) => a === b ? null : route(a, b)));
+  const rates = routes.map((row) =>
+    row.map((it) => !it ? 0 : avoidsPcie(it) ? Infinity : it.pcieGbytesPerSec ?? 0)
+  );
+  const [a, b] = weakestNeededEdge(rates);
+  const needed = routes[a]?.[b]?.narrowest;
+  if (!needed) return null;
+  const shared = traffic === "all-pairs"
+    ? allPairsLoads(routes)
+    : [{ link: needed, load: 1 }, ...traffic === "star" ? [] : stagedLoads(routes, traffic)];
+  const busiest = minBy(shared, ({ link, load }) => [(link.ceiling ?? 0) / load]);
+  return busiest?.link.ceiling ? busiest : null;
+}
+
+type Routes = readonly (readonly (Route | null)[])[];
+
+/** busbw counts what a GPU sends to all the others, so each pair carries an equal part of it. */
+function allPairsLoads(routes: Routes): LoadedLink[] {
+  const crossings = routes.flat().flatMap((it) => it && !avoidsPcie(it) ? it.fromA : []);
+  return [...Map.groupBy(crossings, (link) => link)]
+    .map(([link, { length }]) => ({ link, load: length / (routes.length - 1) }));
+}
+
+/**
+ * A ring can visit the GPUs that reach each other in one go. From each such island it goes on
+ * through the host's memory, over the links that all of the island's GPUs have above them.
+ */
+function stagedLoads(routes: Routes, traffic: Traffic): LoadedLink[] {
+  const islands = islandsOf(routes);
+  if (islands.length < 2) return [];
+  const linksUp = (gpu: number) => routes[gpu]?.find((it) => it?.staged)?.fromA ?? [];
+  const crossings = islands.flatMap(([first = 0, ...rest]) =>
+    linksUp(first).filter((link) => rest.every((gpu) => linksUp(gpu).includes(link)))
+  );
+  // The last GPU of a chain sends nothing, and the first receives nothing.
+  const most = islands.length - (traffic === "chain" ? 1 : 0);
+  return [...Map.groupBy(crossings, (link) => link)]
+    .map(([link, { length }]) => ({ link, load: Math.min(length, most) }));
+}
+
+function islandsOf(routes: Routes): number[][] {
+  const islandOf = range(routes.length);
+  routes.forEach((row, a) =>
+    row.forEach((route, b) => {
+      const [ours = 0, theirs = 0] = [islandOf[a], islandOf[b]];
+      if (!route || route.staged || ours === theirs) return;
+      islandOf.forEach((island, gpu) => islandOf[gpu] = island === theirs ? ours : island);
+    })
+  );
+  return unique(islandOf).map((island) =>
+    range(routes.length).filter((gpu) => islandOf[gpu] === island)
+  );
+}
+
+/** How many routes side by side the worst placed GPU has: PCIe, and each NVLinked peer. */
+export function routesSideBySide(gpus: readonly GpuDevice[], route: RouteOf): number {
+  return Math.min(
+    ...gpus.map((a) => 1 + sum(gpus.map((b) => Number(a !== b && avoidsPcie(route(a, b)))))),
+  );
+}

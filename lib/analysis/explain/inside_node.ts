@@ -1,0 +1,130 @@
+/** What slows a job inside a node or an NVLink domain: no P2P, and the wrong CPUs. */
+import { pairs, present } from "../../base/lists.ts";
+import type { GpuDevice } from "../../model/machine.ts";
+import type { Topology } from "../topology.ts";
+import { blameSetting, type Cause, LOCAL_ONLY, ON, settingsOn, signOn } from "./cause.ts";
+import type { Job, JobHost } from "./job.ts";
+
+const P2P_SWITCHES = { P2P_DISABLE: ON, P2P_LEVEL: LOCAL_ONLY };
+
+export function causesInsideNodes(job: Job): Cause[] {
+  return [
+    ...job.hosts.flatMap((host) => present([noP2p(host), noNvls(host), foreignCpus(host)])),
+    ...unusedNvlinkDomain(job),
+  ];
+}
+
+/** The link that P2P would use between two GPUs; `null` where NCCL does without it by design. */
+function fastLink({ route }: Topology, a: GpuDevice, b: GpuDevice): string | null {
+  const { gpuLink, pcieClass, peerAccess } = route(a, b);
+  if (gpuLink) return gpuLink.kind === "xgmi" ? "xGMI" : "NVLink";
+  return peerAccess && /PIX|PXB/.test(pcieClass ?? "") ? "a PCIe switch" : null;
+}
+
+function noP2p(host: JobHost): Cause | null {
+  const { wiring, processes } = host;
+  const hardware = signOn(host, "no-p2p-on-nvlink");
+  if (hardware) return noP2pOnNvlink(host, hardware);
+
+  const slow = host.hops.filter(({ transport, isLocal }) => isLocal && transport !== "P2P");
+  const sharesHost = processes.some(({ memberships }) =>
+    [...memberships.values()].some(({ localRanks, ranks }) =>
+      localRanks === undefined ? ranks > 1 && host.busIds.length > 1 : localRanks > 1
+    )
+  );
+  const isTurnedOff = sharesHost && settingsOn(host, P2P_SWITCHES).length > 0;
+  const refused = signOn(host, "no-p2p");
+  if (slow.length === 0 && !isTurnedOff && !refused) return null;
+
+  const placed = slow.flatMap((hop) =>
+    hop.nearGpu && hop.farGpu ? [{ hop, a: hop.nearGpu, b: hop.farGpu }] : []
+  );
+  const suspects = placed.length > 0
+    ? placed
+    : pairs(host.gpus).map(([a, b]) => ({ hop: slow[0], a, b }));
+  const proof = wiring && suspects.find(({ a, b }) => fastLink(wiring, a, b));
+  const showsLinks = wiring && host.gpus.every(({ gpu }) => gpu.nvlink || gpu.xgmi);
+  if (showsLinks && suspects.length > 0 && !proof) return null;
+  // Without the hop's own ends, it may be between two GPUs that have no such link.
+  const isProved = proof && (placed.length > 0 || isTurnedOff ||
+    suspects.every(({ a, b }) => fastLink(wiring, a, b)));
+
+  const hop = proof?.hop ?? slow[0];
+  const way = hop?.net ? "the network" : "shared memory (SHM)";
+  const message = isProved
+    ? `${proof.a.name} and ${proof.b.name} talk through ${way}, although ` +
+      `${fastLink(wiring, proof.a, proof.b)} joins them`
+    : `${refused ? "the driver allows no P2P, and " : ""}the GPUs of a host talk through ${way}, ` +
+      "which is slow if they have NVLink or share a PCIe switch";
+  return blameSetting({ ...P2P_SWITCHES, ...hop?.net && { SHM_DISABLE: ON } }, {
+    check: "nccl-p2p",
+    status: isProved ? "fail" : "warn",
+    key: way,
+    message,
+    fix: hop?.net
+      ? "run a host's ranks in one container, or share NCCL_HOSTID and /dev/shm among them"
+      : "let each rank see all the GPUs of its host; `topo matrix --by p2p` shows peer access",
+    host,
+    devices: isProved ? [proof.a, proof.b] : [],
+    lines: [refused, hop?.line],
+  });
+}
+
+function noP2pOnNvlink(host: JobHost, line: Cause["lines"][number]): Cause {
+  return {
+    check: "nccl-p2p",
+    status: "fail",
+    key: "hardware",
+    message: "the driver allows no P2P between GPUs that NVLink joins",
+    fix: "run `topo check` on the host",
+    action: "reboot",
+    host,
+    lines: [line],
+  };
+}
+
+function noNvls(host: JobHost): Cause | undefined {
+  const line = signOn(host, "no-nvls");
+  return line && {
+    check: "nccl-p2p",
+    status: "warn",
+    message: "the NVSwitches refused NVLS, and the job carries on without it",
+    fix: "look at Fabric Manager's log, and run `topo check` on the host",
+    host,
+    lines: [line],
+  };
+}
+
+function foreignCpus(host: JobHost): Cause | undefined {
+  const line = signOn(host, "foreign-cpus");
+  return line && {
+    check: "nccl-affinity",
+    status: "warn",
+    message: "a rank may use none of the CPUs near its GPU",
+    fix: "start the ranks unbound and under `topo pin`, or set NCCL_IGNORE_CPU_AFFINITY=1",
+    host,
+    lines: [line],
+  };
+}
+
+function unusedNvlinkDomain({ hosts, spansNodes }: Job): Cause[] {
+  const domainOf = ({ processes }: JobHost) => present(processes.map((it) => it.nvlinkDomain))[0];
+  const domains = Map.groupBy(
+    spansNodes ? hosts.filter(domainOf) : [],
+    (it) => domainOf(it)?.value,
+  );
+  return [...domains.values()].filter(({ length }) => length > 1).flat().flatMap((host) => {
+    const largest = host.processes.flatMap(({ memberships }) => [...memberships.values()])
+      .filter(({ nodes = 1 }) => nodes > 1);
+    const isUnused = largest.length > 0 && largest.every(({ usesMnnvl }) => usesMnnvl === false);
+    return !isUnused || settingsOn(host, { MNNVL_ENABLE: /^0$/ }).length > 0 ? [] : [{
+      check: "nccl-p2p",
+      status: "fail",
+      key: "mnnvl",
+      message: "the trays share an NVLink domain, but talk over the network",
+      fix: "give the job an IMEX channel, and check the daemon with `nvidia-imex-ctl -N`",
+      host,
+      lines: [domainOf(host)?.line, largest[0]?.line],
+    }];
+  });
+}

@@ -1,0 +1,52 @@
+/** What is wrong with the way a job was started: its ranks, and its libraries. */
+import { present, unique } from "../../base/lists.ts";
+import { compareNames, listed } from "../../base/words.ts";
+import type { NcclProcess } from "../../model/nccl_log.ts";
+import type { Cause } from "./cause.ts";
+import type { Job } from "./job.ts";
+
+export function causesOfLaunch(job: Job): Cause[] {
+  return [...loneRanks(job), ...mixedVersions(job)];
+}
+
+function loneRanks({ hosts, log, ranks }: Job): Cause[] {
+  const members = log.processes.filter(({ memberships }) => memberships.size > 0);
+  if (ranks !== 1 || members.length < 2) return [];
+  return hosts.map((host) => ({
+    check: "nccl-ranks",
+    status: "fail",
+    message:
+      `${members.length} processes each ran as a job of one rank, and none talked to another`,
+    fix:
+      "build the program with MPI (MPI=1 for nccl-tests), or pass it the rank and the world size",
+    host,
+    lines: host.processes.slice(0, 1).map(({ memberships }) => [...memberships.values()][0]?.line),
+  }));
+}
+
+/** One process may load two libraries, as PyTorch and vLLM do. That is no mismatch. */
+function mixedVersions({ hosts, log }: Job): Cause[] {
+  const differ = (processes: readonly NcclProcess[]) => {
+    const [first, ...rest] = processes.filter(({ versions }) => versions.size > 0);
+    return rest.some((it) => ![...it.versions.keys()].some((name) => first?.versions.has(name)));
+  };
+  if (!differ(log.processes)) return [];
+  const communicators = Map.groupBy(
+    log.processes.flatMap((process) =>
+      present([...process.memberships.values()].map(({ id }) => id)).map((id) => ({ id, process }))
+    ),
+    ({ id }) => id,
+  );
+  const isOneJob = [...communicators.values()].some((all) => differ(all.map((it) => it.process)));
+  const lines = new Map(log.processes.flatMap(({ versions }) => [...versions]).reverse());
+  const names = unique(lines.keys()).sort(compareNames);
+  return hosts.map((host) => ({
+    check: "nccl-version",
+    status: isOneJob ? "fail" : "warn",
+    key: "versions",
+    message: `the ranks run different versions of NCCL: ${listed(names.slice(0, 8))}`,
+    fix: "use one library on every host",
+    host,
+    lines: names.map((name) => lines.get(name)),
+  }));
+}

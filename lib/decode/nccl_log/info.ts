@@ -1,0 +1,137 @@
+/** The INFO lines of NCCL 2.10 to 2.30 and RCCL. Sources: NCCL's init.cc and transport/*.cc. */
+import { type BusId, packBusId } from "../../base/bus_id.ts";
+import type { HopEnd, LoggedNic, LogLine, NcclProcess, Sign } from "../../model/nccl_log.ts";
+
+/** PyTorch's error messages name a version too, but without its suffix. */
+export const VERSION = /(?:^|[\s:\]])[NR]CCL version (?:: )?(\d+\.\d+\.\d+)[+-]/;
+
+const HOP =
+  /^(?:Channel|Ring) \d+(?:\/\d+)? : (\d+)\[(\w+)\] -> (\d+)\[(\w+)\](?: \[(send|receive)\])? via (P2P|SHM|direct shared|NET)(?:\/([^/]+)\/(\d+)(?:\((\d+)\))?(\/GDRDMA)?)?/;
+
+/** The lines that any collective can repeat, and that tell nothing. */
+const ROUTINE = /^(?:Trees|Ring \d+ : \d+ |Tree \d|[A-Za-z]+: opCount|\d+ Bytes)/;
+
+/** A rank has NVLinks or PCIe to no more GPUs than this, so farther ranks need not be told apart. */
+const NEIGHBOURS = 8;
+
+const MAX_KEPT = 256;
+
+const SIGNS: readonly (readonly [RegExp, Sign])[] = [
+  [/^NET\/IB : No device found|^(?:Failed to|Coun?[tl]d? not) open libibverbs/, "no-rdma"],
+  [/GPU Direct RDMA Disabled for HCA|^Connected all rings, use ring PXN \d GDR 0/, "no-gpudirect"],
+  [/^P2P is disabled between connected GPUs/, "no-p2p"],
+  [/^P2P is disabled between NVLINK connected/, "no-p2p-on-nvlink"],
+  [/^Failed to bind NVLink SHARP/, "no-nvls"],
+  [/Detected mixed local Net device counts/, "uneven-nics"],
+  [/is empty, ignoring\. \(GPU affinity = \d/, "foreign-cpus"],
+];
+
+type Reader = (process: NcclProcess, fields: readonly string[], line: LogLine) => void;
+
+/** The first pattern that matches wins. */
+const READERS: readonly (readonly [RegExp, Reader])[] = [
+  [/\bcomm (0x\w+) rank (\d+) n[rR]anks (\d+) (.*)/, readMembership],
+  [VERSION, ({ versions }, [version = ""], line) => versions.set(version, line)],
+  [
+    /^NCCL_(\w+) set (?:by environment )?to (\S*[^\s.])/,
+    ({ settings }, [name = "", value = ""], line) => settings.set(name, { value, line }),
+  ],
+  [
+    /^Using network ((?:AWS )?[\w-]+)/,
+    (process, [value = ""], line) => process.network = { value, line },
+  ],
+  [
+    /^Bootstrap ?: Using (?:\[0\])?([^:\s]+):/,
+    (process, [value = ""], line) => process.bootstrap = { value, line },
+  ],
+  [
+    /^NET\/IB : Using (.*?); OOB/,
+    (process, [list = ""], line) => process.nics = { value: nicsIn(list), line },
+  ],
+  [
+    /^NET\/OFI Selected .*\(found (\d+) nics/,
+    (process, [count]) => process.nicCount = Number(count),
+  ],
+  [
+    /^MNNVL busId \w+ fabric UUID (?!0\.0 )(\S+ cliqueId \w+)/,
+    (process, [value = ""], line) => process.nvlinkDomain = { value, line },
+  ],
+];
+
+/** `line` is made only for a message that is kept. */
+export function readInfo(process: NcclProcess, message: string, line: () => LogLine): void {
+  if (message.includes(" via ")) return readHop(process, message, line);
+  if (ROUTINE.test(message) || message.startsWith("Channel ")) return;
+  const sign = SIGNS.find(([pattern]) => pattern.test(message))?.[1];
+  if (sign && !process.signs.has(sign)) process.signs.set(sign, line());
+  const isFull = process.settings.size + process.versions.size >= MAX_KEPT;
+  for (const [pattern, read] of isFull ? [] : READERS) {
+    const match = pattern.exec(message);
+    if (match) return void read(process, structuredClone(match.slice(1)), line());
+  }
+}
+
+/** NCCL packs the device into 8 bits and the function into 4. */
+function busIdOf(digits: string): BusId {
+  const id = parseInt(digits.slice(-12), 16) || 0;
+  return packBusId(Math.floor(id / 2 ** 20), id >> 12 & 0xff, id >> 4 & 0x1f, id & 7);
+}
+
+function readMembership(process: NcclProcess, fields: readonly string[], line: LogLine): void {
+  const [address = "", rank, ranks, rest = ""] = fields;
+  // A new communicator may get the address of one that was destroyed.
+  const key = `${address} ${rank} ${ranks}`;
+  const known = process.memberships.get(key);
+  if (!known && process.memberships.size >= MAX_KEPT) return;
+  const membership = known ?? { rank: Number(rank), ranks: Number(ranks), line };
+  process.memberships.set(key, membership);
+  // A line that was cut ends inside a value.
+  const field = (name: string) => RegExp(`\\b${name} (\\w+)[ -]`).exec(rest)?.[1];
+  const number = (name: string) => field(name) === undefined ? undefined : Number(field(name));
+  const [busId, mnnvl] = [field("busId"), /\bMNNVL (\d)/.exec(rest)?.[1]];
+  membership.id ??= field("commId");
+  membership.busId ??= busId === undefined ? undefined : busIdOf(busId);
+  membership.nvmlIndex ??= number("nvmlDev");
+  membership.nodes ??= number("nNodes");
+  membership.localRanks ??= number("localRanks");
+  membership.usesMnnvl ??= mnnvl === undefined ? undefined : mnnvl === "1";
+}
+
+function readHop({ hops }: NcclProcess, message: string, line: () => LogLine): void {
+  const match = HOP.exec(message);
+  if (!match || hops.size >= MAX_KEPT) return;
+  const [, fromRank, from = "", toRank, to = "", way, kind, name, nic, proxy, direct] = match;
+  const isReceive = way === "receive";
+  const [nearRank, farRank] = (isReceive ? [toRank, fromRank] : [fromRank, toRank]).map(Number);
+  if (nearRank === undefined || farRank === undefined) return;
+  const peer = Math.abs(nearRank - farRank) < NEIGHBOURS ? farRank : "far";
+  const key = [kind, nearRank, peer, way, nic, proxy, direct].join();
+  const known = hops.get(key);
+  // The highest rank may be all that tells the size of the job.
+  if (known && known.far.rank >= farRank) return;
+  const endOf = (rank: number, device: string): HopEnd =>
+    device.length > 3
+      ? { rank, busId: busIdOf(device), nvmlIndex: null }
+      : { rank, busId: null, nvmlIndex: Number(device) };
+  hops.set(known ? key : structuredClone(key), {
+    transport: kind === "P2P" || kind === "NET" ? kind : "SHM",
+    near: endOf(nearRank, isReceive ? to : from),
+    far: endOf(farRank, isReceive ? from : to),
+    net: kind !== "NET" || !name ? undefined : known?.net ?? {
+      name: structuredClone(name),
+      nic: Number(nic),
+      isSend: !isReceive,
+      isDirect: direct !== undefined,
+      proxyRank: proxy === undefined ? null : Number(proxy),
+    },
+    line: known?.line ?? line(),
+  });
+}
+
+/** `[0]mlx5_0:1/IB [1]mlx5_1:1/RoCE`, or with fused ports `[0]={[0] mlx5_0:1/IB, [1] mlx5_1:1/IB}`. */
+function nicsIn(list: string): LoggedNic[] {
+  return (list.match(/\[\d+\](?:=\{[^}]*\}|[^\s[]+)/g) ?? []).map((entry) => {
+    const ports = [...entry.matchAll(/([\w.-]+?)(?:_dma)?:\d+[\d:-]*\/(\w+)/g)];
+    return { devices: ports.map(([, device = ""]) => device), linkLayer: ports[0]?.[2] ?? "" };
+  });
+}

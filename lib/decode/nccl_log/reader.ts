@@ -1,0 +1,88 @@
+/** Finds NCCL's lines among any others, and sorts them by process. Source: NCCL's debug.cc. */
+import { enforce } from "../../base/limits.ts";
+import type { LogLine, NcclLog, NcclProcess } from "../../model/nccl_log.ts";
+import { readInfo, VERSION } from "./info.ts";
+
+/** The host, the process, the thread and its CUDA device. */
+const SIGNATURE = /([\w.-]{1,253}):(\d{1,10}):\d{1,10} \[-?\d{1,4}\] /;
+const TIME = /\[(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[\d.]*)\] $/;
+
+/** No line of NCCL's own is longer, and no launcher's label. */
+const [MAX_MESSAGE, MAX_PREFIX] = [2000, 400];
+
+/** Later ones only echo the first few. */
+const MAX_WARNINGS = 16;
+
+/** Keeps only what is new in each line, so that its memory does not grow with the log. */
+export class NcclLogReader implements NcclLog {
+  readonly processes: NcclProcess[] = [];
+  readonly unsignedVersions = new Map<string, LogLine>();
+  listedRanks = 0;
+  readonly #bySignature = new Map<string, NcclProcess>();
+  readonly #byPid = new Map<string, NcclProcess[]>();
+  #warnings = 0;
+
+  add(file: string, number: number, whole: string): void {
+    // Where two writes have run together, the first is the one that was cut.
+    const info = whole.lastIndexOf("NCCL INFO ");
+    const at = info >= 0 ? info : whole.indexOf("NCCL WARN ");
+    if (at < 0 && !whole.includes("CCL version")) {
+      const rank = /# +Rank +(\d{1,7}) (?:Group|Pid)/.exec(whole)?.[1];
+      if (rank) this.listedRanks = Math.max(this.listedRanks, Number(rank) + 1);
+      return;
+    }
+    const prefix = whole.slice(Math.max(0, at - MAX_PREFIX), Math.max(0, at));
+    const signature = SIGNATURE.exec(prefix);
+    const start = signature ? at - prefix.length + signature.index : Math.max(0, at - MAX_PREFIX);
+    const line = (): LogLine => (
+      { file, number, text: detach(whole.slice(start, at + MAX_MESSAGE).trim()) }
+    );
+    if (at < 0) {
+      const version = VERSION.exec(whole.slice(0, MAX_MESSAGE))?.[1];
+      if (version && this.unsignedVersions.size < MAX_WARNINGS) {
+        this.unsignedVersions.set(version, this.unsignedVersions.get(version) ?? line());
+      }
+      return;
+    }
+    const process = this.#processOf(signature?.[1] ?? "", signature?.[2] ?? "");
+    const message = whole.slice(at + "NCCL INFO ".length, at + MAX_MESSAGE);
+    if (info >= 0) return readInfo(process, message, line);
+
+    const kind = message.replace(/(?<!status=|error )\b\w*\d\w*/g, "");
+    if (process.warnings.has(kind) || process.warnings.size >= MAX_WARNINGS) return;
+    const time = TIME.exec(prefix.slice(0, signature?.index))?.[1] ?? null;
+    process.warnings.set(
+      detach(kind),
+      detach({ message: message.trim(), time, order: this.#warnings++, line: line() }),
+    );
+  }
+
+  /** Another program's output is often glued to the front of the host's name. */
+  #processOf(host: string, pid: string): NcclProcess {
+    const known = this.#bySignature.get(`${pid} ${host}`);
+    if (known) return known;
+    const key = detach(`${pid} ${host}`);
+    const samePid = this.#byPid.get(pid) ?? [];
+    const isGlued = (long: string, short: string) => /^[a-z]/i.test(short) && long.endsWith(short);
+    let process = samePid.find((it) => isGlued(host, it.host) || isGlued(it.host, host));
+    if (!process) {
+      process = {
+        host,
+        versions: new Map(),
+        settings: new Map(),
+        memberships: new Map(),
+        hops: new Map(),
+        signs: new Map(),
+        warnings: new Map(),
+      };
+      this.processes.push(process);
+      this.#byPid.set(detach(pid), [...samePid.slice(-64), process]);
+    }
+    if (host.length <= process.host.length) process.host = detach(host);
+    enforce("processes", this.#bySignature.set(key, process).size);
+    return process;
+  }
+}
+
+/** A piece of a string keeps the whole string in memory, and a copy does not. */
+const detach = <T>(value: T): T => structuredClone(value);
