@@ -1,5 +1,5 @@
 /** Which NIC each GPU should use. Port state plays no part, so a dead port is still noticed. */
-import { intersect } from "../base/cpu_set.ts";
+
 import { compareKeys, minBy, sortBy, unique } from "../base/lists.ts";
 import { cardKey, productKey } from "../model/devices.ts";
 import {
@@ -90,7 +90,7 @@ function optionOf(
   const rate = fromB[0]?.maxGbytesPerSec ?? fromB[0]?.gbytesPerSec ?? 0;
   // Some drivers print SYS within a node, and one socket can hold several nodes.
   const socketOf = ({ cpus }: Device) =>
-    sockets.find((socket) => intersect(socket.cpus, cpus?.slice(0, 1) ?? []).length > 0);
+    sockets.find((socket) => socket.cpus.includes(cpus?.[0] ?? -1));
   const isNear = pcieClass !== "SYS" || isSameNode;
   const remoteness = isNear ? 0 : socketOf(a) && socketOf(a) === socketOf(nic) ? 1 : 2;
   return { nic, distance: isOneChip ? 0 : shown, remoteness, shown, rate };

@@ -73,6 +73,9 @@ export function formatCpuMask(cpus: CpuSet): string {
 }
 
 export function intersect(a: CpuSet, b: CpuSet): CpuSet {
-  const other = new Set(b);
-  return a.filter((cpu) => other.has(cpu));
+  let at = 0;
+  return a.filter((cpu) => {
+    while ((b[at] ?? Infinity) < cpu) at++;
+    return b[at] === cpu;
+  });
 }

@@ -9,7 +9,9 @@ export function unique<T>(items: Iterable<T>): T[] {
 }
 
 export function range(count: number, first = 0): number[] {
-  return Array.from({ length: count }, (_, index) => first + index);
+  const numbers = [];
+  for (let index = 0; index < count; index++) numbers.push(first + index);
+  return numbers;
 }
 
 export function sum(numbers: readonly number[]): number {
@@ -71,9 +73,36 @@ export function median(numbers: readonly number[]): number {
   return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
 }
 
+/** The sets of items that `linked` joins, in either direction, each in the order of the list. */
+export function components<T>(items: readonly T[], linked: (item: T) => readonly T[]): T[][] {
+  const setOf = new Map(items.map((item) => [item, [item]]));
+  for (const item of items) {
+    for (const other of linked(item)) {
+      const [ours, theirs] = [setOf.get(item), setOf.get(other)];
+      if (!ours || !theirs || ours === theirs) continue;
+      const [small, large] = ours.length < theirs.length ? [ours, theirs] : [theirs, ours];
+      for (const member of small) {
+        large.push(member);
+        setOf.set(member, large);
+      }
+    }
+  }
+  return [...Map.groupBy(items, (item) => setOf.get(item)).values()];
+}
+
 /** Caches a function of one argument for as long as the returned function lives. */
 export function memoize<K, V>(compute: (key: K) => V): (key: K) => V {
   const cache = new Map<K, V>();
+  return (key) => {
+    let value = cache.get(key);
+    if (value === undefined) cache.set(key, value = compute(key));
+    return value;
+  };
+}
+
+/** Caches a function of an object for as long as that object lives. */
+export function memoizeWeakly<K extends object, V>(compute: (key: K) => V): (key: K) => V {
+  const cache = new WeakMap<K, V>();
   return (key) => {
     let value = cache.get(key);
     if (value === undefined) cache.set(key, value = compute(key));

@@ -25,6 +25,7 @@ const CODE: Readonly<Record<string, () => Promise<Code>>> = {
   export: () => import("./commands/export.ts"),
   fleet: () => import("./commands/fleet.ts"),
   matrix: () => import("./commands/matrix.ts"),
+  network: () => import("./commands/network.ts"),
   path: () => import("./commands/path.ts"),
   pick: () => import("./commands/pick.ts"),
   pin: () => import("./commands/pin.ts"),

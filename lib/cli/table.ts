@@ -69,7 +69,7 @@ export const COMMON_OPTIONS: readonly Option[] = [
 
 export const EXPORT_FORMATS = ["nccl-xml", "env", "gres", "prometheus", "nfd", "ansible"] as const;
 
-const CHECK_OPTIONS = [
+export const CHECK_OPTIONS = [
   valued("expect", "FILE", "a good node's snapshot or report to compare with"),
   valued("expect-gpus", "N", "the number of GPUs that there should be"),
   valued("expect-nics", "N", "the number of compute NICs that there should be"),
@@ -153,11 +153,30 @@ export const COMMANDS: readonly Command[] = [
   },
   {
     name: "fleet",
-    summary: "Which of these nodes is different?",
+    summary: "Which of these nodes is different, unhealthy or missing?",
     operands: { usage: "PATH...", least: 1, most: Infinity },
-    options: [],
+    options: [
+      flag("check", "exit 1 for a node that fails or cannot be read; check's options imply it"),
+      repeated("hosts", "LIST", "the nodes that there should be, such as 'n[1-32]'"),
+      oneOf("format", "text", "csv"),
+      ...CHECK_OPTIONS,
+    ],
     readsMachine: false,
-    examples: ["topo fleet snapshots/"],
+    examples: [
+      "topo fleet snapshots/ --check --hosts 'n[1-32]'",
+      "topo fleet snapshots/ --format csv",
+    ],
+  },
+  {
+    name: "network",
+    summary: "How are these nodes connected, and are they cabled right?",
+    operands: { usage: "PATH...", least: 1, most: Infinity },
+    options: [oneOf("format", "text", "slurm-tree", "slurm-block", "labels", "svg")],
+    readsMachine: false,
+    examples: [
+      "topo network snapshots/ ibnetdiscover.txt",
+      "topo network snapshots/ --format slurm-block",
+    ],
   },
   {
     name: "arch",

@@ -49,13 +49,15 @@ export const FORMATS: readonly Format[] = [
   KERNEL_LOG,
 ];
 
+export const IS_A_FABRIC = "this is ibnetdiscover's output; run `topo network` on it";
+
 /** What people send by mistake, and what to ask them for. */
 export const LOOK_ALIKES: readonly (readonly [RegExp, string])[] = [
   [/^\s*Machine \(/, "this is lstopo's text; run `lstopo --of xml` instead"],
   [/# nThread \d|# Using devices/, "this is an nccl-tests log; run `topo sol --log` on it"],
   [/ NCCL (?:INFO|WARN) /, "this is NCCL's log; run `topo explain` on it"],
   [/^\s*<graphs[\s>]/, "this is NCCL's graph; set NCCL_TOPO_DUMP_FILE to get its topology"],
-  [/^\s*(?:switch|ca)guid=0x/, "this is ibnetdiscover's output; run `topo network` on it"],
+  [/\b(?:switch|ca)guid=0x/, IS_A_FABRIC],
   [/topo -p2p/, "only the tables of `nvidia-smi topo -p2p r` and `w` show peer access"],
   [/^\s*\d+, (?:NVIDIA|Tesla) /, "this CSV has no header; run `nvidia-smi` without `noheader`"],
   [/P2P Connectivity Matrix|nvbandwidth/, "this is a benchmark's output, which shows no wiring"],

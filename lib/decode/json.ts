@@ -3,11 +3,21 @@ import { enforce } from "../base/limits.ts";
 
 const [QUOTE, BACKSLASH, COMMA] = [0x22, 0x5c, 0x2c];
 
+/** No text of this length can cost much memory. */
+const SMALL_TEXT = 2 ** 19;
+
 /**
- * Parses the JSON object that starts at `start`, whatever stands before and after it. The text is
+ * Parses the JSON object that starts at `start`, whatever stands before and after it. A long text is
  * measured first, so that nesting or sheer number is refused before it costs memory.
  */
 export function parseJsonObject(text: string, start: number): Record<string, unknown> {
+  if (text.length < SMALL_TEXT && text[start] === "{") {
+    try {
+      return JSON.parse(text.slice(start));
+    } catch {
+      // The way below finds its end, or says what is wrong with it.
+    }
+  }
   const lineAt = (offset: number) => text.slice(0, offset).split("\n").length;
   let [depth, values, at] = [0, 0, start];
   do {

@@ -15,7 +15,7 @@ export const TOPO_JSON: Format = {
     const text = lines.join("\n");
     const json = parseJsonObject(text, text.indexOf("{"));
     const { snapshot_version, schema_version } = json;
-    if (snapshot_version !== undefined) return readSnapshot({ ...json, snapshot_version });
+    if (snapshot_version !== undefined) return readSnapshot(json);
     if ("devices" in json || (typeof schema_version === "number" && schema_version > 1)) {
       return decodeReport({ ...json, schema_version });
     }

@@ -2,6 +2,7 @@
  * A plain fact of a GPU, a NIC or the host is one row of a table. Its type in the model, its JSON
  * and schema, how it is asked for, its gap, its redaction and its comparison follow from that row.
  */
+import { memoize } from "../base/lists.ts";
 import type { Scalar, ValueType } from "./value_types.ts";
 
 /**
@@ -69,24 +70,29 @@ export type Row<Table extends FactTable> = Fact & {
   readonly json: string;
 };
 
-const rowsByTable = new WeakMap<FactTable, Row<FactTable>[]>();
-
-export function rowsOf<Table extends FactTable>(table: Table): readonly Row<Table>[] {
-  const rows = rowsByTable.get(table) ?? Object.entries(table).map(([key, row]) => ({
+const rowsOfTable = memoize((table: FactTable) =>
+  Object.entries(table).map(([key, row]) => ({
     ...row,
     key,
     json: row.json ?? key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
-  }));
-  rowsByTable.set(table, rows);
-  return rows;
+  }))
+);
+
+export function rowsOf<Table extends FactTable>(table: Table): readonly Row<Table>[] {
+  return rowsOfTable(table);
 }
+
+/** An object that gets its many keys one by one is slow to make and to read. A copy is not. */
+const blankOf = memoize((table: FactTable) =>
+  Object.fromEntries(Object.keys(table).map((key) => [key, null]))
+);
 
 /** A value for every row. `read` must give each row a value of that row's own type. */
 export function valuesOf<Table extends FactTable>(
   table: Table,
   read: (row: Row<Table>) => Scalar | null | undefined,
 ): Values<Table> {
-  const values: Record<string, Scalar | null> = {};
+  const values: Record<string, Scalar | null> = { ...blankOf(table) };
   for (const row of rowsOf(table)) values[row.key] = read(row) ?? null;
   return values as Values<Table>;
 }

@@ -135,11 +135,43 @@ export const ANSWERS = {
     findings: v.array(finding),
     not_checked: notChecked,
   }),
-  diff: document({ same: v.boolean(), changes: v.array(change) }),
+  diff: document({
+    same: v.boolean(),
+    changes: v.array(change),
+    parts: described(
+      v.array(
+        v.object({
+          change: v.picklist(["replaced", "moved"]),
+          subject: v.string(),
+          before: v.string(),
+          after: v.string(),
+        }),
+      ),
+      "Between two captures of one node. They are no difference.",
+    ),
+  }),
   fleet: document({
     nodes: count,
     groups: v.array(v.object({ count, hosts: names, changes: v.array(change) })),
     unreadable: v.array(v.object({ path: v.string(), reason: v.string() })),
+    health: v.array(v.object({
+      host: v.string(),
+      verdict,
+      findings: described(v.array(finding), "All but the passes."),
+      not_checked: notChecked,
+    })),
+    missing: names,
+    duplicates: v.array(v.object({ host: v.string(), kept: v.string(), ignored: names })),
+    stale: v.array(v.object({ host: v.string(), taken_at: v.string() })),
+  }),
+  network: document({
+    verdict,
+    hosts: names,
+    nvlink_domains: v.array(v.object({ id: v.string(), hosts: names, gpus: count })),
+    leaves: v.array(v.object({ name: v.string(), guid: v.string(), hosts: names, uplinks: count })),
+    spines: v.array(v.object({ name: v.string(), guid: v.string() })),
+    findings: v.array(v.object({ ...finding.entries, host: text })),
+    not_checked: notChecked,
   }),
   arch: document({
     targets: names,

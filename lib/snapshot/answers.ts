@@ -1,20 +1,31 @@
 import { range } from "../base/lists.ts";
 import type { Call, Probe, Value } from "./snapshot.ts";
 
+/** No call has more than four inputs, and none of them is as large as this. */
+const keyOf = (args: readonly number[]) => args.reduce((key, arg) => key * 4096 + arg + 1, 0);
+
+const NONE: readonly Call[] = [];
+
 /** Looks up what a vendor library answered. Outputs count only when the call succeeded. */
 export class Answers<Name extends string = string> {
-  readonly #calls: Map<string, Call[]>;
+  readonly #calls: Map<string, Map<number, Call[]>>;
   readonly #fields: Map<number | undefined, Call[]>;
 
   constructor({ calls }: Probe) {
-    const fieldCalls = calls.filter(([name]) => name === "nvmlDeviceGetFieldValues");
-    this.#fields = Map.groupBy(fieldCalls, ([, [gpu]]) => gpu);
-    this.#calls = Map.groupBy(calls, ([name, args]) => `${name} ${args}`);
+    const byName = Map.groupBy(calls, ([name]) => name);
+    this.#fields = Map.groupBy(byName.get("nvmlDeviceGetFieldValues") ?? [], ([, [gpu]]) => gpu);
+    this.#calls = new Map(
+      [...byName].map(([name, own]) => [name, Map.groupBy(own, ([, args]) => keyOf(args))]),
+    );
+  }
+
+  wasAsked(name: Name): boolean {
+    return this.#calls.has(name);
   }
 
   /** Every answer to a call that was made more than once, in order. */
   all(name: Name, ...args: number[]): readonly Call[] {
-    return this.#calls.get(`${name} ${args}`) ?? [];
+    return this.#calls.get(name)?.get(keyOf(args)) ?? NONE;
   }
 
   /** `null` when the call was never made, or never returned. */
@@ -23,8 +34,8 @@ export class Answers<Name extends string = string> {
   }
 
   values(name: Name, ...args: number[]): readonly Value[] {
-    const [, , status, out = []] = this.all(name, ...args)[0] ?? [];
-    return status === 0 ? out : [];
+    const call = this.all(name, ...args)[0];
+    return call?.[2] === 0 ? call[3] : [];
   }
 
   /** Every number that is asked for is a count. An answer with any other is not believed. */

@@ -37,7 +37,40 @@ export const snapshotSchema = v.object({
   cudart: probe,
 });
 
-export function readSnapshot(json: { snapshot_version: unknown }): Snapshot {
+export function readSnapshot(json: Record<string, unknown>): Snapshot {
   checkVersion("snapshot", json.snapshot_version, SNAPSHOT_VERSION);
-  return validate("snapshot", snapshotSchema, json);
+  if (!hasPlainBulk(json)) return validate("snapshot", snapshotSchema, json);
+  const { files, nvml } = json;
+  const rest = validate("snapshot", snapshotSchema, {
+    ...json,
+    files: {},
+    nvml: { ...nvml, calls: [] },
+  });
+  return { ...rest, files, nvml: { ...rest.nvml, calls: nvml.calls } };
+}
+
+const isText = (value: unknown) => typeof value === "string";
+const isNumber = (value: unknown) => typeof value === "number" && Math.abs(value) <= 2 ** 64;
+const isListOf = (list: unknown, test: (item: unknown) => boolean) =>
+  Array.isArray(list) && list.every(test);
+const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+const isTableOf = (table: unknown, test: (value: unknown) => boolean) =>
+  isObject(table) && Object.values(table).every(test);
+
+/**
+ * Whether the files and NVML's calls are just as topo writes them. They are nearly all of a
+ * snapshot, and the schema takes twice as long over them as parsing does.
+ */
+function hasPlainBulk(json: Record<string, unknown>): json is Pick<Snapshot, "files" | "nvml"> {
+  const isEntry = (it: unknown) =>
+    isText(it) || (isObject(it) && Object.keys(it).length === 1 &&
+      (isText(it.link) || isListOf(it.list, isText) || isTableOf(it.hex, isText) ||
+        isText(it.error)));
+  const isCall = (it: unknown) =>
+    Array.isArray(it) && it.length === 4 && isText(it[0]) && isListOf(it[1], isNumber) &&
+    isNumber(it[2]) &&
+    isListOf(it[3], (value) => isText(value) || isNumber(value));
+  return isTableOf(json.files, (folder) => isTableOf(folder, isEntry)) && isObject(json.nvml) &&
+    isListOf(json.nvml.calls, isCall);
 }

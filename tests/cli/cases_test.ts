@@ -49,6 +49,10 @@ const CASES = [
   ["sol --from nonuma.xml", 0, /Ceiling +15\.75 GB/],
   ["sol --demo hgx-h100 --min-percent 70 --log nccl-crashed.log", 1, /the test failed/],
   ["sol --demo hgx-h100 --min-percent 70 --log nccl-split.log", 0, /on 4 GPUs[^]*busbw 46 GB/],
+  ["fleet fleet-copies", 1, /^2 nodes[^]*^duplicate +n3:/m],
+  ["fleet fleet-unread", 0, /^1 node read and wired alike;.* 2 unreadable/, /all alike/],
+  ["fleet fleet-unread --check", 1, /unreadable/],
+  ["fleet fleet-unread --hosts w[1-3]", 1, /missing +w\[2-3\]/],
   ["capture --redact --from redact.json", 0, /"redacted":true/, /kestrel7|1f2e3d4c/],
 ];
 

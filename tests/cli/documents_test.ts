@@ -4,6 +4,7 @@ import { Ajv } from "ajv";
 import { cliTest, ROOT, tempFile, testWith } from "../support/harness.ts";
 import { DEMO_NAMES, hgx, saved } from "../support/machines.ts";
 import { ncclLog, PASTES } from "../support/samples.ts";
+import { dumpOf, railFabric } from "../support/fabric.ts";
 import { live, STAND_INS } from "../support/standins.ts";
 
 /** Forbids fields that the schema does not name, so that none can go undocumented. */
@@ -38,6 +39,8 @@ cliTest("every document fits its schema, by an independent validator", async (to
     check: [`check ${faults}`, "check"],
     diff: [`diff ${nodes}`],
     fleet: [`fleet ${nodes} /nowhere`],
+    network: [`network ${nodes} ${tempFile(dumpOf(railFabric(2)).replace("4xHDR", "1xHDR"))}`],
+    explain: [`explain ${ROOT}/tests/cases/cause.log`],
     arch: ["arch 90 --ptx", "arch 130"],
     sol: [
       `sol ${faults}`,
@@ -45,7 +48,7 @@ cliTest("every document fits its schema, by an independent validator", async (to
       `sol ${faults} --log ${log}`,
       `sol --from ${tempFile(PASTES.SMI_TOPO)} --log ${log}`,
     ],
-    pick: [`pick -n 1 ${faults}`, `pick -n 4 ${faults}`],
+    pick: [`pick -n 1 ${faults}`, `pick -n 2 --groups 3 ${faults}`],
     pin: [`pin --gpu 0 --dry-run ${faults} -- true`],
     file: [`draw ${faults}`, `export env ${faults}`],
   };

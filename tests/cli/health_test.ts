@@ -65,6 +65,7 @@ cliTest("diff exits 1 when the nodes differ", async (topo) => {
     schema_version: 1,
     same: true,
     changes: [],
+    parts: [],
   });
   const { code, stdout } = await topo(`diff ${good} ${bad}`);
   equal(code, 1);

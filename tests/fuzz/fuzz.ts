@@ -4,6 +4,12 @@ import { explain } from "../../lib/analysis/explain/explain.ts";
 import { linesOf } from "../../lib/decode/text.ts";
 import { plotSvg } from "../../lib/report/draw/plot.ts";
 import { explainText } from "../../lib/report/explain.ts";
+import { networkOf } from "../../lib/analysis/network/network.ts";
+import { decodeIbnetdiscover } from "../../lib/decode/tools/ibnetdiscover.ts";
+import { networkText } from "../../lib/report/network/answer.ts";
+import { networkSvg } from "../../lib/report/network/picture.ts";
+import { slurmTree } from "../../lib/report/network/schedulers.ts";
+import { dumpOf, railFabric } from "../support/fabric.ts";
 import { chooseTargets, overrideFor, parseTargets } from "../../lib/analysis/arch.ts";
 import { runChecks } from "../../lib/analysis/checks/run.ts";
 import { gradeRun } from "../../lib/analysis/collectives/log.ts";
@@ -114,6 +120,10 @@ export async function loadTargets() {
     ...machines.map((text) => [text, asMachine]),
     ...[ncclLog(), ncclJson(), ...read("nccl-tests", /log$/)].map((text) => [text, asLog]),
     ...[jobLog(demo("hgx-h100"), 2), ...read("nccl-debug", /log$/)].map((text) => [text, asJobLog]),
+    [dumpOf(railFabric(3)), (text, random) => {
+      const network = networkOf([], decodeIbnetdiscover(linesOf(text)));
+      return oneOf(random, [(it) => plain(networkText(it, 100)), networkSvg, slurmTree])(network);
+    }],
     [
       snapshots[0],
       (text) =>

@@ -62,7 +62,7 @@ Deno.test("imports go one way, from the command line down", () => {
 
 Deno.test("only ffi, capture, input/open and cli touch the system, the console or the clock", () => {
   const impure = SOURCES.filter(({ code }) =>
-    /\b(Deno|console|performance)\.|Date\.now|new Date|Math\.random/.test(code)
+    /\b(Deno|console|performance)\.|Date\.now|new Date\(\)|Math\.random/.test(code)
   );
   const allowed = /^(?:main\.ts|ffi\/|lib\/(?:capture|cli|input\/open)\/)/;
   ok(impure.length > 10);

@@ -1,10 +1,16 @@
 import { deepEqual } from "../support/assert.ts";
 import { diffProfiles } from "../../lib/analysis/compare/diff.ts";
-import { Fleet } from "../../lib/analysis/compare/fleet.ts";
+import { groupAlike, signatureOf } from "../../lib/analysis/compare/fleet.ts";
 import { profileOf } from "../../lib/analysis/compare/profile.ts";
 import { demo, fromText, hgx, report, topology, unplug } from "../support/machines.ts";
 
 const profile = async (machine) => profileOf(await topology(machine));
+
+/** Each node is a name and a profile. */
+const groupsOf = (nodes) =>
+  groupAlike([...Map.groupBy(nodes, ([, it]) => signatureOf(it))].map(([signature, own]) => (
+    { signature, profile: own[0][1], hosts: own.map(([name]) => name) }
+  )));
 
 async function changes(name, change) {
   const found = diffProfiles(await profile(demo(name)), await profile(demo(name, change)));
@@ -79,10 +85,8 @@ Deno.test("a fleet is grouped, the largest first, in whatever order it is read",
   const lean = await profile(hgx((it) => it.nodes[0].memoryGib -= 2));
   const nodes = [["n7", narrow], ["n10", good], ["n2", good], ["n3", lean], ["n8", narrow]];
   for (const order of [nodes, nodes.toReversed()]) {
-    const fleet = new Fleet();
-    for (const node of order) fleet.add(...node);
     deepEqual(
-      fleet.groups().map(({ hosts, changes }) => [hosts, changes.map(({ after }) => after)]),
+      groupsOf(order).map(({ hosts, changes }) => [hosts, changes.map(({ after }) => after)]),
       [[["n2", "n3", "n10"], []], [["n7", "n8"], ["x8"]]],
     );
   }
@@ -102,10 +106,8 @@ Deno.test("a node that says too little hides no difference, under any names and 
   };
   for (const order of ["012", "021", "102", "120", "201", "210"]) {
     const roles = [...order].map((at) => Object.keys(nodes)[at]);
-    const fleet = new Fleet();
-    roles.forEach((role, at) => fleet.add(`${at}`, nodes[role]));
     deepEqual(
-      fleet.groups().map((
+      groupsOf(roles.map((role, at) => [`${at}`, nodes[role]])).map((
         { hosts, changes },
       ) => [hosts.map((at) => roles[at]).sort(), changes.length]),
       [[["blind", "good"], 0], [["faulty"], 1]],

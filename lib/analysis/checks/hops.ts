@@ -1,5 +1,5 @@
 /** The PCIe links that matter to a job, each with the devices behind it. */
-import { present } from "../../base/lists.ts";
+import { memoizeWeakly, present } from "../../base/lists.ts";
 import { cardKey, computeGpus, isLost, namesOf } from "../../model/devices.ts";
 import type { Device } from "../../model/machine.ts";
 import { isKnownWire, type Link, lowerEndOf } from "../links.ts";
@@ -17,7 +17,7 @@ export function jobDevices(topology: Topology): Device[] {
 }
 
 /** The links above those devices. The ports of one card share one. */
-export function hopsOf(topology: Topology): Hop[] {
+export const hopsOf = memoizeWeakly((topology: Topology): readonly Hop[] => {
   const { machine, ascent } = topology;
   const uses = jobDevices(topology).flatMap((device) =>
     ascent(device).links.filter(({ nature }) => nature === "wire").map((link) => ({ link, device }))
@@ -29,7 +29,7 @@ export function hopsOf(topology: Topology): Hop[] {
     if (!link || (machine.host.virtualized && !isKnownWire(link) && !link.device?.gpu)) return [];
     return [{ link, devices: group.map(({ device }) => device) }];
   });
-}
+});
 
 /** A lost GPU's registers read as all ones, and its port shows what is left of the link. */
 export const isOfLostGpu = ({ link }: Hop): boolean => link.device !== null && isLost(link.device);

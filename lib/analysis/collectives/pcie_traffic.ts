@@ -1,5 +1,5 @@
 /** How much of a collective crosses each PCIe link, and which link therefore sets its pace. */
-import { minBy, range, sum, unique } from "../../base/lists.ts";
+import { components, minBy, range, sum } from "../../base/lists.ts";
 import type { Traffic } from "../../catalog/collectives.ts";
 import type { GpuDevice } from "../../model/machine.ts";
 import type { Link } from "../links.ts";
@@ -51,7 +51,8 @@ function allPairsLoads(routes: Routes): LoadedLink[] {
  * through the host's memory, over the links that all of the island's GPUs have above them.
  */
 function stagedLoads(routes: Routes, traffic: Traffic): LoadedLink[] {
-  const islands = islandsOf(routes);
+  const all = range(routes.length);
+  const islands = components(all, (a) => all.filter((b) => routes[a]?.[b]?.staged === false));
   if (islands.length < 2) return [];
   const linksUp = (gpu: number) => routes[gpu]?.find((it) => it?.staged)?.fromA ?? [];
   const crossings = islands.flatMap(([first = 0, ...rest]) =>
@@ -61,20 +62,6 @@ function stagedLoads(routes: Routes, traffic: Traffic): LoadedLink[] {
   const most = islands.length - (traffic === "chain" ? 1 : 0);
   return [...Map.groupBy(crossings, (link) => link)]
     .map(([link, { length }]) => ({ link, load: Math.min(length, most) }));
-}
-
-function islandsOf(routes: Routes): number[][] {
-  const islandOf = range(routes.length);
-  routes.forEach((row, a) =>
-    row.forEach((route, b) => {
-      const [ours = 0, theirs = 0] = [islandOf[a], islandOf[b]];
-      if (!route || route.staged || ours === theirs) return;
-      islandOf.forEach((island, gpu) => islandOf[gpu] = island === theirs ? ours : island);
-    })
-  );
-  return unique(islandOf).map((island) =>
-    range(routes.length).filter((gpu) => islandOf[gpu] === island)
-  );
 }
 
 /** How many routes side by side the worst placed GPU has: PCIe, and each NVLinked peer. */

@@ -1,6 +1,8 @@
-/** Groups the nodes that are alike. Neither their names nor their order decides anything. */
-import { compareKeys, present, sum } from "../../base/lists.ts";
+/** Groups the nodes that are alike, and the findings. Neither names nor order decide anything. */
+import { compareKeys, present, sortBy, sum, unique } from "../../base/lists.ts";
 import { compareNames } from "../../base/words.ts";
+import { type Finding, STATUSES } from "../checks/finding.ts";
+import type { Health } from "../checks/run.ts";
 import { type Change, diffProfiles } from "./diff.ts";
 import type { Profile } from "./profile.ts";
 
@@ -11,53 +13,65 @@ export interface Group {
 }
 
 /** The nodes whose profiles are the same in everything. */
-interface Kind {
+export interface Kind {
   readonly signature: string;
   readonly profile: Profile;
-  readonly hosts: string[];
+  readonly hosts: readonly string[];
 }
 
 /** Kinds that differ only in what some of them do not say. The best known is first. */
-type Alike = Kind[];
+interface Alike {
+  readonly kinds: [Kind, ...Kind[]];
+  readonly wholeness: number;
+  size: number;
+}
 
-/** Takes nodes as they arrive, and keeps one profile for each kind. */
-export class Fleet {
-  readonly #kinds = new Map<string, Kind>();
+/** A kind is held against no more groups, and kinds of one group, so that cost stays linear. */
+const MAX_COMPARED = 6;
 
-  add(host: string, profile: Profile): void {
-    const signature = JSON.stringify(profile, (key, value) => key === "name" ? undefined : value);
-    const kind = this.#kinds.get(signature) ?? { signature, profile, hosts: [] };
-    this.#kinds.set(signature, kind);
-    kind.hosts.push(host);
+/** Equal for profiles that are the same in all but their names. */
+export function signatureOf(profile: Profile): string {
+  return JSON.stringify(
+    profile.map(({ kind, busId, model, behind, isLost, traits }) => [
+      [kind, busId, model, behind, isLost],
+      traits.map(({ value }) => value),
+    ]),
+  );
+}
+
+/** The largest first. A node that says too little to tell goes with the largest that it fits. */
+export function groupAlike(kinds: readonly Kind[]): Group[] {
+  const alone = kinds.map((kind): Alike => (
+    { kinds: [kind], wholeness: wholeness(kind.profile), size: kind.hosts.length }
+  ));
+  const bestKnownFirst = sortBy(
+    alone.sort(largestFirst),
+    ({ kinds: [it] }) => [-knownFacts(it.profile)],
+  );
+  const groups: Alike[] = [];
+  const byValues = new Map<string, Alike>();
+  let largest: Alike[] = [];
+  for (const next of bestKnownFirst) {
+    const key = exactValues(next.kinds[0].profile);
+    const fitting = unique(present([...largest, byValues.get(key)]))
+      .find((group) => changesBetween(group, next).length === 0);
+    if (fitting) {
+      fitting.kinds.push(next.kinds[0]);
+      fitting.size += next.size;
+    } else groups.push(next);
+    byValues.set(key, fitting ?? next);
+    largest = unique([...largest, fitting ?? next]).sort(largestFirst).slice(0, MAX_COMPARED);
   }
-
-  /** The largest first. A node that says too little to tell goes with the largest that it fits. */
-  groups(): Group[] {
-    const groups: Alike[] = [];
-    const bestKnownFirst = sortKinds(
-      [...this.#kinds.values()].map((kind) => [kind]),
-      (it) => [-knownFacts(it), -hostCount(it), -wholeness(it)],
-    );
-    const largestFirst = (list: Alike[]) =>
-      sortKinds(list, (it) => [-hostCount(it), -wholeness(it)]);
-    for (const kind of bestKnownFirst.flat()) {
-      const [fitting] = largestFirst(
-        groups.filter((it) => changesBetween(it, [kind]).length === 0),
-      );
-      if (fitting) fitting.push(kind);
-      else groups.push([kind]);
-    }
-    return largestFirst(groups).map((group, _, [largest = group]) => ({
-      hosts: group.flatMap(({ hosts }) => hosts).sort(compareNames),
-      changes: group === largest ? [] : changesBetween(largest, group),
-    }));
-  }
+  return groups.sort(largestFirst).map((group, _, [standard = group]) => ({
+    hosts: group.kinds.flatMap(({ hosts }) => hosts).sort(compareNames),
+    changes: group === standard ? [] : changesBetween(standard, group),
+  }));
 }
 
 /** Those of the first two kinds that differ. */
 function changesBetween(first: Alike, second: Alike): Change[] {
-  for (const a of first) {
-    for (const b of second) {
+  for (const a of first.kinds.slice(0, MAX_COMPARED)) {
+    for (const b of second.kinds.slice(0, MAX_COMPARED)) {
       const changes = diffProfiles(a.profile, b.profile);
       if (changes.length > 0) return changes;
     }
@@ -65,18 +79,53 @@ function changesBetween(first: Alike, second: Alike): Change[] {
   return [];
 }
 
-function sortKinds(groups: readonly Alike[], key: (group: Alike) => number[]): Alike[] {
-  return groups.map((group) => ({ group, key: key(group), signature: group[0]?.signature ?? "" }))
-    .sort((a, b) => compareKeys(a.key, b.key) || (a.signature < b.signature ? -1 : 1))
-    .map(({ group }) => group);
+function largestFirst(a: Alike, b: Alike): number {
+  return compareKeys([b.size, b.wholeness], [a.size, a.wholeness]) ||
+    (a.kinds[0].signature < b.kinds[0].signature ? -1 : 1);
 }
 
-const hostCount = (group: Alike) => sum(group.map(({ hosts }) => hosts.length));
-const traitsOf = ([first]: Alike) => first?.profile.flatMap(({ traits }) => traits) ?? [];
-const knownFacts = (group: Alike) => present(traitsOf(group).map(({ value }) => value)).length;
+const traitsOf = (profile: Profile) => profile.flatMap(({ traits }) => traits);
+const knownFacts = (profile: Profile) =>
+  present(traitsOf(profile).map(({ value }) => value)).length;
+const exactValues = (profile: Profile) =>
+  traitsOf(profile).map(({ value, tolerance }) => tolerance ? "" : value).join();
 
 /** Of two groups of one size, the one with more lanes, links and ports up is the standard. */
-function wholeness(group: Alike): number {
-  const links = traitsOf(group).filter(({ kind }) => kind === "link");
+function wholeness(profile: Profile): number {
+  const links = traitsOf(profile).filter(({ kind }) => kind === "link");
   return sum(links.map(({ value }) => Number(/\d+/.exec(value ?? "")?.[0] ?? 0)));
+}
+
+export interface NodeHealth {
+  readonly name: string;
+  readonly health: Health;
+}
+
+export interface SharedFinding {
+  /** As the first of the hosts has it. */
+  readonly finding: Finding;
+  readonly hosts: readonly string[];
+  /** Whether the others have other counts or times. */
+  readonly varies: boolean;
+}
+
+/** The worst first. Counts and times do not keep two findings apart, but codes and widths do. */
+export function sharedFindings(nodes: readonly NodeHealth[]): SharedFinding[] {
+  const all = nodes.flatMap(({ name, health }) =>
+    health.findings.filter(({ symptomOf }) => !symptomOf).map((finding) => ({ name, finding }))
+  );
+  const alike = Map.groupBy(all, ({ finding: { check, status, affects, message } }) => {
+    const gist = message.replace(/(?<!Xid |\w)\d[\d,.:]*|(?<=\berror|\btime)s\b/g, "");
+    return [check, status, affects, gist].join("\n");
+  });
+  const shared = [...alike.values()].flatMap(([first, ...rest]) =>
+    first
+      ? [{
+        finding: first.finding,
+        hosts: unique([first, ...rest].map(({ name }) => name)),
+        varies: rest.some(({ finding }) => finding.message !== first.finding.message),
+      }]
+      : []
+  );
+  return sortBy(shared, ({ finding, hosts }) => [STATUSES.indexOf(finding.status), -hosts.length]);
 }

@@ -1,4 +1,5 @@
 import { diffProfiles } from "../../analysis/compare/diff.ts";
+import { partChanges } from "../../analysis/compare/parts.ts";
 import { profileOf } from "../../analysis/compare/profile.ts";
 import { diffText } from "../../report/text/compare.ts";
 import type { Arguments } from "../arguments.ts";
@@ -7,12 +8,20 @@ import { nameOfPath } from "../../input/open/read_file.ts";
 import { loadFile } from "../machine_options.ts";
 
 export async function run(args: Arguments): Promise<Outcome> {
-  const load = async (path = "") => profileOf(await loadFile(path));
-  const changes = diffProfiles(await load(args.operands[0]), await load(args.operands[1]));
+  const [first, second] = [
+    await loadFile(args.operands[0] ?? ""),
+    await loadFile(args.operands[1] ?? ""),
+  ];
+  const changes = diffProfiles(profileOf(first), profileOf(second));
+  const parts = partChanges(first.machine, second.machine);
   const same = changes.length === 0;
   const names = args.operands.map(nameOfPath);
   return {
-    output: jsonOr(args, () => ({ same, changes }), (width) => diffText(names, changes, width)),
+    output: jsonOr(
+      args,
+      () => ({ same, changes, parts }),
+      (width) => diffText(names, changes, parts, width),
+    ),
     exitCode: same ? 0 : 1,
   };
 }

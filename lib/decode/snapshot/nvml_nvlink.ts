@@ -92,8 +92,9 @@ function errorCounts(
   links: readonly number[],
 ): NvlinkErrors | null {
   const field = (...ids: number[]) => ids.flatMap((id) => nvml.field(gpu, id));
+  const asked = nvml.wasAsked("nvmlDeviceGetNvLinkErrorCounter") ? links : [];
   const counter = (kind: number) =>
-    links.map((link) => nvml.number("nvmlDeviceGetNvLinkErrorCounter", gpu, link, kind));
+    asked.map((link) => nvml.number("nvmlDeviceGetNvLinkErrorCounter", gpu, link, kind));
   /** Adds up the first of the alternatives that the driver offers. */
   const total = (...alternatives: (number | null)[][]) => {
     const counts = alternatives.map(present).find((counts) => counts.length > 0);

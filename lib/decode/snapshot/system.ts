@@ -123,8 +123,11 @@ export function decodeNumaNodes(snapshot: Snapshot): NumaNode[] {
 
 export function decodeSockets(snapshot: Snapshot): Socket[] {
   const folder = new Folder(snapshot, CPUS);
-  const threadsOf = (cpu: number) =>
-    parseCpuList(folder.text(`cpu${cpu}/topology/thread_siblings_list`) ?? "") ?? [];
+  const threads = new Map(
+    folder.names.filter((name) => name.endsWith("/thread_siblings_list"))
+      .map((name) => [parseInt(name.slice("cpu".length)), parseCpuList(folder.text(name) ?? "")]),
+  );
+  const threadsOf = (cpu: number) => threads.get(cpu) ?? [];
   const firstCpus = present(
     folder.names.map((name) =>
       parseCount(/^cpu(\d+)\/topology\/core_siblings_list/.exec(name)?.[1])

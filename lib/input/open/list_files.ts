@@ -3,6 +3,7 @@ import { InputError } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
 import { orInputError } from "../../base/system_errors.ts";
 import { compareNames } from "../../base/words.ts";
+import { openFiles } from "../../capture/disk.ts";
 
 export type OnUnreadable = (path: string, reason: string) => void;
 
@@ -27,16 +28,27 @@ export function listFiles(paths: readonly string[], onUnreadable: OnUnreadable):
         throw new InputError("not a plain file");
       }
       enforce("levels of nesting", depth);
-      const names = orInputError("cannot list it", () => [...Deno.readDirSync(path)])
-        .map(({ name }) => name);
+      const names = namesIn(path);
       if (names.includes("sys") || names.includes("sos_commands")) return [path];
       return names.filter((name) => !name.startsWith(".")).sort(compareNames)
         .flatMap((name) => visit(join(path, name), depth + 1));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      onUnreadable(path, error.message);
+      onUnreadable(
+        path,
+        path.includes("\ufffd") ? "its name is not UTF-8; rename it" : error.message,
+      );
       return [];
     }
   };
   return paths.toSorted(compareNames).flatMap((path) => visit(path, 0));
+}
+
+/** Deno 1 leaves out the names that are not UTF-8, and libc does not. */
+function namesIn(folder: string): string[] {
+  const names = orInputError("cannot list it", () => [...Deno.readDirSync(folder)]).map((
+    { name },
+  ) => name);
+  const all = Deno.version.deno.startsWith("1.") && openFiles().list(folder, Infinity);
+  return Array.isArray(all) ? all : names;
 }

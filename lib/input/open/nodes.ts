@@ -10,6 +10,9 @@ export interface Node {
   readonly path: string;
   /** Its own name, or else that of its file. */
   readonly name: string;
+  readonly isNamed: boolean;
+  /** When the file was last written, in milliseconds since 1970. */
+  readonly savedAt: number | null;
   readonly topology: Topology;
 }
 
@@ -27,7 +30,8 @@ export async function nodesIn(path: string, onUnreadable: OnUnreadable): Promise
     try {
       const topology = topologyOf(parts);
       for (const { failure } of parts) if (failure) onUnreadable(place, `a part of it: ${failure}`);
-      return [{ path, name: host ?? stem, topology }];
+      const savedAt = path === "-" ? null : Deno.statSync(path).mtime?.getTime() ?? null;
+      return [{ path, name: host ?? stem, isNamed: host !== null, savedAt, topology }];
     } catch (error) {
       return report(place, error);
     }

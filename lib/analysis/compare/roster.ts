@@ -1,0 +1,72 @@
+/** Which nodes some captures are of: those captured twice, long ago, or not at all. */
+import { hostKey } from "../../base/host_list.ts";
+import { present, sortBy } from "../../base/lists.ts";
+import { compareNames } from "../../base/words.ts";
+import type { Capture } from "./summary.ts";
+
+export interface Roster<T extends Capture> {
+  /** The newest capture of each node, by name. Where two nodes share a name, one goes by its path. */
+  readonly nodes: readonly T[];
+  readonly duplicates: readonly { host: string; kept: string; ignored: string[] }[];
+  /** Taken long before the newest. */
+  readonly stale: readonly { host: string; takenAt: number; secondsBehind: number }[];
+  readonly newest: number | null;
+}
+
+export const STALE_SECONDS = 24 * 3600;
+
+/** More captures of one name than this are of many nodes called `localhost`. */
+const MAX_COMPARED = 64;
+
+/** Between captures of one age, the one with the highest `severity` is kept. */
+export function rosterOf<T extends Capture>(
+  captures: readonly T[],
+  severity: (capture: T) => number = () => 0,
+): Roster<T> {
+  const byPath = captures.toSorted((a, b) => compareNames(a.path, b.path));
+  const newestFirst = sortBy(byPath, (it) => [-(it.takenAt ?? it.savedAt ?? 0), -severity(it)]);
+  const sets = [...Map.groupBy(newestFirst, ({ name }) => hostKey(name)).values()].flatMap(
+    (alike) => {
+      const found: [T, ...T[]][] = [];
+      for (const capture of alike) {
+        const same = found.slice(-MAX_COMPARED).find(([kept]) => isSameNode(kept, capture));
+        if (same) same.push(capture);
+        else found.push([capture]);
+      }
+      return found;
+    },
+  );
+
+  const taken = new Set<string>();
+  const named = sets.sort(([a], [b]) => compareNames(a.path, b.path)).map(([kept, ...ignored]) => {
+    const name = taken.has(kept.name) ? kept.path : kept.name;
+    taken.add(name);
+    return { node: { ...kept, name }, ignored: ignored.map(({ path }) => path) };
+  }).sort((a, b) => compareNames(a.node.name, b.node.name));
+  const nodes = named.map(({ node }) => node);
+  const newest = present(nodes.map(({ takenAt }) => takenAt)).reduce((a, b) => Math.max(a, b), 0);
+  return {
+    nodes,
+    duplicates: named.filter(({ ignored }) => ignored.length > 0)
+      .map(({ node, ignored }) => ({ host: node.name, kept: node.path, ignored })),
+    stale: nodes.flatMap(({ name: host, takenAt }) => {
+      const secondsBehind = (newest - (takenAt ?? newest)) / 1000;
+      return takenAt && secondsBehind > STALE_SECONDS ? [{ host, takenAt, secondsBehind }] : [];
+    }),
+    newest: newest || null,
+  };
+}
+
+/** Their names agree up to the first dot. */
+function isSameNode(a: Capture, b: Capture): boolean {
+  if (a.identities.length > 0 && b.identities.length > 0) {
+    return a.identities.some((identity) => b.identities.includes(identity));
+  }
+  const isShort = ({ name }: Capture) => !name.includes(".");
+  return a.isNamed && b.isNamed && (a.name === b.name || isShort(a) || isShort(b));
+}
+
+export function missingFrom(nodes: readonly Capture[], wanted: readonly string[]): string[] {
+  const found = new Set(nodes.map(({ name }) => hostKey(name)));
+  return wanted.filter((name) => !found.has(hostKey(name)));
+}

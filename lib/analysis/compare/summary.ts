@@ -1,0 +1,95 @@
+/** What `fleet` and `network` keep of each node. It is small, and can cross between threads. */
+import { formatBusId } from "../../base/bus_id.ts";
+import { present } from "../../base/lists.ts";
+import { REDACTED_HOST } from "../../facts/host.ts";
+import { computeGpus, nicsOf } from "../../model/devices.ts";
+import type { Device, Machine } from "../../model/machine.ts";
+import { partOf } from "../checks/finding.ts";
+import { isUp } from "../nic_state.ts";
+import { roleOf, type Topology } from "../topology.ts";
+
+/** One reading of one node. */
+export interface Capture {
+  readonly path: string;
+  readonly name: string;
+  /** Otherwise the name is only that of its file. */
+  readonly isNamed: boolean;
+  /** Milliseconds since 1970: by the snapshot, and by the file. */
+  readonly takenAt: number | null;
+  readonly savedAt: number | null;
+  /** A few of its UUIDs and GUIDs. */
+  readonly identities: readonly string[];
+}
+
+/** A redacted node has the same made-up identities as any other. */
+export const isRedacted = ({ host }: Machine): boolean => host.name === REDACTED_HOST;
+
+export const identityOf = ({ gpu, nic }: Device): string | null =>
+  gpu?.uuid ?? gpu?.serial ?? nic?.guid ?? null;
+
+export function identitiesOf(machine: Machine): string[] {
+  const ends = (devices: readonly Device[]) => present([devices[0], devices.at(-1)]);
+  const some = [...ends(computeGpus(machine)), ...ends(nicsOf(machine).filter(identityOf))];
+  return isRedacted(machine) ? [] : present(some.map(identityOf));
+}
+
+/** A row for each part. The keys are the columns of the CSV, in order. */
+export function inventoryOf(machine: Machine) {
+  return machine.devices.map(({ kind, name, model, gpu, nic }) => {
+    const { bus_id, serial, slot, module_id } = partOf(machine, name);
+    return {
+      kind,
+      name,
+      bus_id,
+      model,
+      serial,
+      part_number: gpu?.partNumber ?? nic?.boardId ?? null,
+      firmware: gpu?.vbios ?? nic?.firmware ?? null,
+      slot,
+      module_id,
+      guid: nic?.guid ?? null,
+      uuid: gpu?.uuid ?? null,
+    };
+  });
+}
+
+export type Inventory = ReturnType<typeof inventoryOf>;
+
+/** Where a node plugs into the cluster. */
+export interface Plugs {
+  readonly nics: readonly {
+    readonly name: string;
+    readonly guid: string | null;
+    readonly busId: string | null;
+    readonly slot: string | null;
+    readonly isCompute: boolean;
+    readonly isOnInfiniband: boolean;
+  }[];
+  /** For each GPU, its cluster UUID and clique as Kubernetes writes them; `null` if it has none. */
+  readonly domains: readonly (string | null)[];
+  readonly chassis: string | null;
+  /** Whether its GPUs are of a kind that is meant to be in a domain. */
+  readonly isRackTray: boolean;
+  readonly isRedacted: boolean;
+}
+
+export function plugsOf(topology: Topology): Plugs {
+  const { machine } = topology;
+  const gpus = computeGpus(machine).map(({ gpu }) => gpu);
+  const known = <T>(value: T) => isRedacted(machine) ? null : value;
+  return {
+    nics: nicsOf(machine).filter(({ nic }) => nic.rdma && !nic.managesSwitch).map((device) => ({
+      name: device.name,
+      guid: known(device.nic.guid),
+      busId: device.busId === null ? null : formatBusId(device.busId),
+      slot: partOf(machine, device.name).slot,
+      isCompute: gpus.length === 0 || roleOf(topology, device) === "compute",
+      isOnInfiniband: isUp(device) === true &&
+        device.nic.ports.some(({ linkLayer }) => linkLayer === "InfiniBand"),
+    })),
+    domains: gpus.map(({ nvlinkDomain: it }) => known(it && `${it.cluster_uuid}.${it.clique_id}`)),
+    chassis: known(present(gpus.map(({ chassisSerial }) => chassisSerial))[0] ?? null),
+    isRackTray: gpus.some(({ product }) => product?.isRackTray),
+    isRedacted: isRedacted(machine),
+  };
+}

@@ -1,0 +1,94 @@
+/** Links that are narrower or slower than their like, and leaves that are short of uplinks. */
+import { commonest, present, unique } from "../../base/lists.ts";
+import { counted } from "../../base/words.ts";
+import type { Cable, FabricNode } from "../../model/fabric.ts";
+import { type Attachment, type Cluster, switchName } from "./cluster.ts";
+import { aboutNic, type NetworkFinding, portName } from "./finding.ts";
+
+/** From the slowest. */
+const SPEEDS = ["SDR", "DDR", "QDR", "FDR10", "FDR", "EDR", "HDR", "NDR", "XDR"];
+
+/** Fewer links than this set no standard of their own. */
+const LEAST_ALIKE = 3;
+
+const speedOf = ({ speed }: Cable) => speed === null ? null : SPEEDS.indexOf(speed);
+const productsOf = ({ ends }: Cable) =>
+  ends.map(({ node }) => `${node.kind} ${node.deviceId}`).sort().join();
+
+export function judgeCables({ fabric, attachments }: Cluster): NetworkFinding[] {
+  const attachmentOf = new Map(attachments.map((it) => [it.cable, it]));
+  const cables =
+    fabric?.cables.filter(({ ends }) => ends.every(({ node }) => node.kind !== "aggregator")) ?? [];
+  // A host's storage NIC may be slower than its others by design, but not slower than its like.
+  const roleOf = (cable: Cable) => `${productsOf(cable)} ${attachmentOf.get(cable)?.label}`;
+  const [byProducts, byRole] = [productsOf, roleOf].map((keyOf) =>
+    new Map([...Map.groupBy(cables, keyOf)].map(([key, alike]) => [key, standardOf(alike)]))
+  );
+  return cables.flatMap((cable) => {
+    const own = byRole?.get(roleOf(cable));
+    const usual = own && own.count >= LEAST_ALIKE ? own : byProducts?.get(productsOf(cable));
+    const isNarrow = (cable.width ?? Infinity) < (usual?.width ?? 0);
+    const isSlow = (speedOf(cable) ?? -1) >= 0 && (speedOf(cable) ?? 0) < (usual?.speed ?? 0);
+    if (!usual || !(isNarrow || isSlow)) return [];
+    const rates = `${isNarrow ? "narrow" : "slow"}: ${cable.width ?? "?"}x${cable.speed ?? ""}, ` +
+      `where its like run at ${usual.width}x${SPEEDS[usual.speed ?? -1] ?? ""}`;
+    return [reportCable(cable, attachmentOf.get(cable), rates)];
+  });
+}
+
+function standardOf(alike: readonly Cable[]) {
+  return {
+    count: alike.length,
+    width: commonest(present(alike.map(({ width }) => width))),
+    speed: commonest(present(alike.map(speedOf))),
+  };
+}
+
+function reportCable(cable: Cable, nic: Attachment | undefined, rates: string): NetworkFinding {
+  const [near = "", far] = cable.ends.map(({ node, port }) => portName({ switch: node, port }));
+  const places = cable.ends.map(({ node: { guid }, port }) => ({ guid, port }));
+  return {
+    check: "cable",
+    // A management host is often on a slower link by design.
+    status: nic?.isCompute === false ? "warn" : "fail",
+    ...nic ? aboutNic(nic) : { host: null, subject: near, affects: [], parts: [], places },
+    message: `the link from ${
+      nic ? `${nic.host ?? "adapter"} ${nic.nic}` : far
+    } to ${near} is ${rates}`,
+    fix: "reseat and clean both ends of the cable; if it stays so, replace it",
+    action: "reseat",
+  };
+}
+
+/** A leaf's siblings are those that share a spine with it. */
+export function judgeUplinks({ leaves }: Cluster): NetworkFinding[] {
+  const leafNodes = new Set(leaves.map(({ node }) => node));
+  const below = Map.groupBy(
+    leaves.flatMap((leaf) => unique(leaf.uplinks).map((spine) => ({ leaf, spine }))),
+    ({ spine }): FabricNode => spine,
+  );
+  return leaves.flatMap(({ node, name, uplinks }): NetworkFinding[] => {
+    const spines = unique(uplinks).filter((it) => !leafNodes.has(it));
+    const siblings = unique(spines.flatMap((it) => below.get(it)?.map(({ leaf }) => leaf) ?? []));
+    const usual = commonest(siblings.map((leaf) => leaf.uplinks.length)) ?? 0;
+    if (uplinks.length >= usual) return [];
+    const model = siblings.find((leaf) => leaf.uplinks.length === usual)?.uplinks ?? [];
+    const linksTo = (all: readonly FabricNode[], spine: FabricNode) =>
+      all.filter((it) => it === spine).length;
+    const short = unique(model).filter((it) => linksTo(uplinks, it) < linksTo(model, it)).map(
+      switchName,
+    );
+    return [{
+      check: "uplink",
+      status: "warn",
+      host: null,
+      subject: name,
+      affects: [],
+      parts: [],
+      places: [{ guid: node.guid, port: null }],
+      message: `${name} has ${counted(uplinks.length, "uplink")}, where its siblings have ${usual}`,
+      fix: `check its cables to ${short.sort().join(", ")}`,
+      action: "reseat",
+    }];
+  });
+}

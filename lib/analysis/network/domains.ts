@@ -1,0 +1,63 @@
+/** NVLink domains: the trays whose GPUs agree in their cluster UUID and clique. */
+import { minBy, present, unique } from "../../base/lists.ts";
+import { compareNames, counted } from "../../base/words.ts";
+import type { ClusterNode } from "./cluster.ts";
+import type { NetworkFinding } from "./finding.ts";
+
+export interface NvlinkDomain {
+  readonly id: string;
+  readonly hosts: readonly string[];
+  readonly gpus: number;
+}
+
+export function domainsOf(nodes: readonly ClusterNode[]): NvlinkDomain[] {
+  const gpus = nodes.flatMap(({ name, plugs }) =>
+    present(plugs.domains).map((id) => ({ id, name }))
+  );
+  return [...Map.groupBy(gpus, ({ id }) => id)]
+    .map(([id, own]) => ({
+      id,
+      hosts: unique(own.map(({ name }) => name)).sort(compareNames),
+      gpus: own.length,
+    }))
+    .sort((a, b) => compareNames(a.hosts[0] ?? "", b.hosts[0] ?? ""));
+}
+
+/** `null` unless all its GPUs are in one. */
+export function domainOf({ plugs }: ClusterNode): string | null {
+  const [only = null, ...others] = unique(plugs.domains);
+  return others.length === 0 ? only : null;
+}
+
+export function judgeDomains(nodes: readonly ClusterNode[]): NetworkFinding[] {
+  // Old drivers give no chassis, but a rack has one cluster UUID however it is partitioned.
+  const chassisOf = ({ plugs }: ClusterNode) =>
+    plugs.chassis ?? present(plugs.domains)[0]?.split(".")[0];
+  const racks = Map.groupBy(nodes.filter(chassisOf), chassisOf);
+  const members = Map.groupBy(nodes, domainOf);
+  return nodes.flatMap((node): NetworkFinding[] => {
+    const { name, plugs } = node;
+    const others = racks.get(chassisOf(node))?.filter((it) => it !== node && domainOf(it)) ?? [];
+    const [usual] = minBy(Map.groupBy(others, domainOf), ([, { length }]) => [-length]) ?? [];
+    const own = domainOf(node);
+    const rest = `although its chassis has ${counted(others.length, "other tray")}, in ${usual}`;
+    const problem = unique(plugs.domains).length > 1
+      ? `the GPUs of ${name} are not all in one NVLink domain`
+      : usual && own === null
+      ? `${name} is in no NVLink domain, ${rest}`
+      : usual && members.get(own)?.length === 1 && `${name} is alone in its clique, ${rest}`;
+    return !problem ? [] : [{
+      check: "nvlink-domain",
+      status: "warn",
+      host: name,
+      subject: name,
+      affects: [],
+      parts: [],
+      places: [],
+      message: problem,
+      fix:
+        "unless it is meant to be apart, check its partition on the switch trays, and run `topo check` on it",
+      action: "configure",
+    }];
+  });
+}

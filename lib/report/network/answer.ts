@@ -1,0 +1,66 @@
+/** `topo network` for people and for scripts. */
+import { switchName } from "../../analysis/network/cluster.ts";
+import type { Network } from "../../analysis/network/network.ts";
+import { present } from "../../base/lists.ts";
+import { compareNames, counted, foldNames } from "../../base/words.ts";
+import type { Answer } from "../../schema/answers.ts";
+import { findingJson, findingLines, statusLead, tally } from "../health.ts";
+import { bold, definitions, dim, type Line, sections, wrap } from "../text/lines.ts";
+
+export function networkSummary(
+  { hosts, leaves, spines, domains, homes, findings }: Network,
+): string {
+  const counts = present([
+    counted(hosts.length, "host"),
+    leaves.length > 0 &&
+    `${leaves.length} ${leaves.length === 1 ? "leaf" : "leaves"}${
+      homes.size > 0 ? " in rails" : ""
+    }`,
+    spines.length > 0 && counted(spines.length, "spine"),
+    domains.length > 0 && counted(domains.length, "NVLink domain"),
+  ]);
+  const clean = leaves.length + domains.length > 0 ? "no fault found" : "no connection is known";
+  return `${counts.join(", ")}: ${findings.length > 0 ? tally(findings) : clean}`;
+}
+
+export function networkText(network: Network, width: number): Line[] {
+  const { verdict, findings, domains, groups, notChecked } = network;
+  const list = (title: string, rows: readonly (readonly [string, string])[]) =>
+    rows.length === 0 ? [] : [bold(title), ...definitions(rows, width, "  ")];
+  return sections(
+    wrap(networkSummary(network), width, statusLead(verdict), "bold"),
+    findingLines(findings, width),
+    list(
+      "NVLink domains",
+      domains.map(({ id, hosts, gpus }) => [foldNames(hosts), `${counted(gpus, "GPU")}, ${id}`]),
+    ),
+    list(
+      "Hosts and their leaves",
+      groups.map(({ hosts, leaves }) => [
+        foldNames(hosts) || "unnamed",
+        foldNames(leaves.map(({ name }) => name)).replace(/,(?![^[]*\])/g, ", "),
+      ]),
+    ),
+    [...Map.groupBy(notChecked, ({ reason }) => reason)].flatMap(([reason, own]) => {
+      const text = `${own.map(({ check }) => check).join(" ")}: ${
+        present([reason, own[0]?.fix]).join("; ")
+      }`;
+      return wrap(text, width, dim("not checked  "));
+    }),
+  );
+}
+
+export function networkJson(network: Network): Answer<"network"> {
+  return {
+    verdict: network.verdict,
+    hosts: [...network.hosts],
+    nvlink_domains: network.domains.map(({ id, hosts, gpus }) => ({ id, hosts: [...hosts], gpus })),
+    leaves: network.leaves.map(({ name, node, hosts, uplinks }) => (
+      { name, guid: node.guid, hosts: [...hosts], uplinks: uplinks.length }
+    )),
+    spines: network.spines.map((node) => ({ name: switchName(node), guid: node.guid }))
+      .sort((a, b) => compareNames(a.name, b.name)),
+    findings: network.findings.map((finding) => ({ ...findingJson(finding), host: finding.host })),
+    not_checked: [...network.notChecked],
+  };
+}

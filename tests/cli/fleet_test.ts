@@ -1,0 +1,134 @@
+import { range } from "../../lib/base/lists.ts";
+import { deepEqual, equal, match } from "../support/assert.ts";
+import { cliTest, output, tempDir } from "../support/harness.ts";
+import { hgx, hostile, saved, snapshotText } from "../support/machines.ts";
+
+const node = (name, change = () => {}) => hgx((it) => [it.hostname = name, change(it)]);
+
+/** Each file is a machine or a text. */
+async function folderOf(files) {
+  const folder = tempDir();
+  for (const [name, it] of Object.entries(files)) {
+    Deno.writeTextFileSync(
+      `${folder}/${name}`,
+      typeof it === "string" ? it : await snapshotText(it),
+    );
+  }
+  return folder;
+}
+
+const exitCodes = (topo, folder, ...options) =>
+  Promise.all(options.map(async (it) => (await topo(`fleet ${folder} ${it}`)).code));
+
+cliTest(
+  "alike findings take one line, and fail the fleet only when it is checked",
+  async (topo) => {
+    const sick = (name, uncorrected) => node(name, (it) => it.gpus[2].gpu.ecc = { uncorrected });
+    const folder = await folderOf({ a: sick("n4", 1), b: node("n5"), c: sick("n17", 3) });
+    match(await topo.text(`fleet ${folder}`), /^FAIL +gpu-memory +n\[4,17\]: GPU2 has had/m);
+    const { health } = await topo.json(`fleet ${folder}`);
+    deepEqual(health.map(({ host, verdict }) => `${host} ${verdict}`), [
+      "n4 fail",
+      "n5 pass",
+      "n17 fail",
+    ]);
+    deepEqual(await exitCodes(topo, folder, "--check", "--check --warn gpu-memory"), [1, 0]);
+  },
+);
+
+cliTest(
+  "--expect finds what all nodes share, and --hosts those that are not there",
+  async (topo) => {
+    const slow = (name) =>
+      node(name, (it) => it.nics.slice(1, 9).forEach(({ nic }) => nic.gbits = 200));
+    const folder = await folderOf({ a: slow("n1.example"), b: slow("n3") });
+    const options = [
+      "--check",
+      `--expect ${await saved(hgx())}`,
+      "--hosts n[1,3]",
+      "--hosts n[1-4]",
+      "--hosts n[2-",
+    ];
+    deepEqual(await exitCodes(topo, folder, ...options), [0, 1, 0, 1, 2]);
+    deepEqual((await topo.json(`fleet ${folder} --hosts n[1-4]`)).missing, ["n2", "n4"]);
+  },
+);
+
+cliTest(
+  "a node counts once, as its newest capture, and an old capture is pointed out",
+  async (topo) => {
+    const on = async (day, machine) =>
+      (await snapshotText(machine)).replace("{", `{"taken_at":"2026-03-${day}T10:00:00Z",`);
+    const folder = await folderOf({
+      a: await on("01", node("n1", (it) => it.gpus[0].trained.width = 8)),
+      b: await on("09", node("n1")),
+      c: await on("02", node("n2")),
+    });
+    const { nodes, groups, duplicates, stale } = await topo.json(`fleet ${folder}`);
+    deepEqual([nodes, groups.length, stale.map(({ host }) => host)], [2, 1, ["n2"]]);
+    deepEqual(duplicates, [{ host: "n1", kept: `${folder}/b`, ignored: [`${folder}/a`] }]);
+  },
+);
+
+cliTest("nodes that share only their name are two", async (topo) => {
+  const unnamed = async (name) =>
+    (await snapshotText(node(name))).replace(`"${name}\\n"`, '"localhost"');
+  const folder = await folderOf({ a: await unnamed("n1"), b: await unnamed("n2") });
+  deepEqual((await topo.json(`fleet ${folder}`)).groups[0].hosts.sort(), [
+    `${folder}/b`,
+    "localhost",
+  ]);
+});
+
+cliTest("Python reads the inventory, and no cell is a formula", async (topo) => {
+  const folder = await folderOf({ a: node("=cmd|'/c calc'!A0"), b: hostile(), c: node("n3") });
+  const read = "import csv, json, sys; print(json.dumps(list(csv.DictReader(sys.stdin))))";
+  const input = await topo.text(`fleet ${folder} --format csv`);
+  const rows = JSON.parse(await output(["python3", "-c", read], { input }));
+  const { devices } = await topo.json(`--from ${folder}/c`);
+  deepEqual(
+    rows.filter(({ host }) => host === "n3").map((it) => [it.name, it.serial, it.guid]),
+    devices.map((it) => [it.name, it.gpu?.serial ?? "", it.nic?.guid ?? ""]),
+  );
+  equal(rows.length, 3 * devices.length);
+  deepEqual(rows.flatMap(Object.values).filter((cell) => /^[=+@-]/.test(cell)), []);
+}, ["python3"]);
+
+cliTest(
+  "diff names the parts that a repair replaced or moved, and calls the node alike",
+  async (topo) => {
+    const before = await snapshotText(hgx());
+    const { devices } = await topo.json("--demo hgx-h100");
+    const [a, b, c] = devices.map(({ gpu }) => gpu);
+    const swapped = (text, x, y) => text.replaceAll(x, "\0").replaceAll(y, x).replaceAll("\0", y);
+    const after = swapped(swapped(before, a.uuid, b.uuid), a.serial, b.serial)
+      .replaceAll(c.uuid, c.uuid.replace(/.$/, "f")).replaceAll(c.serial, "1650000000007");
+    const folder = await folderOf({ before, after, other: node("n9") });
+    const { same, parts } = await topo.json(`diff ${folder}/before ${folder}/after`);
+    deepEqual([same, ...parts.map((it) => `${it.change} ${it.subject} ${it.before}`)], [
+      true,
+      `moved GPU0 ${devices[1].bus_id}`,
+      `moved GPU1 ${devices[0].bus_id}`,
+      `replaced GPU2 ${c.serial}`,
+    ]);
+    deepEqual((await topo.json(`diff ${folder}/before ${folder}/other`)).parts, []);
+  },
+);
+
+cliTest("several threads give each of many nodes its own verdict", async (topo) => {
+  const [good, bad] = [
+    await snapshotText(hgx()),
+    await snapshotText(hgx((it) => it.gpus[3].trained.width = 8)),
+  ];
+  const files = range(150).map((n) => [n, (n % 50 === 7 ? bad : good).replace("gpu-17", `n${n}`)]);
+  const folder = await folderOf({ ...Object.fromEntries(files), cut: "{" });
+  const { groups, health, unreadable } = await topo.json(`fleet ${folder} --expect-gpus 8`);
+  deepEqual([groups[1].hosts, unreadable.length], [["n7", "n57", "n107"], 1]);
+  deepEqual(health.filter((it) => it.verdict === "fail").map((it) => it.host), groups[1].hosts);
+});
+
+cliTest("a file whose name is not UTF-8 is reported", async (topo) => {
+  const folder = await folderOf({ a: hgx() });
+  await output(["sh", "-c", `cp a "$(printf 'b\\377')"`], { cwd: folder });
+  match((await topo.json(`fleet ${folder}`)).unreadable[0].reason, /not UTF-8/);
+});
