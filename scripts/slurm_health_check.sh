@@ -2,6 +2,7 @@
 # Slurm's HealthCheckProgram: drains the node when a check fails, with the finding as the reason.
 # Slurm passes no arguments, so put those for `topo check` in TOPO_OPTIONS below. It kills this
 # script after 60 s.
+[ -x /usr/local/bin/topo ] || : "${TOPO:=/usr/bin/topo}"
 : "${TOPO:=/usr/local/bin/topo}" "${TOPO_OPTIONS:=--timeout 50}"
 
 drain() {

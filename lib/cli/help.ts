@@ -11,10 +11,15 @@ import {
   OVERVIEW,
 } from "./table.ts";
 
-const EXIT_CODES = "0 done; 1 the answer is no; 2 bad arguments or input; " +
-  "3 a check could not run; 70 a bug in topo";
+export const EXIT_CODES = [
+  [0, "done"],
+  [1, "the answer is no"],
+  [2, "bad arguments or input"],
+  [3, "a check could not run"],
+  [70, "a bug in topo"],
+] as const;
 
-const INPUTS = [
+export const INPUTS = [
   ...unique(FORMATS.map(({ madeBy }) => madeBy)),
   "nvidia-bug-report.log.gz",
   "an unpacked sosreport",
@@ -46,11 +51,13 @@ export function helpText(command: Command): Output {
       ),
       isTop ? [bold("Inputs"), ...wrap(INPUTS.join("; "), width, "  ")] : [],
       [bold("Examples"), ...examples.map((example) => `  ${example}`)],
-      isTop ? wrap(EXIT_CODES, width, bold("Exit codes: ")) : [],
+      isTop
+        ? wrap(EXIT_CODES.map((it) => it.join(" ")).join("; "), width, bold("Exit codes: "))
+        : [],
     );
   };
 }
 
-function optionRow({ name, short, value, help }: Option): [string, string] {
+export function optionRow({ name, short, value, help }: Option): [string, string] {
   return [present([short && `-${short},`, `--${name}`, value]).join(" "), help];
 }

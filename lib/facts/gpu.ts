@@ -51,6 +51,14 @@ export const GPU_FACTS = {
     nvml: { call: "nvmlDeviceGetMinorNumber", isBasic: true },
     smi: { path: /^minor_number$/ },
   }),
+  renderMinor: fact(
+    count,
+    "label",
+    "The N of /dev/dri/renderDN, for an AMD GPU that is in one piece.",
+    {
+      isOptional: true,
+    },
+  ),
   cudaOrdinal: fact(count, "label", "CUDA's number."),
   uuid: fact(text, "identity", "The GPU's UUID.", {
     nvml: { call: "nvmlDeviceGetUUID", isBasic: true },

@@ -18,8 +18,9 @@ export function findDevice(machine: Machine, text: string): Device {
   if (device) return device;
   const names = machine.devices.flatMap((device) => [device.name, ...aliasesOf(device)]);
   const all = foldNames(machine.devices.map((device) => device.name)) || "no devices";
+  const hint = name === text ? didYouMean(name, names) : ".";
   throw new InputError(
-    `no device ${quote(text)}${didYouMean(name, names)} This machine has ${all}`,
+    `no device ${quote(text)}${hint} This machine has ${all}`,
   );
 }
 

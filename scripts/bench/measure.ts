@@ -33,3 +33,14 @@ export function peakMegabytes({ argv }: Program): number {
   const script = '/usr/bin/time -f %M "$@" 2>&1 >/dev/null | tail -n 1';
   return Number(run("sh", ["-c", script, "sh", ...argv])) * 1024 / 1e6;
 }
+
+export function show(what: string, value: number, unit: string, target?: number): void {
+  const verdict = target === undefined
+    ? ""
+    : `at most ${target}: ${value <= target ? "met" : "MISSED"}`;
+  const digits = value < 20 ? 2 : 0;
+  console.log(
+    `  ${what.padEnd(40)}${value.toFixed(digits).padStart(8)} ${unit.padEnd(7)}${verdict}`
+      .trimEnd(),
+  );
+}

@@ -84,3 +84,17 @@ cliTest("a snapshot and a report saved in version 1 open, whole", async (topo) =
   deepEqual([expected.schema_version, expected.devices.length], [1, 31]);
   for (const file of [snapshot, report]) assertHolds(await topo.json(`--from ${file}`), expected);
 });
+
+testWith([], "the report of the most devices that topo lists opens again", async (topo) => {
+  const gpus = Array.from(
+    { length: 1024 },
+    (_, n) =>
+      `<pci busid="${
+        n.toString(16)
+      }:01:00.0" class="0x030200" link_speed="16 GT/s" link_width="16"/>`,
+  );
+  const xml = tempFile(`<system><cpu numaid="0">${gpus.join("")}</cpu></system>`);
+  await topo.text(`--from ${xml} --json -o ${xml}.json`);
+  ok(Deno.statSync(`${xml}.json`).size > 2 ** 26);
+  equal((await topo.json(`path 0 1023 --from ${xml}.json`)).class, "NODE");
+});

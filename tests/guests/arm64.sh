@@ -1,14 +1,13 @@
 #!/bin/busybox sh
 # shellcheck shell=sh
-# The first process of the arm64 guest, which runs the bundle on stock Deno.
+# The first process of the arm64 guest, which runs the archive's launcher through a link.
 [ $$ = 1 ] || exit 2
 /bin/busybox --install -s /bin
 mount -t proc proc /proc
 mount -t sysfs sys /sys
 mount -t devtmpfs dev /dev
-export HOME=/etc NO_COLOR=1 DENO_NO_UPDATE_CHECK=1 NVML_ANSWERS=/node/answers
-
-topo() { deno run -A --no-config --no-lock /app/main.js "$@"; }
+export NVML_ANSWERS=/node/answers
+ln -s /topo/topo /bin/topo
 
 topo --json >/out/own
 topo --json --root /node --nvml-lib /libnvml.so >/out/simulated

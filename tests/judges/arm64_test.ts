@@ -1,18 +1,31 @@
-/** The bundle on stock Deno for arm64, under QEMU with Debian's kernel. GB200 hosts are arm64. */
+/** The archive for arm64, under QEMU with Debian's kernel. GB200 hosts are arm64. */
 import { writeNvmlAnswers, writeTree } from "../../fixtures/on_disk.ts";
-import { bundle } from "../../scripts/build/bundle.ts";
+import { buildArchive } from "../../scripts/build/archive.ts";
 import { CUDA_TARGET } from "../../scripts/build/standins.ts";
 import { deepEqual, match } from "../support/assert.ts";
 import { Guest } from "../support/guest.ts";
-import { output, ROOT, testWith } from "../support/harness.ts";
+import { output, ROOT, tempDir, testWith } from "../support/harness.ts";
 import { demo, report } from "../support/machines.ts";
 
 testWith(
-  [".tools/guest-arm64", ".tools/cuda", "qemu-system-aarch64", "aarch64-linux-gnu-gcc", "cpio"],
+  [
+    ".tools/guest-arm64",
+    ".tools/cuda",
+    "qemu-system-aarch64",
+    "aarch64-linux-gnu-gcc",
+    "cpio",
+    "npm",
+  ],
   "on arm64, topo reads its kernel, asks NVML through the FFI, and binds memory",
   async () => {
     const guest = await Guest.create("arm64", "arm64.sh");
-    await bundle(`${guest.root}/app`);
+    await output([
+      "tar",
+      "-xf",
+      await buildArchive("aarch64", `${tempDir()}/topo`),
+      "-C",
+      guest.root,
+    ]);
     const node = writeTree(demo("gb200"), `${guest.root}/node`);
     writeNvmlAnswers(demo("gb200"), `${node}/answers`);
     await output([

@@ -82,6 +82,10 @@ cliTest(
       await line("dgx-1", 0),
       "Name=gpu Type=v100 File=/dev/nvidia0 Cores=0-19 Links=-1,1,1,2,2,0,0,0",
     );
+    match(
+      await line("mi300x", 1),
+      /^Name=gpu Type=mi300x File=\/dev\/dri\/renderD136 Flags=amd_gpu_env Cores=0-\d+ Links=1,-1,1,1,1,1,1,1$/,
+    );
     match(await line("dgx-a100", 0), / Cores=0-63 /);
     match(
       await topo.text(`export gres --from ${await saved(hostile())}`),
@@ -131,7 +135,8 @@ testWith(
         "ClusterName=t\nSlurmctldHost=localhost\nGresTypes=gpu\nProctrackType=proctrack/linuxproc\n" +
           "NodeName=n1 Sockets=2 CoresPerSocket=56 ThreadsPerCore=2 Gres=gpu:h100:8\nPartitionName=p Nodes=n1\n",
       );
-      const devices = range(8).flatMap((minor) => ["--symlink", "null", `/dev/nvidia${minor}`]);
+      const devices = range(8).flatMap((n) => [`nvidia${n}`, `dri/renderD${128 + 8 * n}`])
+        .flatMap((name) => ["--symlink", "/dev/null", `/dev/${name}`]);
       const sandbox = ["bwrap", "--bind", "/", "/", "--dev", "/dev", ...devices, "--unshare-net"];
       const { stdout, stderr } = await run([
         ...sandbox,
@@ -144,6 +149,10 @@ testWith(
       ], { env: { HWLOC_SYNTHETIC: "pack:2 numa:1 core:56 pu:2" } });
       return stdout + stderr;
     };
+    const amd = await topo.text("export gres --demo mi300x --cores none");
+    const accepted = await slurmd(amd.replaceAll("mi300x", "h100"));
+    equal(accepted.match(/File=\/dev\/dri\/renderD\d+ /g)?.length, 8, accepted);
+    doesNotMatch(accepted, /error:/);
     for (const more of ["", "--node-name n[1-4]"]) {
       const gres = await topo.text(`export gres --demo hgx-h100 ${more}`);
       const said = await slurmd(gres);

@@ -24,9 +24,13 @@ const spellingsOf = ({ name, short }: Option) => present([`--${name}`, short && 
 const operandsOf = (command: Command) =>
   command === OVERVIEW ? NAMES : command.operands?.choices ?? [];
 
-export function run({ operands: [shell] }: Arguments): Outcome {
+export function run({ operands: [shell = ""] }: Arguments): Outcome {
+  return { output: completionsFor(shell) };
+}
+
+export function completionsFor(shell: string): string {
   const lines = shell === "fish" ? fish() : shell === "zsh" ? zsh() : bash();
-  return { output: `${lines.join("\n")}\n` };
+  return `${lines.join("\n")}\n`;
 }
 
 /** Sets `choices` from `command` and `previous`, in the syntax that bash and zsh share. */

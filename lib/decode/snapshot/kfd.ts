@@ -41,6 +41,7 @@ export function decodeKfd(snapshot: Snapshot): Facts {
         vendorId: VENDOR.amd,
         deviceId: (property("device_id") ?? 0) & 0xffff || null,
         gpu: {
+          renderMinor: partitions.length === 1 ? property("drm_render_minor") : null,
           gfx: gfxName(property("gfx_target_version")),
           xgmi: [...rates].map(([peer, gbytesPerSec]) => ({ peer, gbytesPerSec })),
         },

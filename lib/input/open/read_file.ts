@@ -1,6 +1,6 @@
 /** Reads a file or stdin, plain or gzip. */
 import { InputError } from "../../base/errors.ts";
-import { MAX_INPUT_BYTES } from "../../base/limits.ts";
+import { MAX_INPUT_BYTES, MAX_REPORT_BYTES } from "../../base/limits.ts";
 import { formatSize } from "../../base/units.ts";
 import { orInputError } from "../../base/system_errors.ts";
 
@@ -16,9 +16,11 @@ export async function readInput(path: string): Promise<Uint8Array> {
   const pieces: Uint8Array[] = [];
   let size = 0;
   for await (const piece of piecesOf(path)) {
-    if ((size += piece.length) > MAX_INPUT_BYTES) {
-      throw new InputError(`past the limit of ${formatSize(MAX_INPUT_BYTES)} for one input`);
-    }
+    size += piece.length;
+    const limit = size > MAX_INPUT_BYTES && isReport(pieces[0])
+      ? MAX_REPORT_BYTES
+      : MAX_INPUT_BYTES;
+    if (size > limit) throw new InputError(`past the limit of ${formatSize(limit)} for one input`);
     pieces.push(piece);
   }
   if (pieces.length === 1 && pieces[0]) return pieces[0];
@@ -26,6 +28,9 @@ export async function readInput(path: string): Promise<Uint8Array> {
   pieces.reduce((at, piece) => (bytes.set(piece, at), at + piece.length), 0);
   return bytes;
 }
+
+const isReport = (start?: Uint8Array) =>
+  /^\{\s*"schema_version": ?\d+,\s*"host"/.test(new TextDecoder().decode(start?.subarray(0, 64)));
 
 export async function* piecesOf(path: string): AsyncGenerator<Uint8Array> {
   const file = path === "-"

@@ -2,6 +2,7 @@
 import { formatCpuList, intersect } from "../../base/cpu_set.ts";
 import { InputError, NoAnswer, quote } from "../../base/errors.ts";
 import { present, range, sortBy, sum } from "../../base/lists.ts";
+import { VENDOR } from "../../base/pci_ids.ts";
 import type { Topology } from "../../analysis/topology.ts";
 import { computeGpus, cpuNodes, isLost, mayBeNvidia } from "../../model/devices.ts";
 import type { GpuDevice, Machine, Socket } from "../../model/machine.ts";
@@ -19,32 +20,58 @@ export function gresExport({ machine }: Topology, { nodeName, cores }: GresOptio
   const gpus = sortBy(computeGpus(machine), ({ busId }) => [busId ?? 0]);
   if (gpus.length === 0) throw new NoAnswer("this machine has no GPU to list");
   return gpus.map((device) => {
-    const { name, gpu } = device;
-    if (!mayBeNvidia(device)) {
-      throw new NoAnswer("the device files are known only for NVIDIA's GPUs");
+    if (isLost(device)) {
+      throw new NoAnswer(`${device.name} is lost, so its minor number is unknown`);
     }
-    if (isLost(device)) throw new NoAnswer(`${name} is lost, so its minor number is unknown`);
-    if (gpu.mig) throw new NoAnswer(`${name} is in MIG mode; use Slurm's AutoDetect=nvml`);
-    if (gpu.minor === null) {
-      throw new NoAnswer(`the minor number of ${name} is unknown; it needs the driver`);
-    }
-    if (gpu.nvlink === null) {
-      throw new NoAnswer(`the NVLinks of ${name} are unknown; they need NVML`);
-    }
-    // Like Slurm's own detection, this counts only the links that go straight to the other GPU.
-    const links = gpus.map((other) =>
-      other === device ? -1 : gpu.nvlink?.direct.find(({ peer }) => peer === other.name)?.links ?? 0
-    );
+    const isAmd = device.vendorId === VENDOR.amd;
+    const { file, linksTo } = isAmd ? amdDevice(device) : nvidiaDevice(device);
+    const links = gpus.map((other) => other === device ? -1 : linksTo(other.name));
     const type = typeOf(device);
     return present([
       nodeName !== undefined && `NodeName=${nodeName}`,
       "Name=gpu",
       type && `Type=${type}`,
-      `File=/dev/nvidia${gpu.minor}`,
+      `File=${file}`,
+      isAmd && "Flags=amd_gpu_env",
       cores !== "none" && `Cores=${formatCpuList(coresOf(machine, device, cores === "numa"))}`,
       `Links=${links.join(",")}\n`,
     ]).join(" ");
   }).join("");
+}
+
+interface GresDevice {
+  readonly file: string;
+  linksTo(peer: string): number;
+}
+
+function nvidiaDevice(device: GpuDevice): GresDevice {
+  const { name, gpu: { mig, minor, nvlink } } = device;
+  if (!mayBeNvidia(device)) {
+    throw new NoAnswer("the device files are known only for NVIDIA's and AMD's GPUs");
+  }
+  if (mig) throw new NoAnswer(`${name} is in MIG mode; use Slurm's AutoDetect=nvml`);
+  if (minor === null) {
+    throw new NoAnswer(`the minor number of ${name} is unknown; it needs the driver`);
+  }
+  if (nvlink === null) throw new NoAnswer(`the NVLinks of ${name} are unknown; they need NVML`);
+  return {
+    file: `/dev/nvidia${minor}`,
+    // Like Slurm's own detection, this counts only the links that go straight to the other GPU.
+    linksTo: (other) => nvlink.direct.find(({ peer }) => peer === other)?.links ?? 0,
+  };
+}
+
+function amdDevice({ name, gpu: { renderMinor, xgmi } }: GpuDevice): GresDevice {
+  if (renderMinor === null || xgmi === null) {
+    throw new NoAnswer(
+      `the render node of ${name} is unknown; it needs the amdgpu driver, and a GPU that is ` +
+        "split into partitions needs Slurm's AutoDetect=rsmi",
+    );
+  }
+  return {
+    file: `/dev/dri/renderD${renderMinor}`,
+    linksTo: (other) => Number(xgmi.some(({ peer }) => peer === other)),
+  };
 }
 
 /** The word of the model that has a number in it, such as `h100`. AutoDetect accepts any part. */

@@ -76,46 +76,39 @@ export function matrixText({ route }: Topology, view: MatrixView, width: number)
   return sections(grid, legend);
 }
 
-/** Long headings are split over two lines, and then the columns go into blocks that fit. */
-function layOut(
-  rows: readonly Device[],
-  columns: readonly { b: Device; cells: readonly Span[] }[],
-  width: number,
-): Line[] {
+interface Column {
+  readonly b: Device;
+  readonly cells: readonly Span[];
+}
+
+/** Columns that do not fit go into further blocks, and then each kind of device starts its own. */
+function layOut(rows: readonly Device[], columns: readonly Column[], width: number): Line[] {
   const names = rows.map(({ name }) => clip(bold(name), MAX_NAME));
   const margin = Math.max(...names.map(widthOf));
-  const sized = (split: boolean) =>
-    columns.map(({ b: { name }, cells }) => {
-      const parts = split ? /^(?:0000:)?(.+[_:]|[a-z]{4,})(\d.{0,4})$/.exec(name)?.slice(1) : null;
-      const heading = (parts ?? ["", name]).map((part) => clip(bold(part), MAX_NAME));
-      const size = Math.max(...[...heading, ...cells].map(widthOf)) + (split && parts ? 0 : 1);
-      return { heading, cells, size: Math.max(size, ...cells.map((it) => widthOf(it) + 1)) };
-    });
-  const whole = sized(false);
-  const fits = margin + sum(whole.map(({ size }) => size + 1)) <= width;
+  const sized = columns.map(({ b: { name, kind }, cells }) => {
+    const heading = clip(bold(name), MAX_NAME);
+    return {
+      kind,
+      lines: [heading, ...cells],
+      size: Math.max(...[heading, ...cells].map(widthOf)) + 1,
+    };
+  });
+  const fitsWith = (gap: number) => margin + sum(sized.map(({ size }) => size + gap)) <= width;
+  const gap = fitsWith(1) || !fitsWith(0) ? 1 : 0;
 
-  const blocks: (typeof whole)[] = [];
-  let used = Infinity;
-  for (const column of fits ? whole : sized(true)) {
-    const size = column.size + (fits || widthOf(column.heading[0] ?? "") > 0 ? 1 : 0);
-    if (used + size > width) {
-      blocks.push([]);
-      used = margin;
-    }
-    blocks.at(-1)?.push({ ...column, size });
-    used += size;
+  const blocks: (typeof sized)[] = [];
+  for (const column of sized) {
+    const last = blocks.at(-1);
+    const used = margin + sum([...last ?? [], column].map(({ size }) => size + gap));
+    if (last && used <= width && (fitsWith(0) || last[0]?.kind === column.kind)) last.push(column);
+    else blocks.push([column]);
   }
-  return sections(...blocks.map((block) => {
-    const line = (name: Line, pick: (column: typeof whole[number]) => Line | undefined) => [
+  return sections(...blocks.map((block) =>
+    ["", ...names].map((name, row) => [
       ...pad(name, margin),
-      ...block.flatMap((column) => pad(pick(column) ?? "", column.size, "right")),
-    ];
-    const levels = block.some(({ heading }) => widthOf(heading[0] ?? "") > 0) ? [0, 1] : [1];
-    return [
-      ...levels.map((level) => line("", ({ heading }) => heading[level])),
-      ...names.map((name, row) => line(name, ({ cells }) => cells[row])),
-    ];
-  }));
+      ...block.flatMap(({ lines, size }) => pad(lines[row] ?? "", size + gap, "right")),
+    ])
+  ));
 }
 
 /** As many entries on a line as fit. */

@@ -55,10 +55,14 @@ export function describeNode({ numaNodes }: Machine, id: number | null): string 
 
 function entryOf({ link, children }: Branch): Entry {
   const { device, lower } = link;
+  const port = device && isNic(device) && portCell(device);
+  // A narrow terminal cuts the end of the line, so a port that is not up comes first.
+  const isAlarm = typeof port === "object";
   const details = present<Span>([
+    isAlarm && port,
     device && busIdOf(device) !== device.name && busIdOf(device),
     device && shortModel(device),
-    device && isNic(device) && portCell(device),
+    !isAlarm && port,
     device?.virtualFunctions ? dim(`${device.virtualFunctions} VFs`) : null,
     lower.slot !== null && dim(`slot ${lower.slot}`),
   ]);

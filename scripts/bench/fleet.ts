@@ -1,0 +1,45 @@
+/** `topo fleet --check` beside a program that only reads and parses the same snapshots. */
+import { hgxH100 } from "../../fixtures/machines/servers.ts";
+import { snapshotOf } from "../../fixtures/simulate.ts";
+import { range } from "../../lib/base/lists.ts";
+import { formatSnapshot } from "../../lib/snapshot/snapshot.ts";
+import { peakMegabytes, race, show } from "./measure.ts";
+import type { Setup } from "./setup.ts";
+
+const READ_AND_PARSE = `const [folder] = Deno.args;
+  for (const { name } of Deno.readDirSync(folder)) JSON.parse(Deno.readTextFileSync(folder + "/" + name));`;
+
+export async function benchFleet({ work, topo, compile }: Setup): Promise<void> {
+  const parser = compile(READ_AND_PARSE);
+  const [good, narrow] = [hgxH100(), hgxH100()];
+  for (const { trained } of narrow.gpus.slice(3, 4)) trained.width = 8;
+  const [usual, odd] = [
+    formatSnapshot(await snapshotOf(good)),
+    formatSnapshot(await snapshotOf(narrow)),
+  ];
+  const folder = `${work}/fleet`;
+  const write = (nodes: number, textOf: (n: number) => string) => {
+    Deno.mkdirSync(folder);
+    for (const n of range(nodes)) {
+      Deno.writeTextFileSync(`${folder}/n${n}.json`, textOf(n).replace(good.hostname, `n${n}`));
+    }
+  };
+  const fleet = { argv: [topo, "fleet", "--check", folder] };
+
+  for (const [nodes, rounds] of [[1000, 5], [10_000, 1]] as const) {
+    write(nodes, (n) => n % 300 === 7 ? odd : usual);
+    console.log(`topo fleet --check on ${nodes} snapshots of an 8-GPU server; median of ${rounds}`);
+    const times = race({ fleet, parse: { argv: [parser, folder] } }, rounds);
+    show("time", times.fleet / 1000, "s");
+    show("reading and parsing alone", times.parse / 1000, "s");
+    show("ratio", times.fleet / times.parse, "", 5);
+    show("peak memory", peakMegabytes(fleet), "MB", 400);
+    Deno.removeSync(folder, { recursive: true });
+  }
+  console.log("topo fleet --check on nodes that all differ; medians of 3");
+  for (const nodes of [100, 400, 1600]) {
+    write(nodes, (n) => usual.replaceAll(good.kernel, `6.8.${n}`));
+    show(`${nodes} nodes`, race({ fleet }, 3).fleet / 1000, "s");
+    Deno.removeSync(folder, { recursive: true });
+  }
+}

@@ -1,0 +1,57 @@
+/** Large logs, all simulated. */
+import { hgxH100 } from "../../fixtures/machines/servers.ts";
+import { rankLog } from "../../fixtures/nccl_info.ts";
+import { range } from "../../lib/base/lists.ts";
+import { peakMegabytes, race, show } from "./measure.ts";
+import type { Setup } from "./setup.ts";
+
+function measure(argv: string[], rounds: number, seconds?: number, megabytes?: number): void {
+  show("time", race({ run: { argv } }, rounds).run / 1000, "s", seconds);
+  show("peak memory", peakMegabytes({ argv }), "MB", megabytes);
+}
+
+const xid = (n: number) =>
+  `[${9000 + n}.250000] NVRM: Xid (PCI:0000:${
+    n % 8
+  }b:00): 119, pid=${n}, name=python, Timeout waiting for RPC\n`;
+
+export function benchFlood({ work, topo }: Setup): void {
+  Deno.writeTextFileSync(`${work}/flood`, range(100_000).map(xid).join(""));
+  console.log("topo check on 100,000 Xid lines; median of 5");
+  measure([topo, "check", "--from", `${work}/flood`], 5, 1);
+}
+
+/** Half of it is the kernel's log, which has to be read, and half is of no interest. */
+export function benchBugReport({ work, topo }: Setup): void {
+  const chatter = (n: number) =>
+    n % 20 === 0
+      ? xid(n)
+      : `[${
+        9000 + n
+      }.250000] audit: type=1400 audit(${n}): apparmor="STATUS" operation="profile_load"\n`;
+  for (const megabytes of [30, 60]) {
+    const lines = range(megabytes * 5200).map(chatter).join("");
+    const parts = [
+      "Start of NVIDIA bug report log file.\n",
+      `dmesg:\n${lines}`,
+      `*** /proc/modules\n`,
+    ];
+    const text = parts.join(`${"_".repeat(44)}\n\n`).padEnd(
+      megabytes * 1e6,
+      `${"0123 ".repeat(15)}\n`,
+    );
+    Deno.writeTextFileSync(`${work}/bug-report`, text);
+    console.log(`topo check on a bug report of ${megabytes} MB; median of 3`);
+    measure([topo, "check", "--from", `${work}/bug-report`], 3, 3, 400);
+  }
+}
+
+export function benchExplain({ work, topo }: Setup): void {
+  const [machine, path] = [hgxH100(), `${work}/nccl.log`];
+  for (const rank of range(4096)) {
+    Deno.writeTextFileSync(path, rankLog(machine, 512, rank, 900), { append: true });
+  }
+  console.log(`topo explain on ${(Deno.statSync(path).size / 1e9).toFixed(2)} GB from 4,096 ranks`);
+  measure([topo, "explain", path, "--demo", "hgx-h100"], 1, 20, 300);
+  Deno.removeSync(path);
+}
