@@ -1,33 +1,40 @@
 /** How much each command asks of NVML. On a real node, that outweighs topo's own time. */
 import { hgxH100 } from "../../fixtures/machines/servers.ts";
 import { writeNvmlAnswers, writeTree } from "../../fixtures/on_disk.ts";
-import { run } from "../build/tools.ts";
+import { ROOT, run } from "../build/tools.ts";
 import { race, show } from "./measure.ts";
 import type { Setup } from "./setup.ts";
 
 const LIMITS = { check: 400, capture: 400, "--json": 400, "pin --gpu 0 --dry-run": 80, arch: 60 };
 
-/** The release asks other questions, so its own fixtures write the answers. */
-const WRITE_ANSWERS = `import { hgxH100 } from "./fixtures/machines/servers.ts";
+/** The release asks other questions, so it gets its own stand-in and answers. */
+const PREPARE_RELEASE = `import { hgxH100 } from "./fixtures/machines/servers.ts";
   import { writeNvmlAnswers } from "./fixtures/on_disk.ts";
-  writeNvmlAnswers(hgxH100(), "answers");`;
+  import { compileStandIn } from "./scripts/build/standins.ts";
+  writeNvmlAnswers(hgxH100(), "answers");
+  compileStandIn("nvml", Deno.cwd());`;
 
 export function benchDriver({ work, topo, release, nvml }: Setup): void {
   const root = writeTree(hgxH100(), `${work}/hgx`);
-  run(Deno.execPath(), ["eval", WRITE_ANSWERS], { cwd: release });
+  Deno.copyFileSync(`${ROOT}/tests/standins/mischief.h`, `${release}/tests/standins/mischief.h`);
+  run(Deno.execPath(), ["eval", PREPARE_RELEASE], { cwd: release });
   const builds = {
-    now: { program: topo, answers: writeNvmlAnswers(hgxH100(), `${work}/answers`) },
-    "0.1.0": { program: `${release}/dist/topo`, answers: `${release}/answers` },
+    now: { program: topo, library: nvml, answers: writeNvmlAnswers(hgxH100(), `${work}/answers`) },
+    "0.1.0": {
+      program: `${release}/dist/topo`,
+      library: `${release}/libnvml.so`,
+      answers: `${release}/answers`,
+    },
   };
   console.log("8 simulated H100s. The times assume that a call takes 1 ms; medians of 5");
   for (const [command, limit] of Object.entries(LIMITS)) {
-    for (const [name, { program, answers }] of Object.entries(builds)) {
-      const args = [...command.split(" "), "--root", root, "--nvml-lib", nvml];
+    for (const [name, { program, library, answers }] of Object.entries(builds)) {
+      const args = [...command.split(" "), "--root", root, "--nvml-lib", library];
       const log = Deno.makeTempFileSync({ dir: work });
-      run(program, args, { env: { NVML_ANSWERS: answers, NVML_CALL_LOG: log } });
+      run(program, args, { env: { NVML_ANSWERS: answers, STANDIN_CALL_LOG: log } });
       const calls = Deno.readTextFileSync(log).split("\n").length - 1;
       show(`topo ${command}, ${name}`, calls, "calls", name === "now" ? limit : undefined);
-      const env = { NVML_ANSWERS: answers, NVML_CALL_MICROSECONDS: "1000" };
+      const env = { NVML_ANSWERS: answers, STANDIN_CALL_MICROSECONDS: "1000" };
       show("", race({ slow: { argv: [program, ...args], env } }, 5).slow, "ms");
     }
   }

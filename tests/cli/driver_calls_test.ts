@@ -12,7 +12,7 @@ cliTest(
     const whole = await saved(hgx());
     for (const [command, limit] of Object.entries(LIMITS)) {
       const log = tempFile("");
-      const { args, env } = live(hgx(), { env: { NVML_CALL_LOG: log } });
+      const { args, env } = live(hgx(), { env: { STANDIN_CALL_LOG: log } });
       const answer = await topo.json(`${command} ${args}`, { env });
       const calls = Deno.readTextFileSync(log).split("\n").length - 1;
       ok(calls > 8 && calls <= limit, `${command}: ${calls}`);

@@ -1,6 +1,7 @@
 /** The documents say what the program does. */
 import { dirname, join } from "node:path";
 import { CHECK_IDS } from "../../lib/analysis/checks/run.ts";
+import { CAUSE_IDS } from "../../lib/analysis/explain/cause.ts";
 import { parseCommandLine } from "../../lib/cli/parse.ts";
 import { COMMANDS, OVERVIEW } from "../../lib/cli/table.ts";
 import { deepEqual, equal, ok } from "../support/assert.ts";
@@ -24,6 +25,7 @@ testWith([], "every example with output gives that output", async (topo) => {
   );
   ok(examples.length > 15);
   const [cwd, env] = [tempDir(), topo.env()];
+  Deno.symlinkSync(`${ROOT}/fixtures`, `${cwd}/fixtures`);
   for (const example of examples) {
     const [command, ...expected] = example.split("\n");
     const { stdout, stderr } = await run(["sh", "-c", command], { cwd, env });
@@ -49,16 +51,22 @@ Deno.test("links lead somewhere, and every check and command is described", () =
   );
   deepEqual(links.filter((path) => !exists(path)), []);
   const page = (name) => PAGES.find((it) => it.name === `docs/${name}.md`).text;
-  deepEqual(CHECK_IDS.filter((id) => !page("checks").includes(`| \`${id}\``)), []);
+  const ids = [...CHECK_IDS, ...CAUSE_IDS];
+  deepEqual(ids.filter((id) => !page("checks").includes(`| \`${id}\``)), []);
   deepEqual(
     COMMANDS.filter(({ name }) => !new RegExp(`^## .*\`${name}\``, "m").test(page("commands"))),
     [],
   );
 });
 
-testWith([], "the README's picture is today's", async (topo) => {
+testWith([], "the pictures are today's", async (topo) => {
   equal(
     Deno.readTextFileSync(`${ROOT}/docs/node.svg`),
     await topo.text("draw --demo hgx-h100-faults"),
+  );
+  const plot = "sol --demo hgx-h100 --log healthy.log --log slow.log --format svg";
+  equal(
+    Deno.readTextFileSync(`${ROOT}/docs/runs.svg`),
+    await topo.text(plot, { cwd: `${ROOT}/fixtures/examples` }),
   );
 });

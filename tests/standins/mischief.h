@@ -16,7 +16,11 @@ static void hang(void) {
   for (;;) pause();
 }
 
+/* For every function, STANDIN_CALL_MICROSECONDS is a delay, and STANDIN_CALL_LOG gets a line. */
 static void mischief(const char *function) {
+  if (getenv("STANDIN_CALL_MICROSECONDS")) usleep(atoi(getenv("STANDIN_CALL_MICROSECONDS")));
+  FILE *log = getenv("STANDIN_CALL_LOG") ? fopen(getenv("STANDIN_CALL_LOG"), "a") : NULL;
+  if (log) fprintf(log, "%s\n", function), fclose(log);
   if (is_set_to("STANDIN_SLOW", function)) usleep(1000 * atoi(getenv("STANDIN_SLOW_MS")));
   if (is_set_to("STANDIN_LIMIT_FILES", function) && sysconf(_SC_OPEN_MAX) > 1024) abort();
   if (is_set_to("STANDIN_PRINT", function)) {

@@ -2,8 +2,7 @@
  * A stand-in for NVML, compiled against NVIDIA's own header. It answers from the file named by
  * NVML_ANSWERS, whose lines are: the function and its inputs, the status, and the outputs, with
  * tabs between. With -DOLD it lacks the functions that old drivers lack, and with -DINIT=N it
- * fails to start with that status. NVML_HUNG_GPU names a GPU whose NVLinks hang every question,
- * NVML_CALL_MICROSECONDS makes each call take that long, and NVML_CALL_LOG gets a line for each.
+ * fails to start with that status. NVML_HUNG_GPU names a GPU whose NVLinks hang every question.
  */
 #include "mischief.h"
 #include <nvml.h>
@@ -16,9 +15,7 @@ static nvmlReturn_t ask(const char *function, int inputs, unsigned a, unsigned b
                         unsigned d) {
   static char table[1 << 22] = "\n", line[1 << 15];
   mischief(function);
-  if (getenv("NVML_CALL_MICROSECONDS")) usleep(atoi(getenv("NVML_CALL_MICROSECONDS")));
-  FILE *log = getenv("NVML_CALL_LOG") ? fopen(getenv("NVML_CALL_LOG"), "a") : NULL;
-  if (log) fprintf(log, "%s\n", function), fclose(log);
+  
   int is_of_links = strstr(function, "NvLink") ||
                     (strstr(function, "Field") && b == NVML_FI_DEV_NVLINK_LINK_COUNT);
   if (is_of_links && getenv("NVML_HUNG_GPU") && a == atoi(getenv("NVML_HUNG_GPU"))) hang();
