@@ -1,61 +1,59 @@
 /** Reads many nodes on several cores, and keeps a summary of each. */
 import type { Profile } from "../analysis/compare/profile.ts";
 import { range } from "../base/lists.ts";
+import { messagesFrom, startSelf } from "../capture/own_process.ts";
 import { listFiles } from "../input/open/list_files.ts";
 import { showProgress } from "./streams.ts";
-import { type Batch, type Question, summariser, type Summary } from "./survey_worker.ts";
+import { type FileResult, type Question, readFiles, type Summary } from "./survey_worker.ts";
+import { SURVEY_COMMAND } from "./table.ts";
 
 export interface Survey {
   readonly summaries: readonly Summary[];
   /** By signature. */
   readonly profiles: ReadonlyMap<string, Profile>;
-  readonly unreadable: readonly { path: string; reason: string }[];
+  readonly unreadable: FileResult["unreadable"];
 }
 
-const BATCH_FILES = 16;
+/** A process takes as long to start and warm up as this many files take to read. */
+const FILES_PER_PROCESS = 100;
 
-/** A thread takes as long to start and warm up as this many files take to read. */
-const FILES_PER_THREAD = 100;
-
-/** Each costs about 60 MB. */
-const MAX_THREADS = 4;
+/** Each costs about 100 MB. Threads would cost less, but slow each other down in Deno 1. */
+const MAX_PROCESSES = 3;
 
 export async function survey(operands: readonly string[], question: Question): Promise<Survey> {
-  const unlisted: Batch["unreadable"] = [];
+  const unlisted: FileResult["unreadable"] = [];
   const paths = listFiles(operands, (path, reason) => unlisted.push({ path, reason }));
-  const threads = Math.min(
-    navigator.hardwareConcurrency,
-    MAX_THREADS,
-    Math.ceil(paths.length / FILES_PER_THREAD),
+  const wanted = paths.includes("-") ? 1 : Math.ceil(paths.length / FILES_PER_PROCESS);
+  const processes = Math.min(wanted, navigator.hardwareConcurrency, MAX_PROCESSES);
+  const results: FileResult[] = [];
+  let done = 0;
+  await Promise.all(
+    range(processes).map(async (first) => {
+      const share = paths.filter((_, at) => at % processes === first);
+      let at = first;
+      for await (const result of (processes > 1 ? readElsewhere : readFiles)(share, question)) {
+        results[at] = result;
+        at += processes;
+        showProgress(`read ${++done} of ${paths.length}`);
+      }
+    }),
   );
-  const batches: Batch[] = [];
-  let next = 0;
-  const work = async (read: (paths: readonly string[]) => Promise<Batch>) => {
-    for (let at; (at = next++) * BATCH_FILES < paths.length;) {
-      showProgress(`reading ${at * BATCH_FILES + 1} of ${paths.length}`);
-      batches[at] = await read(paths.slice(at * BATCH_FILES, (at + 1) * BATCH_FILES));
-    }
-  };
-  if (threads > 1) await Promise.all(range(threads).map(() => work(onThread(question))));
-  else await work(summariser(question));
   showProgress("");
   return {
-    summaries: batches.flatMap(({ summaries }) => summaries),
-    profiles: new Map(batches.flatMap(({ profiles }) => profiles)),
-    unreadable: [...unlisted, ...batches.flatMap(({ unreadable }) => unreadable)],
+    summaries: results.flatMap(({ summaries }) => summaries),
+    profiles: new Map(results.flatMap(({ profiles }) => profiles)),
+    unreadable: [...unlisted, ...results.flatMap(({ unreadable }) => unreadable)],
   };
 }
 
-/** The thread ends with the process. */
-function onThread(question: Question): (paths: readonly string[]) => Promise<Batch> {
-  const worker = new Worker(Deno.mainModule, { type: "module", name: JSON.stringify(question) });
-  return (paths) =>
-    new Promise((resolve, reject) => {
-      worker.onmessage = ({ data }) => resolve(data);
-      worker.onerror = (event) => {
-        event.preventDefault();
-        reject(new Error(event.message));
-      };
-      worker.postMessage(paths);
-    });
+/** What the other process does not get through is read here, where its error can be seen. */
+async function* readElsewhere(paths: readonly string[], question: Question) {
+  const child = startSelf([SURVEY_COMMAND], "piped");
+  new Blob([JSON.stringify([paths, question])]).stream().pipeTo(child.stdin).catch(() => {});
+  let done = 0;
+  for await (const results of messagesFrom<FileResult>(child.stdout)) {
+    done += results.length;
+    yield* results;
+  }
+  yield* readFiles(paths.slice(done), question);
 }

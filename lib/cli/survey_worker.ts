@@ -1,4 +1,4 @@
-/** The part of a survey that runs for each file, on the main thread or on one of its own. */
+/** The part of a survey that runs for each file, in this process or in one of its own. */
 import { createHash } from "node:crypto";
 import { type CheckOptions, type Health, runChecks } from "../analysis/checks/run.ts";
 import { signatureOf } from "../analysis/compare/fleet.ts";
@@ -12,6 +12,7 @@ import {
   plugsOf,
 } from "../analysis/compare/summary.ts";
 import { type Node, nodesIn } from "../input/open/nodes.ts";
+import { writeAll } from "./streams.ts";
 
 /** What to keep of each node. */
 export interface Question {
@@ -30,52 +31,53 @@ export interface Summary extends Capture {
   readonly plugs?: Plugs;
 }
 
-export interface Batch {
+export interface FileResult {
   readonly summaries: Summary[];
-  /** Those that no earlier batch of this thread had. */
+  /** Those that no earlier file of this process had. */
   readonly profiles: [signature: string, profile: Profile][];
   readonly unreadable: { path: string; reason: string }[];
 }
 
-export function summariser(question: Question): (paths: readonly string[]) => Promise<Batch> {
-  const digests = new Map<string, string>();
-  const judge = ({ topology }: Node, checks: CheckOptions, batch: Batch) => {
+export async function* readFiles(
+  paths: readonly string[],
+  question: Question,
+): AsyncGenerator<FileResult> {
+  const signatures = new Set<string>();
+  const judge = ({ topology }: Node, checks: CheckOptions, { profiles }: FileResult) => {
     const profile = profileOf(topology);
-    const text = signatureOf(profile);
-    const signature = digests.get(text) ?? createHash("sha1").update(text).digest("base64");
-    if (!digests.has(text)) batch.profiles.push([signature, profile]);
-    digests.set(text, signature);
+    const signature = createHash("sha1").update(signatureOf(profile)).digest("base64");
+    if (!signatures.has(signature)) profiles.push([signature, profile]);
+    signatures.add(signature);
     const health = runChecks(topology, checks);
     const findings = health.findings.filter(({ status }) => status !== "pass");
     return { signature, health: { ...health, findings } };
   };
 
-  return async (paths) => {
-    const batch: Batch = { summaries: [], profiles: [], unreadable: [] };
-    for (const path of paths) {
-      const note = (path: string, reason: string) => batch.unreadable.push({ path, reason });
-      for (const node of await nodesIn(path, note)) {
-        const { name, isNamed, savedAt, topology, topology: { machine } } = node;
-        // A copy holds on to none of the file's text.
-        batch.summaries.push(structuredClone({
-          path,
-          name,
-          isNamed,
-          takenAt: machine.clock.takenAt,
-          savedAt,
-          identities: identitiesOf(machine),
-          ...question.checks && judge(node, question.checks, batch),
-          inventory: question.inventory ? inventoryOf(machine) : undefined,
-          plugs: question.plugs ? plugsOf(topology) : undefined,
-        }));
-      }
+  for (const path of paths) {
+    const result: FileResult = { summaries: [], profiles: [], unreadable: [] };
+    const note = (path: string, reason: string) => result.unreadable.push({ path, reason });
+    for (const node of await nodesIn(path, note)) {
+      const { name, isNamed, savedAt, topology, topology: { machine } } = node;
+      result.summaries.push({
+        path,
+        name,
+        isNamed,
+        takenAt: machine.clock.takenAt,
+        savedAt,
+        identities: identitiesOf(machine),
+        ...question.checks && judge(node, question.checks, result),
+        inventory: question.inventory ? inventoryOf(machine) : undefined,
+        plugs: question.plugs ? plugsOf(topology) : undefined,
+      });
     }
-    return batch;
-  };
+    yield result;
+  }
 }
 
-/** A thread's name is its question, and each message is a list of paths. */
-export function serve(thread: Worker & { name: string }): void {
-  const read = summariser(JSON.parse(thread.name));
-  thread.onmessage = async ({ data }) => thread.postMessage(await read(data));
+/** Takes the paths and the question on stdin, and writes a line for each file. */
+export async function serve(): Promise<void> {
+  const [paths, question] = await new Response(Deno.stdin.readable).json();
+  for await (const result of readFiles(paths, question)) {
+    writeAll(Deno.stdout, new TextEncoder().encode(`${JSON.stringify(result)}\n`));
+  }
 }

@@ -24,6 +24,8 @@ export interface Logged<T> {
 
 export interface NcclProcess {
   host: string;
+  /** Of those that its hops name; -1 without any. */
+  highestRank: number;
   readonly versions: Map<string, LogLine>;
   /** The variables that it has read, without `NCCL_`. */
   readonly settings: Map<string, Logged<string>>;
@@ -58,7 +60,7 @@ export interface Membership {
   /** Equal in all its ranks. */
   id?: string;
   busId?: BusId;
-  nvmlIndex?: number;
+
   /** To NCCL, a whole NVLink domain is one node. */
   nodes?: number;
   localRanks?: number;
@@ -67,9 +69,8 @@ export interface Membership {
 
 export interface HopEnd {
   readonly rank: number;
-  /** Older versions and RCCL print the first of these, and newer ones the second. */
+  /** Only older versions and RCCL print it. Newer ones give an index, which shifts in containers. */
   readonly busId: BusId | null;
-  readonly nvmlIndex: number | null;
 }
 
 export interface Hop {

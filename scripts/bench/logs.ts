@@ -49,7 +49,7 @@ export function benchBugReport({ work, topo }: Setup): void {
 export function benchExplain({ work, topo }: Setup): void {
   const [machine, path] = [hgxH100(), `${work}/nccl.log`];
   for (const rank of range(4096)) {
-    Deno.writeTextFileSync(path, rankLog(machine, 512, rank, 900), { append: true });
+    Deno.writeTextFileSync(path, rankLog(machine, 512, rank, 950), { append: true });
   }
   console.log(`topo explain on ${(Deno.statSync(path).size / 1e9).toFixed(2)} GB from 4,096 ranks`);
   measure([topo, "explain", path, "--demo", "hgx-h100"], 1, 20, 300);

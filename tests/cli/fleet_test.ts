@@ -115,7 +115,7 @@ cliTest(
   },
 );
 
-cliTest("several threads give each of many nodes its own verdict", async (topo) => {
+cliTest("several processes give each of many nodes its own verdict", async (topo) => {
   const [good, bad] = [
     await snapshotText(hgx()),
     await snapshotText(hgx((it) => it.gpus[3].trained.width = 8)),

@@ -39,6 +39,17 @@ Deno.test("each smaller format gives what it shows", () => {
   equal(path(read(FILES.ROCM_SMI), "GPU0", "GPU1").class, "XGMI");
 });
 
+Deno.test("a CSV that a spreadsheet has saved reads the same, and a damaged row is named", () => {
+  const resaved = [
+    FILES.CSV.replaceAll(", ", ";"),
+    FILES.CSV.replaceAll(", ", "\t"),
+    FILES.CSV.replace(/[^,\n]+/g, '"$&"'),
+    FILES.CSV.replace(/.*/, (header) => header.toUpperCase()).replaceAll("\n", ",\n,,,,\n"),
+  ];
+  for (const text of resaved) deepEqual(read(text), read(FILES.CSV), text);
+  throws(() => read(FILES.CSV.replace(", 8.0", "")), /line 2: .* 3 of 4 cells/);
+});
+
 Deno.test("the last boot counts, and an earlier fault is noted", () => {
   deepEqual(alarms(FILES.LIST, FILES.CSV, FILES.DMESG), ["fail xid GPU1"]);
   deepEqual(alarms(FILES.CSV, FILES.JOURNAL), []);

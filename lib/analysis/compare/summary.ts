@@ -1,4 +1,4 @@
-/** What `fleet` and `network` keep of each node. It is small, and can cross between threads. */
+/** What `fleet` and `network` keep of each node. It is small, and can cross between processes. */
 import { formatBusId } from "../../base/bus_id.ts";
 import { present } from "../../base/lists.ts";
 import { REDACTED_HOST } from "../../facts/host.ts";

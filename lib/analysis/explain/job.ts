@@ -55,10 +55,7 @@ export function jobOf(log: NcclLog, machines: readonly NamedMachine[]): Job {
     });
   const memberships = log.processes.flatMap((it) => [...it.memberships.values()]);
   const largest = minBy(memberships, ({ ranks, nodes }) => [-ranks, -(nodes ?? 0)]);
-  const highest = minBy(hosts.flatMap(({ hops }) => hops), ({ near, far }) => [
-    -Math.max(near.rank, far.rank),
-  ]);
-  const leastRanks = highest ? Math.max(highest.near.rank, highest.far.rank) + 1 : 0;
+  const leastRanks = log.processes.reduce((most, it) => Math.max(most, it.highestRank + 1), 0);
   const ranks = largest?.ranks ?? (Math.max(leastRanks, log.listedRanks) || null);
   const named = hosts.filter(({ name }) => name !== "").length;
   const stated = largest?.usesMnnvl ? undefined : largest?.nodes;

@@ -1,5 +1,6 @@
 /** Starts the probe process, passes on what it streams, and outlives it whatever it does. */
 import { messageOf } from "../../base/errors.ts";
+import { messagesFrom, startSelf } from "../own_process.ts";
 import { type Job, type Message, PROBE_COMMAND } from "./protocol.ts";
 
 export interface Ending {
@@ -28,6 +29,9 @@ export async function runJob(
     return { outcome: "unloadable", detail };
   }
 
+  running.add(child);
+  child.status.then(() => running.delete(child));
+
   const ended = follow(child, listen);
   while (true) {
     const before = performance.now();
@@ -46,7 +50,7 @@ async function follow(
   child: Deno.ChildProcess,
   listen: (message: Message) => void,
 ): Promise<Ending> {
-  for await (const messages of messagesFrom(child.stdout)) {
+  for await (const messages of messagesFrom<Message>(child.stdout)) {
     for (const message of messages) {
       if (message[0] === "done") return { outcome: "finished" };
       if (message[0] === "error") return { outcome: "unloadable", detail: message[1] };
@@ -65,22 +69,6 @@ export async function endProbes(): Promise<void> {
   await waitUpTo(200, ended());
 }
 
-function startSelf(args: readonly string[]): Deno.ChildProcess {
-  // The source needs Deno 2, so a Deno 1 runtime can only be that of a compiled binary.
-  const isCompiled = Deno.build.standalone ?? Deno.version.deno.startsWith("1.");
-  const script = ["run", "-A", "--no-config", "--no-lock", "--quiet", Deno.mainModule];
-  const child = new Deno.Command(Deno.execPath(), {
-    args: [...isCompiled ? [] : script, ...args],
-    stdin: "null",
-    stdout: "piped",
-    stderr: "piped",
-  }).spawn();
-  child.stderr.cancel();
-  running.add(child);
-  child.status.then(() => running.delete(child));
-  return child;
-}
-
 function kill(child: Deno.ChildProcess): void {
   try {
     child.kill("SIGKILL");
@@ -97,22 +85,5 @@ async function waitUpTo<T>(milliseconds: number, work: Promise<T>): Promise<T | 
     return await Promise.race([work, late.promise]);
   } finally {
     clearTimeout(timer);
-  }
-}
-
-/** The messages of each chunk. A line that a crash cut or a library wrote into is dropped. */
-async function* messagesFrom(stream: ReadableStream<Uint8Array>): AsyncGenerator<Message[]> {
-  const decoder = new TextDecoder();
-  let rest = "";
-  for await (const chunk of stream) {
-    const lines = (rest + decoder.decode(chunk, { stream: true })).split("\n");
-    rest = lines.pop() ?? "";
-    yield lines.flatMap((line) => {
-      try {
-        return [JSON.parse(line) as Message];
-      } catch {
-        return [];
-      }
-    });
   }
 }

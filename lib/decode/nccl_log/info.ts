@@ -5,8 +5,10 @@ import type { HopEnd, LoggedNic, LogLine, NcclProcess, Sign } from "../../model/
 /** PyTorch's error messages name a version too, but without its suffix. */
 export const VERSION = /(?:^|[\s:\]])[NR]CCL version (?:: )?(\d+\.\d+\.\d+)[+-]/;
 
-const HOP =
-  /^(?:Channel|Ring) \d+(?:\/\d+)? : (\d+)\[(\w+)\] -> (\d+)\[(\w+)\](?: \[(send|receive)\])? via (P2P|SHM|direct shared|NET)(?:\/([^/]+)\/(\d+)(?:\((\d+)\))?(\/GDRDMA)?)?/;
+/** The sender and the receiver, each a rank and a device, and the way between them. */
+const HOP = /^(?:Channel|Ring) \d+(?:\/\d+)? : (\d{1,7})\[(\w+)\] -> (\d{1,7})\[(\w+)\] (.{1,100})/;
+const WAY =
+  /^(?:\[\w+\] )?via (P2P|SHM|direct shared|NET)(?:\/([^/]+)\/(\d+)(?:\((\d+)\))?(\/GDRDMA)?)?/;
 
 /** The lines that any collective can repeat, and that tell nothing. */
 const ROUTINE = /^(?:Trees|Ring \d+ : \d+ |Tree \d|[A-Za-z]+: opCount|\d+ Bytes)/;
@@ -91,40 +93,39 @@ function readMembership(process: NcclProcess, fields: readonly string[], line: L
   const [busId, mnnvl] = [field("busId"), /\bMNNVL (\d)/.exec(rest)?.[1]];
   membership.id ??= field("commId");
   membership.busId ??= busId === undefined ? undefined : busIdOf(busId);
-  membership.nvmlIndex ??= number("nvmlDev");
+
   membership.nodes ??= number("nNodes");
   membership.localRanks ??= number("localRanks");
   membership.usesMnnvl ??= mnnvl === undefined ? undefined : mnnvl === "1";
 }
 
-function readHop({ hops }: NcclProcess, message: string, line: () => LogLine): void {
+function readHop(process: NcclProcess, message: string, line: () => LogLine): void {
   const match = HOP.exec(message);
-  if (!match || hops.size >= MAX_KEPT) return;
-  const [, fromRank, from = "", toRank, to = "", way, kind, name, nic, proxy, direct] = match;
-  const isReceive = way === "receive";
-  const [nearRank, farRank] = (isReceive ? [toRank, fromRank] : [fromRank, toRank]).map(Number);
-  if (nearRank === undefined || farRank === undefined) return;
-  const peer = Math.abs(nearRank - farRank) < NEIGHBOURS ? farRank : "far";
-  const key = [kind, nearRank, peer, way, nic, proxy, direct].join();
-  const known = hops.get(key);
-  // The highest rank may be all that tells the size of the job.
-  if (known && known.far.rank >= farRank) return;
-  const endOf = (rank: number, device: string): HopEnd =>
-    device.length > 3
-      ? { rank, busId: busIdOf(device), nvmlIndex: null }
-      : { rank, busId: null, nvmlIndex: Number(device) };
-  hops.set(known ? key : structuredClone(key), {
+  const way = match?.[5];
+  if (!way) return;
+  const isReceive = way.startsWith("[receive]");
+  const near = Number(match[isReceive ? 3 : 1]);
+  const far = Number(match[isReceive ? 1 : 3]);
+  process.highestRank = Math.max(process.highestRank, near, far);
+  const key = `${near} ${Math.abs(near - far) < NEIGHBOURS ? far : "far"} ${way}`;
+  if (process.hops.has(key) || process.hops.size >= MAX_KEPT) return;
+
+  const [, kind, name, nic, proxy, direct] = structuredClone([...WAY.exec(way) ?? []]);
+  if (!kind) return;
+  const endOf = (rank: number, device = ""): HopEnd =>
+    device.length > 3 ? { rank, busId: busIdOf(device) } : { rank, busId: null };
+  process.hops.set(structuredClone(key), {
     transport: kind === "P2P" || kind === "NET" ? kind : "SHM",
-    near: endOf(nearRank, isReceive ? to : from),
-    far: endOf(farRank, isReceive ? from : to),
-    net: kind !== "NET" || !name ? undefined : known?.net ?? {
-      name: structuredClone(name),
+    near: endOf(near, match[isReceive ? 4 : 2]),
+    far: endOf(far, match[isReceive ? 2 : 4]),
+    net: kind !== "NET" || !name ? undefined : {
+      name,
       nic: Number(nic),
       isSend: !isReceive,
       isDirect: direct !== undefined,
       proxyRank: proxy === undefined ? null : Number(proxy),
     },
-    line: known?.line ?? line(),
+    line: line(),
   });
 }
 

@@ -4,7 +4,7 @@ import type { LogLine, NcclLog, NcclProcess } from "../../model/nccl_log.ts";
 import { readInfo, VERSION } from "./info.ts";
 
 /** The host, the process, the thread and its CUDA device. */
-const SIGNATURE = /([\w.-]{1,253}):(\d{1,10}):\d{1,10} \[-?\d{1,4}\] /;
+const SIGNATURE = /([\w.-]{1,253}:\d{1,10}):\d{1,10} \[-?\d{1,4}\] /;
 const TIME = /\[(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[\d.]*)\] $/;
 
 /** No line of NCCL's own is longer, and no launcher's label. */
@@ -13,6 +13,10 @@ const [MAX_MESSAGE, MAX_PREFIX] = [2000, 400];
 /** Later ones only echo the first few. */
 const MAX_WARNINGS = 16;
 
+/** Two digits follow. */
+const CHANNEL = "NCCL INFO Channel ";
+const RECENT_HOPS = 2 ** 15;
+
 /** Keeps only what is new in each line, so that its memory does not grow with the log. */
 export class NcclLogReader implements NcclLog {
   readonly processes: NcclProcess[] = [];
@@ -20,9 +24,11 @@ export class NcclLogReader implements NcclLog {
   listedRanks = 0;
   readonly #bySignature = new Map<string, NcclProcess>();
   readonly #byPid = new Map<string, NcclProcess[]>();
+  readonly #recentHops = new Set<string>();
   #warnings = 0;
 
   add(file: string, number: number, whole: string): void {
+    if (this.#isRepeatedHop(whole)) return;
     // Where two writes have run together, the first is the one that was cut.
     const info = whole.lastIndexOf("NCCL INFO ");
     const at = info >= 0 ? info : whole.indexOf("NCCL WARN ");
@@ -44,7 +50,7 @@ export class NcclLogReader implements NcclLog {
       }
       return;
     }
-    const process = this.#processOf(signature?.[1] ?? "", signature?.[2] ?? "");
+    const process = this.#processOf(signature?.[1] ?? ":");
     const message = whole.slice(at + "NCCL INFO ".length, at + MAX_MESSAGE);
     if (info >= 0) return readInfo(process, message, line);
 
@@ -57,17 +63,28 @@ export class NcclLogReader implements NcclLog {
     );
   }
 
+  /** Most of a large log is the same hops, once for each channel. */
+  #isRepeatedHop(line: string): boolean {
+    const at = line.indexOf(CHANNEL);
+    if (at < 0 || line.length > MAX_PREFIX) return false;
+    const hop = line.slice(0, at) + line.slice(at + CHANNEL.length + 2);
+    if (this.#recentHops.size >= RECENT_HOPS) this.#recentHops.clear();
+    return this.#recentHops.size === this.#recentHops.add(hop).size;
+  }
+
   /** Another program's output is often glued to the front of the host's name. */
-  #processOf(host: string, pid: string): NcclProcess {
-    const known = this.#bySignature.get(`${pid} ${host}`);
+  #processOf(hostAndPid: string): NcclProcess {
+    const known = this.#bySignature.get(hostAndPid);
     if (known) return known;
-    const key = detach(`${pid} ${host}`);
+    const key = detach(hostAndPid);
+    const [host = "", pid = ""] = key.split(":");
     const samePid = this.#byPid.get(pid) ?? [];
     const isGlued = (long: string, short: string) => /^[a-z]/i.test(short) && long.endsWith(short);
     let process = samePid.find((it) => isGlued(host, it.host) || isGlued(it.host, host));
     if (!process) {
       process = {
         host,
+        highestRank: -1,
         versions: new Map(),
         settings: new Map(),
         memberships: new Map(),
@@ -76,9 +93,9 @@ export class NcclLogReader implements NcclLog {
         warnings: new Map(),
       };
       this.processes.push(process);
-      this.#byPid.set(detach(pid), [...samePid.slice(-64), process]);
+      this.#byPid.set(pid, [...samePid.slice(-64), process]);
     }
-    if (host.length <= process.host.length) process.host = detach(host);
+    if (host.length <= process.host.length) process.host = host;
     enforce("processes", this.#bySignature.set(key, process).size);
     return process;
   }

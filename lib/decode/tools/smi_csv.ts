@@ -23,42 +23,54 @@ const PATHS: readonly (readonly [RegExp, string])[] = [
   [/^fabric\.(state|status)$/, "fabric/$1"],
 ];
 
-const HEADER =
-  /^\s*[a-z][\w.]{1,80}(?: \[[\w%]+\])?(?:, ?[a-z][\w.]{1,80}(?: \[[\w%]+\])?){0,300}\s*$/;
+const COLUMN = /^(?:[a-z][\w. ]{0,80}(?:\[[\w%]+\])?)?$/i;
 const GPU_COLUMN =
-  /\b(?:pci\.bus_id|gpu_bus_id|compute_cap|gpu_name|gpu_uuid|vbios_version|memory\.total)\b/;
+  /^(?:pci\.bus_id|gpu_bus_id|compute_cap|gpu_name|gpu_uuid|vbios_version|memory\.total)\b/i;
+const GPU_VALUE = /NVIDIA|Tesla|Quadro|GeForce|GPU-/;
+
+/** nvidia-smi writes commas, but a spreadsheet may save semicolons, tabs and quotes. */
+const cellsOf = (line: string) =>
+  line.split(/[,;\t]/).map((cell) => cell.replace(/^[\s"]+|[\s"]+$/g, ""));
+
+function isHeader(line: string, next: string): boolean {
+  if (
+    line.length > 8000 || !/name|uuid|bus_id|compute_cap|vbios_version|memory\.total/i.test(line)
+  ) return false;
+  const names = cellsOf(line);
+  return names.every((name) => COLUMN.test(name) && name !== "pid") &&
+    names.some((name) =>
+      GPU_COLUMN.test(name) || (/^(?:name|uuid)$/i.test(name) && GPU_VALUE.test(next))
+    );
+}
 
 export const SMI_CSV: Format = {
   name: "nvidia-smi-csv",
   madeBy: "nvidia-smi --query-gpu=… --format=csv",
-  starts: (line, next) =>
-    HEADER.test(line) && !/\bpid\b/.test(line) &&
-    (GPU_COLUMN.test(line) ||
-      (/\b(?:name|uuid)\b/.test(line) && /NVIDIA|Tesla|Quadro|GeForce|GPU-/.test(next))),
+  starts: isHeader,
   decode,
 };
 
 function decode(lines: readonly string[]): Facts {
-  const columns = (lines[0] ?? "").split(",").map((text) => {
-    const [name = "", unit = ""] = text.trim().split(/ \[|\]/);
+  const columns = cellsOf(lines[0] ?? "").map((text) => {
+    const [name = "", unit = ""] = text.toLowerCase().split(/ ?\[|\]/);
     const [pattern, path = name] = PATHS.find(([pattern]) => pattern.test(name)) ?? [];
     return { path: pattern ? name.replace(pattern, path) : name, unit };
   });
   const rows = new Map<string, Fields>();
   for (const [at, line] of lines.entries()) {
-    if (at === 0 || line === lines[0] || line.trim() === "") continue;
-    const cells = line.split(",").map((cell) => cell.trim());
-    if (
-      cells.length !== columns.length ||
-      (cells.length === 1 && !/^(?:\d|NVIDIA|Tesla|Quadro|GeForce|GPU-)/.test(line.trim()))
-    ) {
-      if (lines.slice(at + 1).some((it) => it.trim()) || cells.length === 1) break;
+    const cells = cellsOf(line.slice(0, 8000));
+    if (line === lines[0] || cells.every((cell) => /^[-=]*$/.test(cell))) continue;
+    // Other text may follow the table, but a row that names a GPU must be whole.
+    const isRow = GPU_VALUE.test(line) || /^[\s"]*\d[^,]*(?:,|$)/.test(line);
+    if (cells.length === 1 && (columns.length > 1 || !isRow)) break;
+    if (cells.length !== columns.length) {
+      if (!isRow) break;
       throw cutShort(at + 1, `the row has ${cells.length} of ${columns.length} cells`);
     }
     // `nounits` leaves the unit in the header alone.
     const fields = columns.map(({ path, unit }, column): [string, string] => {
       const cell = cells[column] ?? "";
-      return [path, unit === "MiB" && /^\d+$/.test(cell) ? `${cell} MiB` : cell];
+      return [path, unit === "mib" && /^\d+$/.test(cell) ? `${cell} MiB` : cell];
     });
     // With `--loop`, a GPU's last row counts.
     rows.set(
