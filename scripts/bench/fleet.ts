@@ -3,7 +3,7 @@ import { hgxH100 } from "../../fixtures/machines/servers.ts";
 import { snapshotOf } from "../../fixtures/simulate.ts";
 import { range } from "../../lib/base/lists.ts";
 import { formatSnapshot } from "../../lib/snapshot/snapshot.ts";
-import { peakMegabytes, race, show } from "./measure.ts";
+import { peakMegabytesWithChildren, race, show } from "./measure.ts";
 import type { Setup } from "./setup.ts";
 
 const READ_AND_PARSE = `const [folder] = Deno.args;
@@ -33,7 +33,7 @@ export async function benchFleet({ work, topo, compile }: Setup): Promise<void> 
     show("time", times.fleet / 1000, "s");
     show("reading and parsing alone", times.parse / 1000, "s");
     show("ratio", times.fleet / times.parse, "", 5);
-    show("peak memory", peakMegabytes(fleet), "MB", 400);
+    show("peak memory", peakMegabytesWithChildren(fleet), "MB", 400);
     Deno.removeSync(folder, { recursive: true });
   }
   console.log("topo fleet --check on nodes that all differ; medians of 3");

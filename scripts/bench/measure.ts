@@ -1,4 +1,4 @@
-import { median, range } from "../../lib/base/lists.ts";
+import { median, range, sum } from "../../lib/base/lists.ts";
 import { run } from "../build/tools.ts";
 
 export interface Program {
@@ -43,4 +43,12 @@ export function show(what: string, value: number, unit: string, target?: number)
     `  ${what.padEnd(40)}${value.toFixed(digits).padStart(8)} ${unit.padEnd(7)}${verdict}`
       .trimEnd(),
   );
+}
+
+/** The same for a process and its children together, sampled twenty times a second. */
+export function peakMegabytesWithChildren({ argv }: Program): number {
+  const script = `"$@" >/dev/null & pid=$!
+    while sizes=$(ps -o rss= --pid $pid --ppid $pid); do echo $sizes; sleep 0.05; done`;
+  const samples = run("bash", ["-c", script, "bash", ...argv]).split("\n");
+  return Math.max(...samples.map((line) => sum(line.split(" ").map(Number)))) * 1024 / 1e6;
 }

@@ -31,7 +31,9 @@ cliTest(
 );
 
 cliTest("a log without NCCL's lines gets the variable to set", async (topo) => {
-  const { code, stderr } = await topo("explain -", { input: "epoch 1: loss 0.3\n" });
+  const { code, stderr } = await topo("explain -", {
+    input: "epoch 1: loss 0.3\nSee NCCL INFO lines for more\n",
+  });
   match(stderr, /NCCL_DEBUG=INFO/);
   equal(code, 2);
 });

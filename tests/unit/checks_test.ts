@@ -1,6 +1,7 @@
 /** Each check with its fault planted, and with that fault's innocent look-alike. */
 import { deepEqual, equal, match, ok } from "../support/assert.ts";
 import { CHECK_IDS, runChecks } from "../../lib/analysis/checks/run.ts";
+import { baselineOf } from "../../lib/analysis/checks/baseline.ts";
 import { profileOf } from "../../lib/analysis/compare/profile.ts";
 import { ALL, FAULTS, LOOK_ALIKES } from "../support/faults.ts";
 import { demo, DEMO_NAMES, fromText, hgx, topology, unplug } from "../support/machines.ts";
@@ -119,4 +120,40 @@ Deno.test("a machine that shows no GPU passes only when it could have shown one"
   equal(await verdictOf({ list: [] }, absent), "pass");
   equal(await verdictOf({ error: "EACCES" }, absent), "unknown");
   equal(await verdictOf({ list: [] }, hung), "fail");
+});
+
+Deno.test("against a baseline, what stands still passes and what grows does not", async () => {
+  const withCounts = (count) =>
+    topology(hgx((it) => {
+      it.gpus[0].parent.aer = { correctable: 500 * count };
+      it.nics[3].nic.portFiles = { "counters/link_downed": `${20 * count}` };
+    }));
+  const [then, now] = [await withCounts(1), await withCounts(2)];
+  const since = (found) =>
+    alarms(runChecks(found, { baseline: baselineOf(found.machine, then.machine) }));
+  deepEqual(since(then), []);
+  deepEqual(since(now), ["fail nic-errors mlx5_2", "warn pcie-errors GPU0"]);
+});
+
+Deno.test("a finding about the whole node is no symptom of one GPU's fault", async () => {
+  const like = profileOf(await topology(hgx()));
+  const machine = hgx((it) => [it.nodes[0].memoryGib, it.gpus[3].trained.width] = [500, 8]);
+  deepEqual(alarms(await health(machine, { like })), ["fail pcie-width GPU3", "fail expect"]);
+});
+
+Deno.test("two of eight rails without a NIC are a fault, and three are a design", async () => {
+  const without = async (count) =>
+    alarms(
+      await health(hgx((it) => it.nics.slice(1, 1 + count).forEach((nic) => unplug(it, nic)))),
+    );
+  deepEqual(await without(2), ["warn missing-part GPU0", "warn missing-part GPU1"]);
+  deepEqual(await without(3), []);
+});
+
+Deno.test("a stuck fabric names Fabric Manager only where the node runs one", async () => {
+  const stuck = async (name) => {
+    const { findings: [first] } = await health(demo(name, (it) => it.gpus[0].gpu.fabric.state = 1));
+    return /fabric manager/i.test(first.message + first.fix);
+  };
+  deepEqual([await stuck("hgx-h100"), await stuck("gb200")], [true, false]);
 });

@@ -1,3 +1,4 @@
+import { nextCommand } from "../../lib/analysis/advice.ts";
 import { runChecks } from "../../lib/analysis/checks/run.ts";
 import { range } from "../../lib/base/lists.ts";
 import { oneOf, randomFrom } from "../fuzz/mutate.ts";
@@ -82,4 +83,18 @@ Deno.test("a flood of Xids gives one finding for each GPU and code", () => {
 Deno.test("an archive gets the command that unpacks it", () => {
   throws(() => read("PK\x03\x04 and so on"), /a zip archive; unpack it with `unzip FILE`/);
   throws(() => read(`${"\0".repeat(257)}ustar`), /`tar -xf FILE`/);
+});
+
+Deno.test("the command that is asked for next is one whose output is missing", () => {
+  const next = (...texts) => nextCommand(fromText(...texts).machine);
+  deepEqual([next(FILES.LIST), next(FILES.QUERY), next(FILES.QUERY, FILES.DMESG)], [
+    "nvidia-smi -q",
+    "sudo dmesg",
+    "nvidia-smi topo -m",
+  ]);
+});
+
+Deno.test("one card without P2P is enough for a pair to have none", () => {
+  const { machine, route } = fromText(FILES.CSV.replace("A100-SXM4-80GB", "GeForce RTX 4090"));
+  equal(route(...machine.devices).peerAccess, false);
 });

@@ -117,3 +117,26 @@ Deno.test("two matrices of different sizes are not taken for one machine", () =>
   const one = "\tGPU0\tCPU Affinity\nGPU0\t X \t0-7\n";
   match(gap(read(SMI_TOPO, one), "devices", "bus_id"), /has 1 GPU, the rest 2/);
 });
+
+Deno.test("two logs of one kernel add up, and name no GPU beside a real listing", () => {
+  const log = (bus, code) => `[ 900.000000] NVRM: Xid (PCI:0000:${bus}:00): ${code}, text\n`;
+  const { machine } = fromText(LSPCI, log("01", 79), log("c1", 48));
+  deepEqual(machine.kernelLog.events.map(({ code }) => code), [79, 48]);
+  equal(machine.devices.length, 2);
+});
+
+Deno.test("a port takes what it lacks from the same port of another input", () => {
+  const port = (number, lines) => `\tPort ${number}:\n\t\tState: Active\n${lines}`;
+  const card = (ports) => `CA 'mlx4_0'\n\tCA type: MT4099\n\tNumber of ports: 2\n${ports}`;
+  const rated = (number, rate) => port(number, `\t\tRate: ${rate}\n\t\tLink layer: InfiniBand\n`);
+  const bare = (number) => port(number, "\t\tLink layer: InfiniBand\n");
+  const { machine } = fromText(card(bare(1) + bare(2)), card(rated(1, 40) + rated(2, 56)));
+  deepEqual(machine.devices[0].nic.ports.map(({ gbitsPerSec }) => gbitsPerSec), [40, 56]);
+});
+
+Deno.test("between equal inputs, a translating IOMMU is not hidden by their order", async () => {
+  const texts = [await reportText(), await reportText((it) => it.iommu = "DMA-FQ")];
+  for (const order of [texts, texts.toReversed()]) {
+    equal(fromText(...order).machine.devices[0].iommu, "translated");
+  }
+});

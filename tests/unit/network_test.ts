@@ -125,3 +125,11 @@ Deno.test("no file is written where a node's place is unknown", async () => {
   throws(() => slurmTree(partial), /leaf of n3 is unknown/);
   equal(partial.notChecked[0].reason, "some NICs of n3 are not in the dump");
 });
+
+Deno.test("a stray cable is sent to its usual port only if that is free", () => {
+  const fabric = railFabric(4);
+  Object.assign(fabric.cableOf("n2 mlx5_3"), { near: fabric.leaves[4], port: 9 });
+  match(alone(fabric).findings[0].fix, /from leaf4 port 9 to leaf3 port 2$/);
+  fabric.cableOf("n4 mlx5_3").port = 2;
+  match(alone(fabric).findings[0].fix, /to a free port of leaf3$/);
+});

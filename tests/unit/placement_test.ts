@@ -145,3 +145,10 @@ Deno.test("with mixed GPUs, CUDA's numbers are not taken for the bus order", asy
   const { environment } = await pin(mixed, { LOCAL_RANK: "1" }, { keepGpusVisible: true });
   equal(environment.CUDA_DEVICE_ORDER, "PCI_BUS_ID");
 });
+
+Deno.test("pick says why, and a node without RDMA gets no list of NICs", async () => {
+  match((await pick(hgx(), 8)).reason, /only set/);
+  match((await pick(demo("dgx-1"), 2)).reason, /of 28 sets, it has the highest ceiling/);
+  const { environment } = await pin(demo("workstation"), { LOCAL_RANK: "0" });
+  deepEqual(Object.keys(environment), ["CUDA_VISIBLE_DEVICES"]);
+});

@@ -123,7 +123,7 @@ function notCheckedOf({ log, hosts, spansNodes }: Job, machines: readonly NamedM
   const hasInfo = hasHops ||
     log.processes.some(({ network, memberships }) => network || memberships.size > 0);
   const lack = !hasInfo
-    ? { reason: "the log has no INFO lines", fix: "run the job with NCCL_DEBUG=INFO" }
+    ? { reason: "the log does not show how NCCL started", fix: "run the job with NCCL_DEBUG=INFO" }
     : !hasHops
     ? {
       reason: "the log shows no connection being made",

@@ -8,7 +8,7 @@ import { nodesIn } from "../../input/open/nodes.ts";
 import { nameOfPath } from "../../input/open/read_file.ts";
 import { streamLines } from "../../input/open/stream_lines.ts";
 import { gpusOf } from "../../model/devices.ts";
-import type { NcclLog } from "../../model/nccl_log.ts";
+import type { NcclLog, NcclProcess } from "../../model/nccl_log.ts";
 import { explainJson, explainText } from "../../report/explain.ts";
 import type { Arguments } from "../arguments.ts";
 import { loadTopology } from "../machine_options.ts";
@@ -19,7 +19,7 @@ const PROGRESS_BYTES = 2 ** 24;
 
 export async function run(args: Arguments): Promise<Outcome> {
   const log = await readLogs(args.operands);
-  if (log.processes.length === 0) {
+  if (!log.processes.some(saysAnything)) {
     throw new InputError(
       "the log has none of NCCL's lines; run the job with NCCL_DEBUG=INFO, and save its stdout",
     );
@@ -29,6 +29,12 @@ export async function run(args: Arguments): Promise<Outcome> {
     output: jsonOr(args, () => explainJson(found), (width) => explainText(found, width)),
     exitCode: found.verdict === "fail" ? 1 : 0,
   };
+}
+
+function saysAnything({ network, bootstrap, nics, ...tables }: NcclProcess): boolean {
+  const { versions, settings, memberships, hops, signs, warnings } = tables;
+  return Boolean(network ?? bootstrap ?? nics) ||
+    [versions, settings, memberships, hops, signs, warnings].some(({ size }) => size > 0);
 }
 
 function refuse(path: string, reason: string): never {
