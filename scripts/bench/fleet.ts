@@ -3,6 +3,7 @@ import { hgxH100 } from "../../fixtures/machines/servers.ts";
 import { snapshotOf } from "../../fixtures/simulate.ts";
 import { range } from "../../lib/base/lists.ts";
 import { formatSnapshot } from "../../lib/snapshot/snapshot.ts";
+import { run } from "../build/tools.ts";
 import { peakMegabytesWithChildren, race, show } from "./measure.ts";
 import type { Setup } from "./setup.ts";
 
@@ -23,6 +24,8 @@ export async function benchFleet({ work, topo, compile }: Setup): Promise<void> 
     for (const n of range(nodes)) {
       Deno.writeTextFileSync(`${folder}/n${n}.json`, textOf(n).replace(good.hostname, `n${n}`));
     }
+    // Or the kernel would be writing them out on one of the cores.
+    run("sync", []);
   };
   const fleet = { argv: [topo, "fleet", "--check", folder] };
 

@@ -45,10 +45,10 @@ export function show(what: string, value: number, unit: string, target?: number)
   );
 }
 
-/** The same for a process and its children together, sampled twenty times a second. */
+/** Of a process and its children together, with shared pages counted once. It samples ten times a second. */
 export function peakMegabytesWithChildren({ argv }: Program): number {
   const script = `"$@" >/dev/null & pid=$!
-    while sizes=$(ps -o rss= --pid $pid --ppid $pid); do echo $sizes; sleep 0.05; done`;
+    while sizes=$(ps -o pss= --pid $pid --ppid $pid); do echo $sizes; sleep 0.1; done`;
   const samples = run("bash", ["-c", script, "bash", ...argv]).split("\n");
   return Math.max(...samples.map((line) => sum(line.split(" ").map(Number)))) * 1024 / 1e6;
 }

@@ -1,14 +1,16 @@
 /** `topo --json` beside lstopo, lspci and the release, on simulated machines written to disk. */
 import { largeServer } from "../../fixtures/machines/large.ts";
 import { writeTree } from "../../fixtures/on_disk.ts";
+import { run } from "../build/tools.ts";
 import { peakMegabytes, race, show } from "./measure.ts";
 import type { Setup } from "./setup.ts";
 
 export function benchReport({ work, topo, release, compile }: Setup): void {
   const empty = { argv: [compile("")] };
-  for (const [boards, rounds] of [[1, 101], [10, 21]] as const) {
+  for (const [boards, rounds] of [[1, 101], [10, 41]] as const) {
     const machine = largeServer(boards);
     const root = writeTree(machine, `${work}/tree-${boards}`);
+    run("sync", []);
     const args = ["--json", "--no-nvml", "--root", root];
     const programs = {
       "an empty compiled program": empty,
