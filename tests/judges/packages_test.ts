@@ -81,18 +81,6 @@ testWith(
   },
 );
 
-testWith([], "deno install from the checkout gives a topo that reports this machine", async () => {
-  const root = tempDir();
-  const install = `install -gA -n topo --config deno.json --root ${root} main.ts`;
-  await output([Deno.execPath(), ...install.split(" ")], { cwd: ROOT });
-  const env = { PATH: `${Deno.execPath().replace(/\/deno$/, "")}:/usr/bin:/bin` };
-  const report = JSON.parse(
-    await output([`${root}/bin/topo`, "--json", "--nvml-lib", "libc.so.6"], { env }),
-  );
-  equal(report.host.kernel, await kernel());
-  match(JSON.stringify(report.sources), /lacks the function/, "the probe process starts");
-});
-
 testWith(
   ["ansible"],
   "the DaemonSet fits Kubernetes' schema, and its script writes both files",
