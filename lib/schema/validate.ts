@@ -20,7 +20,8 @@ export function validate<Schema extends v.GenericSchema>(
   if (result.success) return result.output;
   const [issue] = result.issues;
   const place = v.getDotPath(issue)?.slice(0, 200) ?? "the top";
+  const problem = issue.input === undefined ? "it is missing" : issue.message.slice(0, 200);
   throw new InputError(
-    `this ${document} is damaged at ${place}: ${issue.message.slice(0, 200)}; save it again`,
+    `this ${document} is damaged at ${place}: ${problem}; save it again`,
   );
 }

@@ -40,7 +40,7 @@ Deno.test("every other command line in the documents and the help parses", () =>
   ];
   const calls = scripts.flatMap((
     script,
-  ) => [...script.matchAll(/(?<![\w.-])topo ((?:[^\n|)#&$]|\$\(\w+\))*)/g)]);
+  ) => [...script.matchAll(/(?<![\w.-]|nvidia-smi )topo ((?:[^\n|)#&$]|\$\(\w+\))*)/g)]);
   ok(calls.length > 50);
   for (const [, args] of calls) parseCommandLine(args.trim().split(/\s+/));
 });
