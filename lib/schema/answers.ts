@@ -1,5 +1,6 @@
 /** The JSON of every command but `topo` itself and `topo capture`. */
 import * as v from "valibot";
+import { ACTIONS } from "../base/actions.ts";
 import { amount, count, described, names, schema_version, text } from "./common.ts";
 import { linkSchema, pathSchema } from "./report.ts";
 
@@ -14,15 +15,7 @@ const finding = v.object({
   affects: described(names, "The faulty device, or those behind the faulty link."),
   message: v.string(),
   fix: text,
-  action: v.picklist([
-    "none",
-    "configure",
-    "rerun-job",
-    "reset-gpu",
-    "reboot",
-    "reseat",
-    "replace",
-  ]),
+  action: v.picklist(ACTIONS),
   parts: v.array(v.object({
     name: v.string(),
     bus_id: text,

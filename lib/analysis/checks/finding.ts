@@ -1,3 +1,4 @@
+import type { Action } from "../../base/actions.ts";
 import { formatBusId } from "../../base/bus_id.ts";
 import { grouped } from "../../base/units.ts";
 import { listed } from "../../base/words.ts";
@@ -7,17 +8,6 @@ import { bridgesAbove, namesOf } from "../../model/devices.ts";
 /** From the worst to the best. */
 export const STATUSES = ["fail", "warn", "unknown", "info", "pass"] as const;
 export type Status = typeof STATUSES[number];
-
-export const ACTIONS = [
-  "none",
-  "configure",
-  "rerun-job",
-  "reset-gpu",
-  "reboot",
-  "reseat",
-  "replace",
-] as const;
-export type Action = typeof ACTIONS[number];
 
 /** What a check found. A check that returns none does not apply to the machine. */
 export interface Verdict {

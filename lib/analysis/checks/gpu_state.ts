@@ -1,4 +1,5 @@
 /** What each GPU says of its own memory, its clocks and its need for a reset. */
+import type { Action } from "../../base/actions.ts";
 import { commonest, present } from "../../base/lists.ts";
 import { counted, listed } from "../../base/words.ts";
 import { NOT_SUPPORTED } from "../../facts/fact.ts";
@@ -7,7 +8,6 @@ import type { GpuDevice, Machine } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
 import { drivenGpus, howToAskNvml } from "./driver.ts";
 import {
-  type Action,
   findingForAll,
   howToSupply,
   orPass,

@@ -1,4 +1,5 @@
 /** The table of checks, and the verdict that they add up to. */
+import type { Action } from "../../base/actions.ts";
 import { InputError, quote } from "../../base/errors.ts";
 import { sortBy } from "../../base/lists.ts";
 import { didYouMean } from "../../base/suggest.ts";
@@ -8,7 +9,7 @@ import type { History } from "./baseline.ts";
 import { checkDriver, checkGpuLost } from "./driver.ts";
 import { checkExpect, type Expectation } from "./expect.ts";
 import { checkFabric } from "./fabric.ts";
-import { type Action, type Finding, partOf, STATUSES, type Verdict } from "./finding.ts";
+import { type Finding, partOf, STATUSES, type Verdict } from "./finding.ts";
 import { checkFirmware } from "./firmware.ts";
 import { checkGpuMemory, checkGpuRecovery, checkGpuThrottle } from "./gpu_state.ts";
 import { checkMissingPart } from "./missing_part.ts";

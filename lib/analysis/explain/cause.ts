@@ -1,7 +1,7 @@
+import type { Action } from "../../base/actions.ts";
 import { present } from "../../base/lists.ts";
 import type { Device } from "../../model/machine.ts";
 import type { LogLine, Sign } from "../../model/nccl_log.ts";
-import type { Action } from "../checks/finding.ts";
 import type { JobHost } from "./job.ts";
 
 /** In the order of how much each usually costs a job. */

@@ -75,11 +75,8 @@ async function* machinesOf(args: Arguments): AsyncGenerator<[place: string, Mach
     return yield ["", (await loadTopology(args, { depth: "identity" })).machine];
   }
   args.exclude("from", "demo", "root");
-  const { listFiles } = await import("../../input/open/list_files.ts");
+  const { listFiles, refuse } = await import("../../input/open/list_files.ts");
   const { nodesIn } = await import("../../input/open/nodes.ts");
-  const refuse = (path: string, reason: string) => {
-    throw new InputError(`${path}: ${reason}`);
-  };
   for (const path of listFiles(args.all("from"), refuse)) {
     for (const { topology } of await nodesIn(path, refuse)) yield [`${path}: `, topology.machine];
   }

@@ -3,7 +3,7 @@ import type { NamedMachine } from "../../analysis/explain/job.ts";
 import { InputError, within } from "../../base/errors.ts";
 import { formatSize } from "../../base/units.ts";
 import { NcclLogReader } from "../../decode/nccl_log/reader.ts";
-import { listFiles } from "../../input/open/list_files.ts";
+import { listFiles, refuse } from "../../input/open/list_files.ts";
 import { nodesIn } from "../../input/open/nodes.ts";
 import { nameOfPath } from "../../input/open/read_file.ts";
 import { streamLines } from "../../input/open/stream_lines.ts";
@@ -35,10 +35,6 @@ function saysAnything({ network, bootstrap, nics, ...tables }: NcclProcess): boo
   const { versions, settings, memberships, hops, signs, warnings } = tables;
   return Boolean(network ?? bootstrap ?? nics) ||
     [versions, settings, memberships, hops, signs, warnings].some(({ size }) => size > 0);
-}
-
-function refuse(path: string, reason: string): never {
-  throw new InputError(`${path}: ${reason}`);
 }
 
 async function readLogs(paths: readonly string[]): Promise<NcclLog> {

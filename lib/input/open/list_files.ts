@@ -7,6 +7,11 @@ import { openFiles } from "../../capture/disk.ts";
 
 export type OnUnreadable = (path: string, reason: string) => void;
 
+/** For a command that needs every one of its files. */
+export function refuse(path: string, reason: string): never {
+  throw new InputError(`${path}: ${reason}`);
+}
+
 /**
  * The files at or below some paths, sorted. A copy of sysfs or a sosreport counts as a file. Links are
  * followed, and a folder that several of them lead to counts once.
