@@ -79,3 +79,13 @@ testWith(["xmllint"], "the plot has a line for each log, and its name stays text
   equal(Number(await count("//*[local-name()='text'][contains(., '<b>&.log')]")), 1);
   match(input, /ceiling 450 GB\/s/);
 });
+
+cliTest("a capture from a pipe gives the same answer as one from a file", async (topo) => {
+  const log = tempFile(jobLog(hgx(), 2));
+  const capture = tempFile(await snapshotText(hgx()));
+  const script = `"$@" explain ${log} --json --from <(cat ${capture})`;
+  equal(
+    await output(["bash", "-c", script, "bash", ...topo.argv]),
+    await topo.text(`explain ${log} --json --from ${capture}`),
+  );
+});

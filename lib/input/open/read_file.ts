@@ -11,8 +11,18 @@ const PACKED_CHUNK = 4096;
 
 const buffer = new Uint8Array(256 * 1024);
 
+/** A pipe, such as the shell's `<(command)`, gives its bytes only once. */
+const pipes = new Map<string, Uint8Array>();
+
 /** All of it, up to the limit on one input. */
 export async function readInput(path: string): Promise<Uint8Array> {
+  const bytes = pipes.get(path) ?? await readAll(path);
+  const isPipe = path !== "-" && orInputError("cannot read it", () => Deno.statSync(path)).isFifo;
+  if (isPipe) pipes.set(path, bytes);
+  return bytes;
+}
+
+async function readAll(path: string): Promise<Uint8Array> {
   const pieces: Uint8Array[] = [];
   let size = 0;
   for await (const piece of piecesOf(path)) {
