@@ -37,7 +37,7 @@ export function compareKeys(a: readonly number[], b: readonly number[]): number 
 
 /** A stable sort by a key of numbers, the most significant first. */
 export function sortBy<T>(items: Iterable<T>, key: (item: T) => readonly number[]): T[] {
-  return Array.from(items, (item) => ({ item, key: key(item) }))
+  return [...items].map((item) => ({ item, key: key(item) }))
     .sort((a, b) => compareKeys(a.key, b.key))
     .map(({ item }) => item);
 }
@@ -97,6 +97,15 @@ export function memoize<K, V>(compute: (key: K) => V): (key: K) => V {
     let value = cache.get(key);
     if (value === undefined) cache.set(key, value = compute(key));
     return value;
+  };
+}
+
+/** Caches a function's result for as long as its argument stays the same. */
+export function memoizeLast<K, V>(compute: (key: K) => V): (key: K) => V {
+  let last: { key: K; value: V } | undefined;
+  return (key) => {
+    if (!last || last.key !== key) last = { key, value: compute(key) };
+    return last.value;
   };
 }
 

@@ -11,6 +11,7 @@ import {
   type Plugs,
   plugsOf,
 } from "../analysis/compare/summary.ts";
+import { memoizeLast } from "../base/lists.ts";
 import { type Node, nodesIn } from "../input/open/nodes.ts";
 import { writeAll } from "./streams.ts";
 
@@ -43,9 +44,10 @@ export async function* readFiles(
   question: Question,
 ): AsyncGenerator<FileResult> {
   const signatures = new Set<string>();
+  const digestOf = memoizeLast((text: string) => createHash("sha1").update(text).digest("base64"));
   const judge = ({ topology }: Node, checks: CheckOptions, { profiles }: FileResult) => {
     const profile = profileOf(topology);
-    const signature = createHash("sha1").update(signatureOf(profile)).digest("base64");
+    const signature = digestOf(signatureOf(profile));
     if (!signatures.has(signature)) profiles.push([signature, profile]);
     signatures.add(signature);
     const health = runChecks(topology, checks);

@@ -4,7 +4,7 @@ import { enforce } from "../base/limits.ts";
 const [QUOTE, BACKSLASH, COMMA] = [0x22, 0x5c, 0x2c];
 
 /** No text of this length can cost much memory. */
-const SMALL_TEXT = 2 ** 19;
+export const SMALL_TEXT = 2 ** 19;
 
 /**
  * Parses the JSON object that starts at `start`, whatever stands before and after it. A long text is

@@ -1,8 +1,9 @@
 /** What `topo` wrote itself: a snapshot or a report. */
 import { InputError } from "../base/errors.ts";
 import { readSnapshot } from "../snapshot/read.ts";
+import { readByLine } from "../snapshot/read_by_line.ts";
 import type { Format } from "./format.ts";
-import { parseJsonObject } from "./json.ts";
+import { parseJsonObject, SMALL_TEXT } from "./json.ts";
 import { decodeReport } from "./report.ts";
 
 export const TOPO_JSON: Format = {
@@ -13,6 +14,8 @@ export const TOPO_JSON: Format = {
   signature: /"(?:schema|snapshot)_version"/,
   decode(lines) {
     const text = lines.join("\n");
+    const untouched = text.length < SMALL_TEXT && readByLine(text);
+    if (untouched) return untouched;
     const json = parseJsonObject(text, text.indexOf("{"));
     const { snapshot_version, schema_version } = json;
     if (snapshot_version !== undefined) return readSnapshot(json);

@@ -90,18 +90,21 @@ function pciFunction(facts: FunctionFacts, parent: Bridge | null): PciFunction {
 
 export function completeDevice(listed: Listed, context: MergeContext): Device {
   const { name, kind, facts, virtualFunctions } = listed;
-  const named = { ...facts, model: facts.model ?? facts.description };
+  const named = facts.model || !facts.description ? facts : { ...facts, model: facts.description };
   const product = kind === "gpu" ? findGpuProduct(named) : null;
   const catalogName = (kind === "nic" ? findNicProduct(named) : product)?.name ??
     (kind === "nvswitch" ? "NVIDIA NVSwitch" : null);
   const vendorId = facts.vendorId ?? product?.vendorId ?? null;
   const isNvidia = kind === "gpu" && (vendorId ?? VENDOR.nvidia) === VENDOR.nvidia;
   const parent = context.bridges.above(facts);
+  const { numaNode, numaSource, cpus } = locality(facts, context);
   return {
     ...pciFunction(facts, parent),
     // Some firmware gives a slot the address of its port, not that of the card in it.
     slot: facts.slot ?? (parent?.port === "upstream" ? null : parent?.slot) ?? null,
-    ...locality(facts, context),
+    numaNode,
+    numaSource,
+    cpus,
     vendorId,
     name,
     kind,

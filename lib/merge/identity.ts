@@ -44,6 +44,7 @@ export function identityConflict(first: Claim, second: Claim): Omit<GapFacts, "s
  * a GPU that is only missing from one.
  */
 export function checkOneMachine(inputs: readonly Input[]): GapFacts[] {
+  if (inputs.length < 2) return [];
   const listings = inputs.map((input) => {
     const functions = input.facts.flatMap(({ functions }) => functions);
     // The display engine of an Intel CPU is a GPU only to a source that gives its class.

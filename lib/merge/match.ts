@@ -4,7 +4,7 @@
  */
 import type { BusId } from "../base/bus_id.ts";
 import { enforce } from "../base/limits.ts";
-import { present, sortBy, unique } from "../base/lists.ts";
+import { memoizeLast, present, sortBy, unique } from "../base/lists.ts";
 import { VENDOR } from "../base/pci_ids.ts";
 import { compareNames, counted, foldNames } from "../base/words.ts";
 import { canDoRdma } from "../catalog/nics.ts";
@@ -26,7 +26,7 @@ export interface Matching {
   readonly gaps: readonly GapFacts[];
 }
 
-const functionsOf = ({ facts }: Input) => facts.flatMap(({ functions }) => functions);
+const functionsOf = memoizeLast(({ facts }: Input) => facts.flatMap(({ functions }) => functions));
 const hasBusId = (facts: FunctionFacts): facts is FunctionFacts & { busId: BusId } =>
   typeof facts.busId === "number";
 const isGpu = (facts: FunctionFacts) => kindFrom(facts) === "gpu";
@@ -178,7 +178,11 @@ class Matcher implements Matching {
 
   #join(match: Match, input: Input, facts: FunctionFacts): void {
     match.claims.push({ input, value: facts });
-    this.#registry.add(match, facts.busId ?? null, [...identitiesOf(facts), ...localNames(facts)]);
+    this.#registry.add(
+      match,
+      facts.busId ?? null,
+      () => [...identitiesOf(facts), ...localNames(facts)],
+    );
   }
 }
 

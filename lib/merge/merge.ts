@@ -28,16 +28,13 @@ export function merge(given: readonly Input[]): Machine {
   const all = inputs.flatMap(({ facts }) => facts);
   const gaps = checkOneMachine(inputs);
   const { matches, resolve, gaps: matchGaps } = matchFunctions(inputs);
-  const functions = new Map(matches.map(({ ref, claims }) => {
-    const resolved = claims.map(({ input, value }) => (
-      { input, value: withPeers(value, (peer) => resolve(input, peer) ?? "") }
-    ));
-    return [ref, reconcileFunction(ref, resolved, gaps)];
-  }));
+  const functions = new Map<Ref, FunctionFacts>();
+  for (const { ref, claims } of matches) {
+    functions.set(ref, reconcileFunction(ref, claims.map((it) => withPeers(it, resolve)), gaps));
+  }
 
-  const listed = listDevices([...functions.values()]);
-  const refs = new Map([...functions].map(([ref, facts]) => [facts, ref]));
-  const names = new Map(listed.map(({ facts, name }) => [refs.get(facts), name]));
+  const listed = listDevices(functions);
+  const names = new Map(listed.map(({ ref, name }) => [ref, name]));
   const nameOf = (ref: Ref | null) => ref === null ? null : names.get(ref) ?? null;
   const numaNodes = mergeNumaNodes(all);
   const context = {
@@ -102,19 +99,19 @@ function claimsOn<T>(inputs: readonly Input[], read: (facts: Facts) => readonly 
 }
 
 /** `GPU1` in one paste need not be `GPU1` in another. */
-function withPeers(facts: FunctionFacts, resolve: (peer: Ref) => Ref): FunctionFacts {
-  if (!facts.gpu || typeof facts.busId === "number") return facts;
+function withPeers(claim: Claim, resolve: Matching["resolve"]): Claim {
+  const { input, value: facts } = claim;
+  if (!facts.gpu || typeof facts.busId === "number") return claim;
   const { nvlink, xgmi, peerAccess } = facts.gpu;
-  const relink = <T extends { peer: Ref }>(link: T) => ({ ...link, peer: resolve(link.peer) });
-  return {
-    ...facts,
-    gpu: {
-      ...facts.gpu,
-      nvlink: nvlink && { ...nvlink, direct: nvlink.direct.map(relink) },
-      xgmi: xgmi?.map(relink),
-      peerAccess: peerAccess?.map(resolve),
-    },
+  const merged = (peer: Ref) => resolve(input, peer) ?? "";
+  const relink = <T extends { peer: Ref }>(link: T) => ({ ...link, peer: merged(link.peer) });
+  const gpu = {
+    ...facts.gpu,
+    nvlink: nvlink && { ...nvlink, direct: nvlink.direct.map(relink) },
+    xgmi: xgmi?.map(relink),
+    peerAccess: peerAccess?.map(merged),
   };
+  return { input, value: { ...facts, gpu } };
 }
 
 function mergeNumaNodes(all: readonly Facts[]): NumaNode[] {
@@ -148,7 +145,7 @@ function mergeClasses(
 /** A device's own name comes before another's alias. */
 function register(devices: readonly Device[]): BusRegistry<Device> {
   const registry = new BusRegistry<Device>();
-  for (const device of devices) registry.add(device, device.busId, [device.name]);
-  for (const device of devices) registry.add(device, null, aliasesOf(device));
+  for (const device of devices) registry.add(device, device.busId, () => [device.name]);
+  for (const device of devices) registry.add(device, null, () => aliasesOf(device));
   return registry;
 }

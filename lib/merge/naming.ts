@@ -8,6 +8,7 @@ import { isIntegratedDisplay } from "../model/devices.ts";
 import { type FunctionFacts, kindFrom, type Ref, refOf } from "../model/facts.ts";
 
 export interface Listed {
+  readonly ref: Ref;
   readonly name: string;
   readonly kind: DeviceKind;
   readonly facts: FunctionFacts;
@@ -16,11 +17,13 @@ export interface Listed {
 
 const KIND_ORDER: readonly DeviceKind[] = ["gpu", "accelerator", "nic", "nvme", "nvswitch"];
 
-export function listDevices(functions: readonly FunctionFacts[]): Listed[] {
-  const candidates = sortBy(functions, (facts) => [facts.busId ?? Infinity]).flatMap((facts) => {
+export function listDevices(functions: ReadonlyMap<Ref, FunctionFacts>): Listed[] {
+  const ofListedKinds: Pick<Listed, "ref" | "kind" | "facts">[] = [];
+  functions.forEach((facts, ref) => {
     const kind = kindFrom(facts);
-    return kind ? [{ facts, kind }] : [];
+    if (kind) ofListedKinds.push({ ref, kind, facts });
   });
+  const candidates = sortBy(ofListedKinds, ({ facts }) => [facts.busId ?? Infinity]);
   const ownerOf = physicalFunctions(candidates.map(({ facts }) => facts));
   const folded = Map.groupBy(candidates, ({ facts }) => ownerOf(facts));
   const listed = folded.get(null) ?? [];
@@ -38,7 +41,8 @@ export function listDevices(functions: readonly FunctionFacts[]): Listed[] {
     return typeof busId === "number" ? formatBusId(busId) : `${name}#${position}`;
   };
   return sortBy(listed, ({ facts, kind }) => [KIND_ORDER.indexOf(kind), numbers.get(facts) ?? 0])
-    .map(({ facts, kind }, position) => ({
+    .map(({ ref, facts, kind }, position) => ({
+      ref,
       name: nameOf(facts, position),
       kind,
       facts,
@@ -58,6 +62,7 @@ function physicalFunctions(all: readonly FunctionFacts[]): (facts: FunctionFacts
       ? `${domainOf(busId)}:${busOf(busId)}:${vendorId}`
       : null;
   const physical = all.filter((facts) => !isVirtual(facts));
+  if (physical.length === all.length) return () => null;
   const visible = new Set(physical.map(refOf));
   const onBus = Map.groupBy(physical, busKey);
   return (facts) => {

@@ -91,6 +91,7 @@ function byInput<T>(claims: readonly Claim<T>[], combine: (a: T, b: T) => T): Cl
 
 export function reconcileHost(claims: readonly Claim<Some<Host>>[], gaps: GapFacts[]): Some<Host> {
   const inputs = byInput(claims, (a, b) => fill({ ...a }, b));
+  if (inputs[0] && inputs.length === 1) return inputs[0].value;
   return new Judge("host", inputs, gaps).decideFacts(HOST_FACTS, "", (host) => host);
 }
 
@@ -99,6 +100,9 @@ export function reconcileFunction(
   claims: readonly Claim[],
   gaps: GapFacts[],
 ): FunctionFacts {
+  if (claims.every(({ input }) => input === claims[0]?.input)) {
+    return claims.map(({ value }) => value).reduce(combine);
+  }
   const inputs = byInput(claims, combine).filter((claim, at, [best]) => {
     const problem = at > 0 && best && identityConflict(best, claim);
     if (problem) gaps.push({ ...problem, subject: ref });

@@ -4,13 +4,13 @@ import type { BusId } from "../base/bus_id.ts";
 export class BusRegistry<Device> {
   readonly #byBusId = new Map<BusId, Device>();
   readonly #byName = new Map<string, Set<Device>>();
+  /** Most machines are never asked for a name, so the names are listed on demand. */
+  readonly #unlisted: { device: Device; names: () => readonly string[] }[] = [];
 
   /** May be called again for the same device, as more is learnt of it. */
-  add(device: Device, busId: BusId | null, names: readonly string[]): void {
+  add(device: Device, busId: BusId | null, names: () => readonly string[]): void {
     if (busId !== null) this.#byBusId.set(busId, device);
-    for (const name of names.map((it) => it.toLowerCase())) {
-      this.#byName.set(name, (this.#byName.get(name) ?? new Set<Device>()).add(device));
-    }
+    this.#unlisted.push({ device, names });
   }
 
   at(busId: BusId): Device | undefined {
@@ -19,6 +19,11 @@ export class BusRegistry<Device> {
 
   /** In the order in which they were given the name. Letter case does not matter. */
   named(name: string): Device[] {
+    for (const { device, names } of this.#unlisted.splice(0)) {
+      for (const key of names().map((it) => it.toLowerCase())) {
+        this.#byName.set(key, (this.#byName.get(key) ?? new Set<Device>()).add(device));
+      }
+    }
     return [...this.#byName.get(name.toLowerCase()) ?? []];
   }
 }

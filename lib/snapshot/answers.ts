@@ -1,10 +1,25 @@
-import { range } from "../base/lists.ts";
+import { memoizeWeakly, range } from "../base/lists.ts";
 import type { Call, Probe, Value } from "./snapshot.ts";
 
 /** No call has more than four inputs, and none of them is as large as this. */
 const keyOf = (args: readonly number[]) => args.reduce((key, arg) => key * 4096 + arg + 1, 0);
 
 const NONE: readonly Call[] = [];
+
+const isCount = (value: unknown): value is number =>
+  Number.isSafeInteger(value) && Number(value) >= 0;
+
+/** The values of one call for fields, by id and scope. Each comes after a status of its own. */
+const fieldsIn = memoizeWeakly(([, [, first = 0, scopes = 0, fields = 1], status, out]: Call) => {
+  const count = status === 0 && scopes >= 1
+    ? Math.min(fields, Math.floor(out.length / 2 / scopes))
+    : 0;
+  const valueAt = (at: number) => {
+    const value = out[at * 2 + 1];
+    return out[at * 2] === 0 && isCount(value) ? value : null;
+  };
+  return new Map(range(count).map((at) => [first + at, range(scopes, at * scopes).map(valueAt)]));
+});
 
 /** Looks up what a vendor library answered. Outputs count only when the call succeeded. */
 export class Answers<Name extends string = string> {
@@ -41,7 +56,7 @@ export class Answers<Name extends string = string> {
   /** Every number that is asked for is a count. An answer with any other is not believed. */
   numbers(name: Name, ...args: number[]): number[] {
     const numbers = this.values(name, ...args).filter((value) => typeof value === "number");
-    return numbers.every((number) => Number.isSafeInteger(number) && number >= 0) ? numbers : [];
+    return numbers.every(isCount) ? numbers : [];
   }
 
   number(name: Name, ...args: number[]): number | null {
@@ -49,15 +64,10 @@ export class Answers<Name extends string = string> {
   }
 
   /** One of NVML's fields for each of its scopes, from whichever call asked for it. */
-  field(gpu: number, id: number): (number | null)[] {
-    for (
-      const [, [, first = 0, scopes = 0, fields = 1], status, out] of this.#fields.get(gpu) ?? []
-    ) {
-      if (status !== 0 || id < first || id >= first + fields || scopes > out.length) continue;
-      return range(scopes, (id - first) * scopes).map((at) => {
-        const value = out[at * 2] === 0 ? out[at * 2 + 1] : null;
-        return Number.isSafeInteger(value) && Number(value) >= 0 ? Number(value) : null;
-      });
+  field(gpu: number, id: number): readonly (number | null)[] {
+    for (const call of this.#fields.get(gpu) ?? NONE) {
+      const values = fieldsIn(call).get(id);
+      if (values) return values;
     }
     return [];
   }

@@ -1,18 +1,29 @@
+import { memoizeWeakly } from "../base/lists.ts";
 import type { Entries, Snapshot } from "./snapshot.ts";
 
 /** Reads `length` bytes at `offset` as hexadecimal, or gives `null` when they are not all there. */
 export type ReadBytes = (offset: number, length: number) => string | null;
 
+const NO_ENTRIES: Entries = {};
+
+/** The same object for all the snapshots that share the folder, so it can be a cache's key. */
+export function folderIn({ files }: Pick<Snapshot, "files">, path: string): Folder {
+  return folderOf(Object.hasOwn(files, path) && files[path] || NO_ENTRIES);
+}
+
+const folderOf = memoizeWeakly((entries: Entries) => new Folder(entries));
+
 /** One folder of a snapshot. A name is a path below it; the folder itself is `.`. */
 export class Folder {
   readonly #entries: Entries;
+  #names: readonly string[] | undefined;
 
-  constructor({ files }: Pick<Snapshot, "files">, path: string) {
-    this.#entries = Object.hasOwn(files, path) ? files[path] ?? {} : {};
+  constructor(entries: Entries) {
+    this.#entries = entries;
   }
 
-  get names(): string[] {
-    return Object.keys(this.#entries);
+  get names(): readonly string[] {
+    return this.#names ??= Object.keys(this.#entries);
   }
 
   has(name: string): boolean {

@@ -7,7 +7,7 @@ import { type FactTable, rowsOf } from "../facts/fact.ts";
 import { GPU_FACTS } from "../facts/gpu.ts";
 import { HOST_FACTS, REDACTED_HOST } from "../facts/host.ts";
 import { NIC_FACTS } from "../facts/nic.ts";
-import { Folder } from "./folder.ts";
+import { folderIn } from "./folder.ts";
 import {
   CONTAINER_CGROUP,
   type Entry,
@@ -55,7 +55,7 @@ export function redact(snapshot: Snapshot): Snapshot {
     scrub(text) !== text
       ? scrub(text)
       : text.replace(/\S+/, (id) => standIn(id.replace(/[^\da-f]/g, "0")));
-  const unname = hostScrubber(new Folder(snapshot, TOP).text("proc/sys/kernel/hostname"));
+  const unname = hostScrubber(folderIn(snapshot, TOP).text("proc/sys/kernel/hostname"));
   const prose = (text: string) =>
     unname(scrub(text)).replace(USER_AT_HOST, `${REDACTED_HOST}@${REDACTED_HOST}`)
       .replace(PRIVATE_FOLDERS, `/${REDACTED_HOST}/`);

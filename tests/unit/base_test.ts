@@ -58,7 +58,7 @@ Deno.test("what is not a bus id is refused", () => {
 Deno.test("the registry keeps domains apart, has no limit of 256, and ignores letter case", () => {
   const ids = range(1000).map((domain) => packBusId(domain * 0x10001, 5, 0, 0));
   const registry = new BusRegistry();
-  ids.forEach((id, number) => registry.add(number, id, [`GPU${number}`, "shared"]));
+  ids.forEach((id, number) => registry.add(number, id, () => [`GPU${number}`, "shared"]));
   deepEqual(ids.map((id) => registry.at(id)), range(1000));
   deepEqual([registry.named("gpu999"), registry.named("SHARED").length], [[999], 1000]);
 });

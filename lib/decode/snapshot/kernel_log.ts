@@ -1,13 +1,13 @@
 /** The records of /dev/kmsg that a snapshot has kept. */
 import { parseCount } from "../../base/units.ts";
 import type { Facts } from "../../model/facts.ts";
-import { Folder } from "../../snapshot/folder.ts";
+import { folderIn } from "../../snapshot/folder.ts";
 import { KMSG_RECORD, parseKernelLine, REPEATS } from "../../snapshot/kernel_lines.ts";
 import { KERNEL_LOG, type Snapshot, TOP } from "../../snapshot/snapshot.ts";
 import { afterBoot, EventFolder } from "../kernel_events.ts";
 
 export function decodeKernelLog(snapshot: Snapshot, uptimeSeconds: number | null): Facts {
-  const top = new Folder(snapshot, TOP);
+  const top = folderIn(snapshot, TOP);
   const lines = top.text(KERNEL_LOG)?.split("\n");
   if (!lines) {
     const error = top.error(KERNEL_LOG);

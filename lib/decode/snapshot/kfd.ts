@@ -4,7 +4,7 @@ import { enforce } from "../../base/limits.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
 import { parseCount } from "../../base/units.ts";
 import type { Facts, FunctionFacts } from "../../model/facts.ts";
-import { Folder } from "../../snapshot/folder.ts";
+import { folderIn } from "../../snapshot/folder.ts";
 import { KFD_NODES, type Snapshot } from "../../snapshot/snapshot.ts";
 
 const XGMI = 11;
@@ -12,7 +12,7 @@ const XGMI = 11;
 type Properties = (key: string) => number | null;
 
 export function decodeKfd(snapshot: Snapshot): Facts {
-  const folder = new Folder(snapshot, KFD_NODES);
+  const folder = folderIn(snapshot, KFD_NODES);
   enforce("listed devices", folder.list().length);
   const read = (path: string): Properties => {
     const text = folder.text(`${path}/properties`) ?? "";

@@ -44,25 +44,25 @@ function decodePorts(folder: Folder, device: string): RdmaPort[] {
     const port = parseCount(name);
     if (port === null) return [];
     const text = (file: string) => folder.text(`infiniband/${device}/ports/${name}/${file}`) ?? "";
+    const gidFolder = `infiniband/${device}/ports/${name}/gids/`;
     const state = PORT_STATES[parseInt(text("state"))] ?? null;
     const rate = Number(/^(\d{1,6}(?:\.\d+)?) Gb/.exec(text("rate"))?.[1]) || null;
-    const gids = folder.names.filter((it) =>
-      it.startsWith(`infiniband/${device}/ports/${name}/gids/`)
-    );
+    const gids = folder.names.filter((it) => it.startsWith(gidFolder));
     const isRoutable = (path: string) =>
       isRoutableGid(
         folder.text(path),
         () => folder.text(path.replace("/gids/", "/gid_attrs/types/")),
       );
-    const counts = Object.entries({
-      ...Object.fromEntries(PORT_COUNTERS.map((it) => [it, parseCount(text(`counters/${it}`))])),
-      carrier_changes: parseCount(
-        folder.text(`net/${folder.list("net")[port - 1]}/carrier_changes`),
-      ),
-    }).filter((entry): entry is [string, number] => entry[1] !== null);
+    let errors: Record<string, number> | null = null;
+    const note = (counter: string, file: string | null) => {
+      const count = parseCount(file);
+      if (count !== null) (errors ??= {})[counter] = count;
+    };
+    for (const counter of PORT_COUNTERS) note(counter, text(`counters/${counter}`));
+    note("carrier_changes", folder.text(`net/${folder.list("net")[port - 1]}/carrier_changes`));
     return [{
       physicalState: /^\d+: (\w+)/.exec(text("phys_state"))?.[1],
-      errors: counts.length > 0 ? Object.fromEntries(counts) : null,
+      errors,
       hasRoutableGid: gids.length > 0 ? gids.some(isRoutable) : null,
       device,
       port,
@@ -90,6 +90,6 @@ export function markSwitchManagement(functions: readonly FunctionFacts[]): void 
   const card = ({ busId }: FunctionFacts) => typeof busId === "number" ? cardOf(busId) : null;
   const cards = new Set(functions.filter((facts) => facts.nic?.managesSwitch).map(card));
   for (const facts of functions) {
-    if (facts.nic && cards.has(card(facts))) facts.nic.managesSwitch = true;
+    if (facts.nic && cards.has(card(facts))) facts.nic = { ...facts.nic, managesSwitch: true };
   }
 }

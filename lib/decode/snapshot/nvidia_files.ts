@@ -3,12 +3,12 @@ import { type BusId, parseBusId } from "../../base/bus_id.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
 import { parseCount } from "../../base/units.ts";
 import type { Facts, FunctionFacts } from "../../model/facts.ts";
-import { Folder } from "../../snapshot/folder.ts";
+import { folderIn } from "../../snapshot/folder.ts";
 import { NVIDIA_GPUS, type Snapshot, TOP } from "../../snapshot/snapshot.ts";
 import { fieldsOf } from "./system.ts";
 
 export function decodeNvidiaFiles(snapshot: Snapshot): Facts {
-  const gpus = new Folder(snapshot, NVIDIA_GPUS);
+  const gpus = folderIn(snapshot, NVIDIA_GPUS);
   const functions = gpus.list().flatMap((name): FunctionFacts[] => {
     const busId = parseBusId(name);
     if (busId === null) return [];
@@ -16,7 +16,7 @@ export function decodeNvidiaFiles(snapshot: Snapshot): Facts {
     const memoryNode = parseCount(fieldsOf(gpus.text(`${name}/numa_status`))("Node"));
     return [{ ...facts, gpu: { ...facts.gpu, memoryNode } }];
   });
-  const banner = new Folder(snapshot, TOP).text("proc/driver/nvidia/version") ?? "";
+  const banner = folderIn(snapshot, TOP).text("proc/driver/nvidia/version") ?? "";
   return { sources: [], host: decodeBanner(banner), functions };
 }
 

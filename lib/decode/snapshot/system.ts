@@ -1,13 +1,13 @@
 import { type CpuSet, parseCpuList, parseCpuMask } from "../../base/cpu_set.ts";
 import { enforce } from "../../base/limits.ts";
-import { present, sortBy, sum } from "../../base/lists.ts";
+import { memoizeLast, present, sortBy, sum } from "../../base/lists.ts";
 import { parseCount } from "../../base/units.ts";
 import { isHypervisorFirmware } from "../../catalog/vendors.ts";
 import { valuesOf } from "../../facts/fact.ts";
 import { HOST_FACTS } from "../../facts/host.ts";
 import type { Some } from "../../model/facts.ts";
 import type { Clock, Host, NumaNode, Socket } from "../../model/machine.ts";
-import { Folder } from "../../snapshot/folder.ts";
+import { type Folder, folderIn } from "../../snapshot/folder.ts";
 import {
   CONTAINER_CGROUP,
   CPUS,
@@ -57,13 +57,13 @@ export function cpuModelIn(cpuinfo: (key: string) => string | null): string | nu
 }
 
 export function decodeHost(snapshot: Snapshot): Some<Host> {
-  const top = new Folder(snapshot, TOP);
+  const top = folderIn(snapshot, TOP);
   const cpu = fieldsOf(top.text("proc/cpuinfo"));
   const vendor = top.text("sys/class/dmi/id/sys_vendor");
   const product = top.text("sys/class/dmi/id/product_name");
   const { uptimeSeconds } = decodeClock(snapshot);
   const hasLookedForModules = top.has(MODULES) || snapshot.taken_at !== undefined;
-  const processes = new Folder(snapshot, "proc");
+  const processes = folderIn(snapshot, "proc");
 
   const flags = cpu("flags")?.split(" ");
   const isGuest = flags?.includes("hypervisor") || Boolean(top.text("sys/hypervisor/type")) ||
@@ -85,7 +85,7 @@ export function decodeHost(snapshot: Snapshot): Some<Host> {
 
 export function decodeClock(snapshot: Snapshot): Clock {
   const takenAt = Date.parse(snapshot.taken_at ?? "");
-  const uptime = parseFloat(new Folder(snapshot, TOP).text("proc/uptime") ?? "");
+  const uptime = parseFloat(folderIn(snapshot, TOP).text("proc/uptime") ?? "");
   return { takenAt: takenAt || null, uptimeSeconds: uptime >= 0 && uptime < 1e10 ? uptime : null };
 }
 
@@ -99,11 +99,11 @@ function isInContainer(top: Folder): boolean | null {
 }
 
 export function isInJob(snapshot: Snapshot): boolean {
-  return JOB_CGROUP.test(new Folder(snapshot, TOP).text("proc/self/cgroup") ?? "");
+  return JOB_CGROUP.test(folderIn(snapshot, TOP).text("proc/self/cgroup") ?? "");
 }
 
 export function decodeNumaNodes(snapshot: Snapshot): NumaNode[] {
-  const folder = new Folder(snapshot, NUMA_NODES);
+  const folder = folderIn(snapshot, NUMA_NODES);
   enforce("NUMA nodes", folder.list().length);
   const nodes = folder.list().flatMap((name) => {
     const id = parseCount(name.slice("node".length));
@@ -121,8 +121,9 @@ export function decodeNumaNodes(snapshot: Snapshot): NumaNode[] {
   return sortBy(nodes, (node) => [node.id]);
 }
 
-export function decodeSockets(snapshot: Snapshot): Socket[] {
-  const folder = new Folder(snapshot, CPUS);
+export const decodeSockets = (snapshot: Snapshot) => socketsIn(folderIn(snapshot, CPUS));
+
+const socketsIn = memoizeLast((folder: Folder): readonly Socket[] => {
   const threads = new Map(
     folder.names.filter((name) => name.endsWith("/thread_siblings_list"))
       .map((name) => [parseInt(name.slice("cpu".length)), parseCpuList(folder.text(name) ?? "")]),
@@ -142,7 +143,7 @@ export function decodeSockets(snapshot: Snapshot): Socket[] {
     return [{ id, cpus, cores: countCores(cpus, threadsOf) }];
   });
   return sortBy(sockets, (socket) => [socket.cpus[0] ?? 0]);
-}
+});
 
 /** The capture reads every core of a socket only when they are not all alike. */
 function countCores(cpus: CpuSet, threadsOf: (cpu: number) => CpuSet): number | null {

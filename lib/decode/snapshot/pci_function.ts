@@ -1,0 +1,160 @@
+/**
+ * What one PCI function's own folder says. Formats: the kernel's pci-sysfs.c. The nodes of a fleet
+ * share most of these folders, so each is decoded once, and its facts are never changed.
+ */
+import { parseBusId } from "../../base/bus_id.ts";
+import { parseCpuList, parseCpuMask } from "../../base/cpu_set.ts";
+import { memoizeWeakly } from "../../base/lists.ts";
+import { kindOf } from "../../base/pci_ids.ts";
+import { parseCount, parseHex } from "../../base/units.ts";
+import type { FunctionFacts } from "../../model/facts.ts";
+import type { AerCounts, IommuMode } from "../../model/machine.ts";
+import {
+  acsControl,
+  type Express,
+  expressCapability,
+  readsAllOnes,
+} from "../../snapshot/config_space.ts";
+import type { Folder } from "../../snapshot/folder.ts";
+import { type Place, placeOf } from "../../snapshot/sysfs_path.ts";
+import { linkGeneration, linkWidth, parseLinkSpeed, parseLinkWidth } from "../link_speed.ts";
+import { decodeNic } from "./nic.ts";
+
+/** Request redirect and completion redirect. */
+const ACS_REDIRECTS = 0x04 | 0x08;
+
+const IOMMU_MODES = new Map<string, IommuMode>([
+  ["identity", "passthrough"],
+  ["DMA", "translated"],
+  ["DMA-FQ", "translated"],
+]);
+
+interface Decoded {
+  readonly isClassKnown: boolean;
+  readonly place: Place | null;
+  /** `null` unless it is of a kind that is listed. */
+  readonly facts: Readonly<FunctionFacts> | null;
+}
+
+export const decodeFunction = memoizeWeakly((folder: Folder): Decoded => {
+  const fullClass = parseHex(folder.text("class"));
+  const kind = kindOf(fullClass && fullClass >>> 8, (which) => parseHex(folder.text(which)));
+  if (kind === null || fullClass === null) {
+    return { isClassKnown: fullClass !== null, place: null, facts: null };
+  }
+  const place = placeOf(folder.link("."));
+  const numaNode = parseCount(folder.text("numa_node"));
+  const cpuList = folder.text("local_cpulist");
+  const express = folder.has("max_link_speed") ? null : expressCapability(folder.bytes("config"));
+  const facts: FunctionFacts = {
+    classCode: (fullClass >>> 8) & 0xffff,
+    root: place?.root,
+    parent: place?.bridges.at(-1),
+    sysfsPath: place?.path,
+    driver: folder.linkName("driver"),
+    physicalFunction: parseBusId(folder.linkName("physfn") ?? ""),
+    numaNode,
+    numaSource: numaNode === null ? null : "sysfs",
+    cpus: cpuList === null ? parseCpuMask(folder.text("local_cpus") ?? "") : parseCpuList(cpuList),
+    ...decodeIds(folder),
+    ...decodeLink(folder, express),
+  };
+  if (kind === "nic") Object.assign(facts, decodeNic(folder, facts));
+  if (kind === "gpu" || kind === "accelerator") Object.assign(facts, decodeGpu(folder));
+  if (kind === "nvme") {
+    [facts.name] = folder.list("nvme");
+    facts.model = folder.text(`nvme/${facts.name}/model`) || null;
+  }
+  return { isClassKnown: true, place, facts };
+});
+
+export const decodeBridge = memoizeWeakly((folder: Folder): Readonly<FunctionFacts> => {
+  const read = folder.bytes("config");
+  const express = expressCapability(read);
+  const acs = express && acsControl(read);
+  return {
+    port: express?.port,
+    fatalErrorsBelow: parseCount(folder.text("aer_rootport_total_err_fatal")),
+    acsRedirects: acs === null ? null : (acs & ACS_REDIRECTS) !== 0,
+    ...decodeIds(folder, express),
+    ...decodeLink(folder, express),
+  };
+});
+
+function decodeIds(folder: Folder, express?: Express | null): FunctionFacts {
+  const id = (name: string) => {
+    const value = parseHex(folder.text(name));
+    return value !== null && value <= 0xffff ? value : null;
+  };
+  return {
+    vendorId: id("vendor") ?? express?.vendorId,
+    deviceId: id("device") ?? express?.deviceId,
+    subVendorId: id("subsystem_vendor"),
+    subDeviceId: id("subsystem_device"),
+  };
+}
+
+/** The link files count first, and the registers where the files are missing or were not read. */
+function decodeLink(folder: Folder, express: Express | null): FunctionFacts {
+  const capable = express?.linkCapabilities ?? 0;
+  const status = express?.linkStatus ?? 0;
+  const lanes = (register: number) => linkWidth((register >> 4) & 0x3f);
+  const width = parseLinkWidth(folder.text("current_link_width")) ?? lanes(status);
+  // The speed field of a link that is down, or of a function that has none, is left-over bits.
+  const isDown = width === null && (express !== null || folder.text("current_link_width") === "0");
+  return {
+    link: {
+      generation: isDown
+        ? null
+        : parseLinkSpeed(folder.text("current_link_speed")) ?? linkGeneration(status & 0xf),
+      width,
+      maxGeneration: parseLinkSpeed(folder.text("max_link_speed")) ?? linkGeneration(capable & 0xf),
+      maxWidth: parseLinkWidth(folder.text("max_link_width")) ?? lanes(capable),
+    },
+    suspended: folder.text("power/runtime_status")?.startsWith("suspend"),
+    aer: decodeAer(folder),
+  };
+}
+
+function decodeAer(folder: Folder): AerCounts | null {
+  const total = (name: string) =>
+    parseCount(/^TOTAL_ERR_\w+ (\d+)/m.exec(folder.text(`aer_dev_${name}`) ?? "")?.[1]);
+  const [correctable, nonfatal, fatal] = [total("correctable"), total("nonfatal"), total("fatal")];
+  if (correctable === null || nonfatal === null || fatal === null) return null;
+  return { correctable, nonfatal, fatal };
+}
+
+function decodeGpu(folder: Folder): FunctionFacts {
+  const isLost = readsAllOnes(folder.bytes("config")) || folder.text("current_link_width") === "63";
+  const type = folder.text("iommu_group/type");
+  return {
+    name: folder.list("accel")[0],
+    iommu: type === null ? null : IOMMU_MODES.get(type) ?? "other",
+    gpu: {
+      state: isLost ? "lost" : null,
+      bar1Bytes: memoryRegions(folder.text("resource"))[1],
+      ...decodeAmdMemoryErrors(folder),
+    },
+  };
+}
+
+/** A bad page is retired (R), pending (P) or has failed to retire (F). Source: amdgpu_ras.c. */
+function decodeAmdMemoryErrors(folder: Folder): FunctionFacts["gpu"] {
+  const [counts, pages] = [folder.text("ras/umc_err_count"), folder.text("ras/gpu_vram_bad_pages")];
+  if (counts === null) return {};
+  return {
+    eccUncorrected: parseCount(/^ue: (\d+)/m.exec(counts)?.[1]),
+    eccCorrected: parseCount(/^ce: (\d+)/m.exec(counts)?.[1]),
+    remapFailed: pages === null ? null : /: F$/m.test(pages),
+  };
+}
+
+/** The sizes of the memory BARs in use. NVIDIA's BAR1 is the second, whichever line it is on. */
+function memoryRegions(resource: string | null): number[] {
+  const IO_PORTS = 0x100n;
+  return (resource ?? "").split("\n", 6).flatMap((line) => {
+    const fields = /^(0x[\da-f]{1,16}) (0x[\da-f]{1,16}) (0x[\da-f]{1,16})/.exec(line);
+    const [start = 0n, end = 0n, flags = 0n] = fields?.slice(1).map(BigInt) ?? [];
+    return end > start && !(flags & IO_PORTS) ? [Number(end - start + 1n)] : [];
+  });
+}
