@@ -1,10 +1,11 @@
-import { leastKnown, present, sum } from "../base/lists.ts";
+import { leastKnown, sum } from "../base/lists.ts";
 import type { NicDevice, RdmaPort } from "../model/machine.ts";
 
 /** By the RDMA port, since an InfiniBand interface is down wherever IPoIB is unused. */
 export function isUp({ nic }: NicDevice): boolean | null {
-  const states = present(nic.ports.map(({ state }) => state));
-  if (states.length > 0) return states.includes("active");
+  if (nic.ports.some(({ state }) => state)) {
+    return nic.ports.some(({ state }) => state === "active");
+  }
   return nic.interfaces.some(({ mbitsPerSec }) => mbitsPerSec) || null;
 }
 

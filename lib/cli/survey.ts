@@ -15,7 +15,7 @@ export interface Survey {
 }
 
 /** A process takes as long to start and warm up as this many files take to read. */
-const FILES_PER_PROCESS = 100;
+const FILES_PER_PROCESS = 1500;
 
 /** Each costs about 100 MB. Threads would cost less, but slow each other down in Deno 1. */
 const MAX_PROCESSES = 3;

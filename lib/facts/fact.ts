@@ -83,7 +83,7 @@ export function rowsOf<Table extends FactTable>(table: Table): readonly Row<Tabl
 }
 
 /** An object that gets its many keys one by one is slow to make and to read. A copy is not. */
-const blankOf = memoize((table: FactTable) =>
+export const blankOf = memoize((table: FactTable) =>
   Object.fromEntries(Object.keys(table).map((key) => [key, null]))
 );
 

@@ -6,7 +6,7 @@
 import { hex } from "../base/bus_id.ts";
 import { minBy, sum } from "../base/lists.ts";
 import { findGpuProduct } from "../catalog/gpus.ts";
-import { type FactTable, rowsOf, type Values } from "../facts/fact.ts";
+import { blankOf, type FactTable, rowsOf, type Values } from "../facts/fact.ts";
 import { GPU_FACTS } from "../facts/gpu.ts";
 import { HOST_FACTS } from "../facts/host.ts";
 import { NIC_FACTS } from "../facts/nic.ts";
@@ -127,7 +127,7 @@ function combine(first: FunctionFacts, second: FunctionFacts): FunctionFacts {
     both.nic.ports = combinePorts(first.nic.ports ?? [], second.nic.ports ?? []);
   }
   if (first.gpu && second.gpu) {
-    both.gpu = fill({ ...first.gpu }, second.gpu);
+    both.gpu = fill(fill({ ...blankOf(GPU_FACTS) }, first.gpu), second.gpu);
     const [a, b] = [first.gpu.nvlink, second.gpu.nvlink];
     if (a && b) both.gpu.nvlink = combineNvlink(a, b, typeof both.busId === "number");
     both.gpu.c2c ||= second.gpu.c2c;

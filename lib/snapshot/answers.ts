@@ -9,6 +9,13 @@ const NONE: readonly Call[] = [];
 const isCount = (value: unknown): value is number =>
   Number.isSafeInteger(value) && Number(value) >= 0;
 
+/** Every number that is asked for is a count. An answer with any other is not believed. */
+export function countsIn(values: readonly Value[]): readonly number[] {
+  if (values.every(isCount)) return values;
+  const numbers = values.filter((value) => typeof value === "number");
+  return numbers.every(isCount) ? numbers : [];
+}
+
 /** The values of one call for fields, by id and scope. Each comes after a status of its own. */
 const fieldsIn = memoizeWeakly(([, [, first = 0, scopes = 0, fields = 1], status, out]: Call) => {
   const count = status === 0 && scopes >= 1
@@ -23,15 +30,13 @@ const fieldsIn = memoizeWeakly(([, [, first = 0, scopes = 0, fields = 1], status
 
 /** Looks up what a vendor library answered. Outputs count only when the call succeeded. */
 export class Answers<Name extends string = string> {
-  readonly #calls: Map<string, Map<number, Call[]>>;
+  readonly #calls = new Map<string, Map<number, Call[]>>();
   readonly #fields: Map<number | undefined, Call[]>;
 
   constructor({ calls }: Probe) {
     const byName = Map.groupBy(calls, ([name]) => name);
     this.#fields = Map.groupBy(byName.get("nvmlDeviceGetFieldValues") ?? [], ([, [gpu]]) => gpu);
-    this.#calls = new Map(
-      [...byName].map(([name, own]) => [name, Map.groupBy(own, ([, args]) => keyOf(args))]),
-    );
+    byName.forEach((own, name) => this.#calls.set(name, Map.groupBy(own, ([, it]) => keyOf(it))));
   }
 
   wasAsked(name: Name): boolean {
@@ -53,10 +58,8 @@ export class Answers<Name extends string = string> {
     return call?.[2] === 0 ? call[3] : [];
   }
 
-  /** Every number that is asked for is a count. An answer with any other is not believed. */
-  numbers(name: Name, ...args: number[]): number[] {
-    const numbers = this.values(name, ...args).filter((value) => typeof value === "number");
-    return numbers.every(isCount) ? numbers : [];
+  numbers(name: Name, ...args: number[]): readonly number[] {
+    return countsIn(this.values(name, ...args));
   }
 
   number(name: Name, ...args: number[]): number | null {

@@ -3,6 +3,7 @@
  * Nodes of one kind agree on most lines, so those are read once, and the snapshots share the result.
  */
 import * as v from "valibot";
+import { flatten } from "../base/lists.ts";
 import { callSchema, filesSchema, snapshotSchema } from "./read.ts";
 import type { Entries, Snapshot } from "./snapshot.ts";
 
@@ -17,7 +18,7 @@ export function readByLine(text: string): Snapshot | null {
     const emptied = `${head},"files":{},"nvml":${nvml},"calls":[]},"cudart":${rest}`;
     const frame = v.parse(snapshotSchema, JSON.parse(emptied));
     const files: Record<string, Entries> = {};
-    for (const [path, entries] of readFolders(folders).flat()) files[path] = entries;
+    for (const [path, entries] of flatten(readFolders(folders))) files[path] = entries;
     return { ...frame, files, nvml: { ...frame.nvml, calls: readCalls(calls) } };
   } catch (error) {
     if (error instanceof SyntaxError || v.isValiError(error)) return null;

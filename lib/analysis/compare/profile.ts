@@ -56,12 +56,14 @@ const trait = (
 );
 
 function factTraits<Table extends FactTable>(table: Table, values: Values<Table>): Trait[] {
-  return rowsOf(table).flatMap(({ key, json, title = json, role, type }) => {
-    if (role !== "shape" && role !== "link" && role !== "version") return [];
-    const value = values[key];
-    const text = value === null ? null : type.format?.(value) ?? String(value);
-    return [{ ...trait(role, title, text), tolerance: type.tolerance }];
-  });
+  return present(
+    rowsOf(table).map(({ key, json, title = json, role, type }) => {
+      if (role !== "shape" && role !== "link" && role !== "version") return null;
+      const value = values[key];
+      const text = value === null ? null : type.format?.(value) ?? String(value);
+      return { kind: role, field: title, value: text, tolerance: type.tolerance };
+    }),
+  );
 }
 
 export function profileOf(topology: Topology): Profile {

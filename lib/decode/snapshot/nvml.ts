@@ -42,13 +42,13 @@ export function decodeNvml(probe: Probe, { sysfs, moduleVersion, isConfined }: N
     const wasReached = handle !== null && (handle !== NVML.success || wasLocated);
     if (!wasReached && !hung.includes(index)) return null;
     const busId = busIds[index] ?? claim(unclaimed, busIds[index - 1] ?? null);
-    const statuses = callsByGpu.get(index)?.map(([, , status]) => status) ?? [];
+    const statuses = callsByGpu.get(index)?.map((call) => call[2]) ?? [];
     const sysfsGpu = onBus.find((facts) => facts.busId === busId);
     const state = hung.includes(index) ? { state: "hung" } as const : stateOf(handle, statuses);
     return decodeNvmlGpu(nvml, {
+      ...state,
       index,
       busId,
-      ...state,
       busIds,
       sysfsGpu,
       nodes: sysfs.numaNodes,
@@ -70,7 +70,7 @@ export function decodeNvml(probe: Probe, { sysfs, moduleVersion, isConfined }: N
     sources: [
       unfinished("nvml", probe) ?? refusal(nvml, moduleVersion) ?? coverage(functions, probe),
     ],
-    host: factsFromNvml(HOST_FACTS, nvml),
+    host: factsFromNvml(HOST_FACTS, nvml).values,
     functions,
     gaps: gpus.flatMap(({ gaps }) => gaps),
   };

@@ -1,6 +1,7 @@
 /** What NVML says of one GPU. Every call may have failed by itself. */
 import { type BusId, parseBusId } from "../../base/bus_id.ts";
 import { cpusFromWords, intersect } from "../../base/cpu_set.ts";
+import { present } from "../../base/lists.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
 import { GPU_FACTS } from "../../facts/gpu.ts";
 import { cpuNodes } from "../../model/devices.ts";
@@ -11,7 +12,7 @@ import { NVML, P2P_KINDS, P2P_STATUS } from "../../snapshot/nvml_codes.ts";
 import type { Value } from "../../snapshot/snapshot.ts";
 import { isAwakeState, linkGeneration, linkWidth } from "../link_speed.ts";
 import { decodeNvlink } from "./nvml_nvlink.ts";
-import { factsFromNvml, nvmlErrors } from "./nvml_facts.ts";
+import { factsFromNvml } from "./nvml_facts.ts";
 
 export interface NvmlGpu {
   readonly index: number;
@@ -53,6 +54,7 @@ export function decodeNvmlGpu(
     .map(([, , , [state]]) => typeof state === "number" && state <= 15 ? state : null);
   const sameLink = (link.generation ?? 0) <= (sysfsGpu?.link?.generation ?? Infinity);
 
+  const { values, errors } = factsFromNvml(GPU_FACTS, nvml, index);
   const facts: FunctionFacts = {
     busId,
     name: `GPU${index}`,
@@ -61,15 +63,13 @@ export function decodeNvmlGpu(
     deviceId: (number("PciInfo_v3") ?? 0) >>> 16 || null,
     model: nvml.text("nvmlDeviceGetName", index),
     link,
-    ...typeof sysfsGpu?.numaNode === "number" ? {} : locality(nvml, index, nodes),
     gpu: {
-      ...factsFromNvml(GPU_FACTS, nvml, index),
+      ...values,
       state,
       lostCause,
       index,
       performanceState: powerStates.at(-1),
       awake: wasAwake(powerStates, sameLink),
-
       c2c: number("C2cModeInfoV") === 1,
 
       fabric: fabricState(nvml, index),
@@ -77,9 +77,13 @@ export function decodeNvmlGpu(
       peerAccess: state === "ok" ? peersOf(nvml, index, busIds) : null,
       nvlink: state === "ok" ? decodeNvlink(nvml, index, busIds) : null,
     },
+    ...typeof sysfsGpu?.numaNode === "number" ? {} : locality(nvml, index, nodes),
   };
-  const gaps = nvmlErrors(GPU_FACTS, nvml, index)
-    .map(([field, reason]) => ({ subject: refOf(facts), field: `gpu.${field}`, reason }));
+  const gaps = errors.map(({ field, reason }) => ({
+    subject: refOf(facts),
+    field: `gpu.${field}`,
+    reason,
+  }));
   return { facts, gaps };
 }
 
@@ -121,13 +125,13 @@ function domainOf(nvml: Answers, index: number): Gpu["nvlinkDomain"] {
 
 /** Unknown when a GPU that can be opened gave no clear answer. A hung one was not asked. */
 function peersOf(nvml: Answers, index: number, busIds: readonly (BusId | null)[]): BusId[] | null {
-  const answers = busIds.flatMap((busId, peer) => {
-    const pair = [Math.min(index, peer), Math.max(index, peer)];
-    const status = nvml.status("nvmlDeviceGetP2PStatus", ...pair, 0);
-    if (busId === null || status === null || status === NVML.gpuIsLost) return [];
-    const results = P2P_KINDS.map((kind) => nvml.number("nvmlDeviceGetP2PStatus", ...pair, kind));
-    return [{ busId, results }];
-  });
+  const answers = present(busIds.map((busId, peer) => {
+    const [a, b] = [Math.min(index, peer), Math.max(index, peer)];
+    const status = nvml.status("nvmlDeviceGetP2PStatus", a, b, 0);
+    if (busId === null || status === null || status === NVML.gpuIsLost) return null;
+    const results = P2P_KINDS.map((kind) => nvml.number("nvmlDeviceGetP2PStatus", a, b, kind));
+    return { busId, results };
+  }));
   const isClear = answers.every(({ results }) =>
     !results.includes(null) && !results.includes(P2P_STATUS.unknown)
   );

@@ -1,6 +1,6 @@
 /** A GPU's NVLinks, from NVML's per-link calls and from its fields. */
 import { type BusId, busOf, domainOf, parseBusId } from "../../base/bus_id.ts";
-import { commonest, present, range, sum } from "../../base/lists.ts";
+import { commonest, flatten, present, range, sum } from "../../base/lists.ts";
 import { bitErrorRate } from "../../catalog/nvlink.ts";
 import { nvlinkWith, type Ref } from "../../model/facts.ts";
 import type { Nvlink, NvlinkErrors } from "../../model/machine.ts";
@@ -91,7 +91,7 @@ function errorCounts(
   gpu: number,
   links: readonly number[],
 ): NvlinkErrors | null {
-  const field = (...ids: number[]) => ids.flatMap((id) => nvml.field(gpu, id));
+  const field = (...ids: number[]) => flatten(ids.map((id) => nvml.field(gpu, id)));
   const asked = nvml.wasAsked("nvmlDeviceGetNvLinkErrorCounter") ? links : [];
   const counter = (kind: number) =>
     asked.map((link) => nvml.number("nvmlDeviceGetNvLinkErrorCounter", gpu, link, kind));

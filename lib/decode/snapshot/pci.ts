@@ -42,9 +42,9 @@ export function decodePci(
       if (functions.has(id)) return;
       const bridge = decodeBridge(folderIn(snapshot, `${PCI_DEVICES}/${formatBusId(id)}`));
       const parent = place.bridges[depth - 1];
-      functions.set(id, Object.assign({ busId: id, root: place.root, parent }, bridge));
+      functions.set(id, { ...bridge, busId: id, root: place.root, parent });
     });
-    const device: FunctionFacts = Object.assign({ busId }, facts);
+    const device: FunctionFacts = { ...facts, busId };
     // Without a node, the kernel usually lists every CPU, which is no locality at all.
     const isAnywhere = folder.text("numa_node") === "-1" && (facts.cpus?.length ?? 0) >= cpuCount;
     if (isAnywhere) device.cpus = null;

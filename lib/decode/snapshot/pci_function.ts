@@ -4,7 +4,7 @@
  */
 import { parseBusId } from "../../base/bus_id.ts";
 import { parseCpuList, parseCpuMask } from "../../base/cpu_set.ts";
-import { memoizeWeakly } from "../../base/lists.ts";
+import { memoizeLast, memoizeWeakly } from "../../base/lists.ts";
 import { kindOf } from "../../base/pci_ids.ts";
 import { parseCount, parseHex } from "../../base/units.ts";
 import type { FunctionFacts } from "../../model/facts.ts";
@@ -46,25 +46,31 @@ export const decodeFunction = memoizeWeakly((folder: Folder): Decoded => {
   const numaNode = parseCount(folder.text("numa_node"));
   const cpuList = folder.text("local_cpulist");
   const express = folder.has("max_link_speed") ? null : expressCapability(folder.bytes("config"));
+  const [classCode, driver] = [(fullClass >>> 8) & 0xffff, folder.linkName("driver")];
+  const own = kind === "nic"
+    ? decodeNic(folder, { driver, classCode })
+    : kind === "gpu" || kind === "accelerator"
+    ? decodeGpu(folder)
+    : kind === "nvme"
+    ? decodeDisk(folder)
+    : {};
   const facts: FunctionFacts = {
-    classCode: (fullClass >>> 8) & 0xffff,
+    ...decodeCommon(folder, express),
+    classCode,
+    driver,
     root: place?.root,
     parent: place?.bridges.at(-1),
     sysfsPath: place?.path,
-    driver: folder.linkName("driver"),
     physicalFunction: parseBusId(folder.linkName("physfn") ?? ""),
     numaNode,
     numaSource: numaNode === null ? null : "sysfs",
-    cpus: cpuList === null ? parseCpuMask(folder.text("local_cpus") ?? "") : parseCpuList(cpuList),
-    ...decodeIds(folder),
-    ...decodeLink(folder, express),
+    cpus: cpuList === null ? parseCpuMask(folder.text("local_cpus") ?? "") : cpusIn(cpuList),
+    name: own.name,
+    model: own.model,
+    iommu: own.iommu,
+    gpu: own.gpu,
+    nic: own.nic,
   };
-  if (kind === "nic") Object.assign(facts, decodeNic(folder, facts));
-  if (kind === "gpu" || kind === "accelerator") Object.assign(facts, decodeGpu(folder));
-  if (kind === "nvme") {
-    [facts.name] = folder.list("nvme");
-    facts.model = folder.text(`nvme/${facts.name}/model`) || null;
-  }
   return { isClassKnown: true, place, facts };
 });
 
@@ -73,29 +79,21 @@ export const decodeBridge = memoizeWeakly((folder: Folder): Readonly<FunctionFac
   const express = expressCapability(read);
   const acs = express && acsControl(read);
   return {
+    ...decodeCommon(folder, express),
     port: express?.port,
     fatalErrorsBelow: parseCount(folder.text("aer_rootport_total_err_fatal")),
     acsRedirects: acs === null ? null : (acs & ACS_REDIRECTS) !== 0,
-    ...decodeIds(folder, express),
-    ...decodeLink(folder, express),
   };
 });
 
-function decodeIds(folder: Folder, express?: Express | null): FunctionFacts {
+const cpusIn = memoizeLast(parseCpuList);
+
+/** The files count first, and the registers where the files are missing or were not read. */
+function decodeCommon(folder: Folder, express: Express | null): FunctionFacts {
   const id = (name: string) => {
     const value = parseHex(folder.text(name));
     return value !== null && value <= 0xffff ? value : null;
   };
-  return {
-    vendorId: id("vendor") ?? express?.vendorId,
-    deviceId: id("device") ?? express?.deviceId,
-    subVendorId: id("subsystem_vendor"),
-    subDeviceId: id("subsystem_device"),
-  };
-}
-
-/** The link files count first, and the registers where the files are missing or were not read. */
-function decodeLink(folder: Folder, express: Express | null): FunctionFacts {
   const capable = express?.linkCapabilities ?? 0;
   const status = express?.linkStatus ?? 0;
   const lanes = (register: number) => linkWidth((register >> 4) & 0x3f);
@@ -103,6 +101,10 @@ function decodeLink(folder: Folder, express: Express | null): FunctionFacts {
   // The speed field of a link that is down, or of a function that has none, is left-over bits.
   const isDown = width === null && (express !== null || folder.text("current_link_width") === "0");
   return {
+    vendorId: id("vendor") ?? express?.vendorId,
+    deviceId: id("device") ?? express?.deviceId,
+    subVendorId: id("subsystem_vendor"),
+    subDeviceId: id("subsystem_device"),
     link: {
       generation: isDown
         ? null
@@ -122,6 +124,11 @@ function decodeAer(folder: Folder): AerCounts | null {
   const [correctable, nonfatal, fatal] = [total("correctable"), total("nonfatal"), total("fatal")];
   if (correctable === null || nonfatal === null || fatal === null) return null;
   return { correctable, nonfatal, fatal };
+}
+
+function decodeDisk(folder: Folder): FunctionFacts {
+  const [name] = folder.list("nvme");
+  return { name, model: folder.text(`nvme/${name}/model`) || null };
 }
 
 function decodeGpu(folder: Folder): FunctionFacts {
