@@ -1,5 +1,5 @@
 /** Tells a link that trained low from one that is low by design. */
-import { gpusOf, productKey } from "../model/devices.ts";
+import { gpusOf, isOneProduct } from "../model/devices.ts";
 import { isDegraded, type Link } from "./links.ts";
 import { ownLink, type Topology } from "./topology.ts";
 
@@ -10,7 +10,7 @@ export function bestAmongSiblings(
   measure: "width" | "generation",
 ): number {
   if (!device?.gpu) return 0;
-  const siblings = gpusOf(topology.machine).filter((it) => productKey(it) === productKey(device));
+  const siblings = gpusOf(topology.machine).filter((it) => isOneProduct(it, device));
   return Math.max(0, ...siblings.map((sibling) => ownLink(topology, sibling)[measure] ?? 0));
 }
 

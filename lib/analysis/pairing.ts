@@ -1,13 +1,14 @@
 /** Which NIC each GPU should use. Port state plays no part, so a dead port is still noticed. */
 
-import { compareKeys, minBy, sortBy, unique } from "../base/lists.ts";
-import { cardKey, productKey } from "../model/devices.ts";
+import { compareKeys, memoize, minBy, sortBy, unique } from "../base/lists.ts";
+import { cardKey, isOneProduct, productKey } from "../model/devices.ts";
 import {
   type Device,
   type GpuDevice,
   type Machine,
   type NicDevice,
   PCIE_CLASSES,
+  type Socket,
 } from "../model/machine.ts";
 import type { Route } from "./route.ts";
 
@@ -36,8 +37,11 @@ export function pairNics(
   candidates: readonly NicDevice[],
   route: (a: Device, b: Device) => Route,
 ): Pairing {
+  const socketOf = memoize(({ cpus }: Device) =>
+    machine.sockets.find((socket) => socket.cpus.includes(cpus?.[0] ?? -1)) ?? null
+  );
   const choices = gpus.map((gpu) => {
-    const options = candidates.map((nic) => optionOf(machine, nic, route(gpu, nic)))
+    const options = candidates.map((nic) => optionOf(nic, route(gpu, nic), socketOf))
       .filter(({ distance }) => distance < UNKNOWN || candidates.length === 1);
     const merit = ({ distance, remoteness, rate }: Option) => [distance, remoteness, -rate];
     const top = minBy(options, merit);
@@ -66,7 +70,7 @@ export function pairNics(
     for (const key of [chosen.nic, cardKey(chosen.nic)]) users.set(key, (users.get(key) ?? 0) + 1);
     for (const { nic, distance, remoteness } of options) {
       const isEqual = distance === chosen.distance && remoteness === chosen.remoteness &&
-        productKey(nic) === productKey(chosen.nic);
+        isOneProduct(nic, chosen.nic);
       if (isEqual) compute.add(nic);
     }
   }
@@ -74,9 +78,9 @@ export function pairNics(
 }
 
 function optionOf(
-  { sockets }: Machine,
   nic: NicDevice,
   { a, pcieClass, fromA, fromB }: Route,
+  socketOf: (device: Device) => Socket | null,
 ): Option {
   const isSameNode = a.numaNode !== null && a.numaNode === nic.numaNode;
   const shown = pcieClass
@@ -84,13 +88,11 @@ function optionOf(
     : isSameNode
     ? PCIE_CLASSES.indexOf("NODE")
     : UNKNOWN;
-  const between = [...fromA.slice(1), ...fromB.slice(1)];
-  const isOneChip = pcieClass === "PXB" && between.length > 0 &&
-    between.every((link) => link.nature === "internal");
+  const between = pcieClass === "PXB" ? [...fromA.slice(1), ...fromB.slice(1)] : [];
+  const isOneChip = between.length > 0 && between.every((link) => link.nature === "internal");
   const rate = fromB[0]?.maxGbytesPerSec ?? fromB[0]?.gbytesPerSec ?? 0;
   // Some drivers print SYS within a node, and one socket can hold several nodes.
-  const socketOf = ({ cpus }: Device) =>
-    sockets.find((socket) => socket.cpus.includes(cpus?.[0] ?? -1));
+
   const isNear = pcieClass !== "SYS" || isSameNode;
   const remoteness = isNear ? 0 : socketOf(a) && socketOf(a) === socketOf(nic) ? 1 : 2;
   return { nic, distance: isOneChip ? 0 : shown, remoteness, shown, rate };

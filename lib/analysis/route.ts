@@ -32,8 +32,7 @@ export function routeBetween(
 ): Route {
   const upA = ascent(a);
   const upB = ascent(b);
-  const pcieClass = classFromTree(a, upA.bridges, b, upB.bridges) ??
-    machine.statedClasses.get(pairKey(a.name, b.name)) ?? classAtWorst(a, b);
+  const pcieClass = pcieClassBetween(machine, ascent, a, b);
   const peerAccess = peerAccessBetween(a, b);
   const staged = peerAccess === false;
   const goesToTop = staged || upA.links.at(-1) !== upB.links.at(-1);
@@ -47,7 +46,7 @@ export function routeBetween(
   const pcieGbytesPerSec = narrowest?.ceiling ?? null;
 
   const gpuLink = gpuLinkBetween(a, b);
-  const isUnsure = hasLooseLinks(a) && hasLooseLinks(b);
+  const isUnsure = hasLooseLinks(b) && hasLooseLinks(a);
   return {
     a,
     b,
@@ -62,6 +61,16 @@ export function routeBetween(
     staged,
     peerAccess,
   };
+}
+
+export function pcieClassBetween(
+  { statedClasses }: Machine,
+  ascent: (device: Device) => Ascent,
+  a: Device,
+  b: Device,
+): PcieClass | null {
+  return classFromTree(a, ascent(a).bridges, b, ascent(b).bridges) ??
+    statedClasses.get(pairKey(a.name, b.name)) ?? classAtWorst(a, b);
 }
 
 /** A link whose rate is unknown may be the narrowest. */

@@ -1,5 +1,5 @@
 /** A machine together with what follows from its wiring. Every command starts from this. */
-import { pairs } from "../base/lists.ts";
+import { flatten, pairs } from "../base/lists.ts";
 import { gpusOf, isIntegratedDisplay, nicsOf } from "../model/devices.ts";
 import type { Device, Machine, NicDevice } from "../model/machine.ts";
 import { type Ascent, ascents, type Link } from "./links.ts";
@@ -25,6 +25,21 @@ export function analyse(machine: Machine): Topology {
 
 export function ownLink({ ascent }: Topology, device: Device): Link {
   return ascent(device).links[0];
+}
+
+/** Each device with each real PCIe link on its way up. */
+export function wiresAbove(
+  { ascent }: Topology,
+  devices: readonly Device[],
+): { link: Link; device: Device }[] {
+  return flatten(
+    devices.map((device) =>
+      ascent(device).links.filter(({ nature }) => nature === "wire").map((link) => ({
+        link,
+        device,
+      }))
+    ),
+  );
 }
 
 export function computeNics({ machine, pairing }: Topology): NicDevice[] {

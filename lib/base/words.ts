@@ -13,14 +13,21 @@ export function listed(words: readonly (string | number)[], conjunction = "and")
 
 /** Orders `n2` before `n10`, the same in every locale. */
 export function compareNames(a: string, b: string): number {
-  const key = (name: string) => name.replace(/\d+/g, (digits) => digits.padStart(12, "0"));
-  const compare = (left: string, right: string) => left < right ? -1 : left > right ? 1 : 0;
-  return compare(key(a), key(b)) || compare(a, b);
+  return compare(padded(a), padded(b)) || compare(a, b);
 }
+
+/** In the order of `compareNames`. */
+export function sortNames(names: Iterable<string>): string[] {
+  return [...names].map((name) => ({ name, key: padded(name) }))
+    .sort((a, b) => compare(a.key, b.key) || compare(a.name, b.name)).map(({ name }) => name);
+}
+
+const padded = (name: string) => name.replace(/\d+/g, (digits) => digits.padStart(12, "0"));
+const compare = (left: string, right: string) => left < right ? -1 : left > right ? 1 : 0;
 
 /** Folds numbered names as Slurm and clush do: `n[1-6,8-299]`, `gpu[01-04].example`. */
 export function foldNames(names: readonly string[]): string {
-  const parts = [...new Set(names)].sort(compareNames).map((name) => {
+  const parts = sortNames(new Set(names)).map((name) => {
     const [, prefix = name, digits = "", suffix = ""] = /^(.*\D|)(\d{1,9})(\D*)$/s.exec(name) ?? [];
     return { prefix, digits, suffix };
   });
@@ -34,8 +41,8 @@ export function foldNames(names: readonly string[]): string {
 
 /** Leading zeros are part of a name, so each width of padding is folded by itself. */
 function foldNumbers(numbers: readonly string[]): string {
-  const padded = new Set(numbers.filter((text) => /^0\d/.test(text)).map((text) => text.length));
-  const byWidth = Map.groupBy(numbers, (text) => padded.has(text.length) ? text.length : 0);
+  const widths = new Set(numbers.filter((text) => /^0\d/.test(text)).map((text) => text.length));
+  const byWidth = Map.groupBy(numbers, (text) => widths.has(text.length) ? text.length : 0);
   return [...byWidth].flatMap(([width, texts]) => {
     const spell = (number: number) => String(number).padStart(width, "0");
     return runsOf(texts.map(Number))

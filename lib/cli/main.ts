@@ -1,6 +1,4 @@
-import { PROBE_COMMAND } from "../capture/probe/protocol.ts";
-
-import { SURVEY_COMMAND } from "./table.ts";
+import { PROBE_COMMAND, SURVEY_COMMAND } from "../base/own_commands.ts";
 
 /** Returns the exit code. The processes that topo starts for itself load only what they need. */
 export async function main(args: readonly string[]): Promise<number> {

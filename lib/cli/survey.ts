@@ -1,11 +1,12 @@
 /** Reads many nodes on several cores, and keeps a summary of each. */
 import type { Profile } from "../analysis/compare/profile.ts";
 import { range } from "../base/lists.ts";
+import { SURVEY_COMMAND } from "../base/own_commands.ts";
 import { messagesFrom, startSelf } from "../capture/own_process.ts";
 import { listFiles } from "../input/open/list_files.ts";
+import { isPipe } from "../input/open/read_file.ts";
 import { showProgress } from "./streams.ts";
-import { type FileResult, type Question, readFiles, type Summary } from "./survey_worker.ts";
-import { SURVEY_COMMAND } from "./table.ts";
+import { type FileResult, type Question, type Summary, surveyFiles } from "./survey_worker.ts";
 
 export interface Survey {
   readonly summaries: readonly Summary[];
@@ -14,8 +15,11 @@ export interface Survey {
   readonly unreadable: FileResult["unreadable"];
 }
 
-/** A process takes as long to start and warm up as this many files take to read. */
-const FILES_PER_PROCESS = 1500;
+/** A process takes as long to start as this many files take to read. */
+const FILES_PER_PROCESS = 100;
+
+/** For about this many files, a process keeps a second core busy with compiling its code. */
+const FILES_TO_WARM_UP = 1500;
 
 /** Each costs about 100 MB. Threads would cost less, but slow each other down in Deno 1. */
 const MAX_PROCESSES = 3;
@@ -23,15 +27,14 @@ const MAX_PROCESSES = 3;
 export async function survey(operands: readonly string[], question: Question): Promise<Survey> {
   const unlisted: FileResult["unreadable"] = [];
   const paths = listFiles(operands, (path, reason) => unlisted.push({ path, reason }));
-  const wanted = paths.includes("-") ? 1 : Math.ceil(paths.length / FILES_PER_PROCESS);
-  const processes = Math.min(wanted, navigator.hardwareConcurrency, MAX_PROCESSES);
+  const processes = processesFor(paths);
   const results: FileResult[] = [];
   let done = 0;
   await Promise.all(
     range(processes).map(async (first) => {
       const share = paths.filter((_, at) => at % processes === first);
       let at = first;
-      for await (const result of (processes > 1 ? readElsewhere : readFiles)(share, question)) {
+      for await (const result of (processes > 1 ? readElsewhere : surveyFiles)(share, question)) {
         results[at] = result;
         at += processes;
         showProgress(`read ${++done} of ${paths.length}`);
@@ -46,6 +49,14 @@ export async function survey(operands: readonly string[], question: Question): P
   };
 }
 
+/** Stdin and the shell's pipes are open only in this process. */
+function processesFor(paths: readonly string[]): number {
+  const coresEach = paths.length > FILES_TO_WARM_UP ? 1 : 2;
+  const room = Math.floor(navigator.hardwareConcurrency / coresEach) || 1;
+  const wanted = Math.min(Math.ceil(paths.length / FILES_PER_PROCESS), room, MAX_PROCESSES);
+  return wanted > 1 && paths.some((path) => path === "-" || isPipe(path)) ? 1 : wanted;
+}
+
 /** What the other process does not get through is read here, where its error can be seen. */
 async function* readElsewhere(paths: readonly string[], question: Question) {
   const child = startSelf([SURVEY_COMMAND], "piped");
@@ -55,5 +66,5 @@ async function* readElsewhere(paths: readonly string[], question: Question) {
     done += results.length;
     yield* results;
   }
-  yield* readFiles(paths.slice(done), question);
+  yield* surveyFiles(paths.slice(done), question);
 }

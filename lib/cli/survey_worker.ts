@@ -39,7 +39,7 @@ export interface FileResult {
   readonly unreadable: { path: string; reason: string }[];
 }
 
-export async function* readFiles(
+export async function* surveyFiles(
   paths: readonly string[],
   question: Question,
 ): AsyncGenerator<FileResult> {
@@ -79,7 +79,7 @@ export async function* readFiles(
 /** Takes the paths and the question on stdin, and writes a line for each file. */
 export async function serve(): Promise<void> {
   const [paths, question] = await new Response(Deno.stdin.readable).json();
-  for await (const result of readFiles(paths, question)) {
+  for await (const result of surveyFiles(paths, question)) {
     writeAll(Deno.stdout, new TextEncoder().encode(`${JSON.stringify(result)}\n`));
   }
 }

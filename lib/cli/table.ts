@@ -82,9 +82,6 @@ export const CHECK_OPTIONS = [
   valued("since", "TIME", "pass over older events in the kernel's log, such as 2h"),
 ];
 
-/** Not for users: `fleet` and `network` start topo again with this. */
-export const SURVEY_COMMAND = "__survey";
-
 export const OVERVIEW: Command = {
   name: "",
   summary: "What is in this machine, and how is it connected?",

@@ -12,8 +12,10 @@ const ARCHIVES = [
 ] as const;
 
 function refuseArchive(bytes: Uint8Array): void {
-  const head = String.fromCharCode(...bytes.subarray(0, 300));
-  const [, , kind, command] = ARCHIVES.find(([at, mark]) => head.startsWith(mark, at)) ?? [];
+  const [, , kind, command] =
+    ARCHIVES.find(([start, mark]) =>
+      [...mark].every((it, at) => bytes[start + at] === it.charCodeAt(0))
+    ) ?? [];
   if (kind) {
     throw new InputError(
       `this is ${kind}; unpack it with \`${command} FILE\`, and give the result`,

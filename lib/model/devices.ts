@@ -64,9 +64,11 @@ export function showsNvswitches({ devices }: Machine): boolean {
 }
 
 /** Equal for devices of the same product. */
-export function productKey({ vendorId, deviceId, model }: Device): string {
-  return deviceId === null ? model ?? "" : `${vendorId}:${deviceId}`;
+export function productKey({ vendorId, deviceId, model }: Device): number | string {
+  return deviceId === null ? model ?? "" : (vendorId ?? -1) * 0x10000 + deviceId;
 }
+
+export const isOneProduct = (a: Device, b: Device): boolean => productKey(a) === productKey(b);
 
 /** Equal for the functions of one card. */
 export function cardKey({ busId, name }: Device): number | string {

@@ -1,4 +1,4 @@
-import { memoizeWeakly, range } from "../base/lists.ts";
+import { flatten, memoize, memoizeWeakly, range } from "../base/lists.ts";
 import type { Call, Probe, Value } from "./snapshot.ts";
 
 /** No call has more than four inputs, and none of them is as large as this. */
@@ -25,17 +25,21 @@ const fieldsIn = memoizeWeakly(([, [, first = 0, scopes = 0, fields = 1], status
     const value = out[at * 2 + 1];
     return out[at * 2] === 0 && isCount(value) ? value : null;
   };
-  return new Map(range(count).map((at) => [first + at, range(scopes, at * scopes).map(valueAt)]));
+  return range(count).map((at) => [first + at, range(scopes, at * scopes).map(valueAt)] as const);
 });
 
 /** Looks up what a vendor library answered. Outputs count only when the call succeeded. */
 export class Answers<Name extends string = string> {
   readonly #calls = new Map<string, Map<number, Call[]>>();
-  readonly #fields: Map<number | undefined, Call[]>;
+  readonly #fieldsOf: (gpu: number) => Map<number, readonly (number | null)[]>;
 
   constructor({ calls }: Probe) {
     const byName = Map.groupBy(calls, ([name]) => name);
-    this.#fields = Map.groupBy(byName.get("nvmlDeviceGetFieldValues") ?? [], ([, [gpu]]) => gpu);
+    const byGpu = Map.groupBy(byName.get("nvmlDeviceGetFieldValues") ?? [], ([, [gpu]]) => gpu);
+    // Of two answers for one field, the first counts.
+    this.#fieldsOf = memoize((gpu) =>
+      new Map(flatten((byGpu.get(gpu) ?? []).map(fieldsIn)).reverse())
+    );
     byName.forEach((own, name) => this.#calls.set(name, Map.groupBy(own, ([, it]) => keyOf(it))));
   }
 
@@ -68,11 +72,7 @@ export class Answers<Name extends string = string> {
 
   /** One of NVML's fields for each of its scopes, from whichever call asked for it. */
   field(gpu: number, id: number): readonly (number | null)[] {
-    for (const call of this.#fields.get(gpu) ?? NONE) {
-      const values = fieldsIn(call).get(id);
-      if (values) return values;
-    }
-    return [];
+    return this.#fieldsOf(gpu).get(id) ?? [];
   }
 
   text(name: Name, ...args: number[]): string | null {

@@ -10,6 +10,14 @@ import type { Setup } from "./setup.ts";
 const READ_AND_PARSE = `const [folder] = Deno.args;
   for (const { name } of Deno.readDirSync(folder)) JSON.parse(Deno.readTextFileSync(folder + "/" + name));`;
 
+/** Other UUIDs, serials, GUIDs, replay counts and memory size, as real nodes of one kind have. */
+function withOwnValues(snapshot: string, n: number): string {
+  const digits = String(n).padStart(4, "0");
+  return snapshot.replace(/(?<=GPU-|GetSerial",\[\d\],0,\["|node_guid":")\w{4}/g, digits)
+    .replace(/(?<=MemTotal: +\d+)\d{4}(?= kB)/g, digits)
+    .replace(/(?<=ReplayCounter",\[\d\],0,\[)\d+/g, String(n % 50));
+}
+
 export async function benchFleet({ work, topo, compile }: Setup): Promise<void> {
   const parser = compile(READ_AND_PARSE);
   const [good, narrow] = [hgxH100(), hgxH100()];
@@ -29,15 +37,22 @@ export async function benchFleet({ work, topo, compile }: Setup): Promise<void> 
   };
   const fleet = { argv: [topo, "fleet", "--check", folder] };
 
-  for (const [nodes, rounds] of [[1000, 5], [10_000, 1]] as const) {
-    write(nodes, (n) => n % 300 === 7 ? odd : usual);
-    console.log(`topo fleet --check on ${nodes} snapshots of an 8-GPU server; median of ${rounds}`);
-    const times = race({ fleet, parse: { argv: [parser, folder] } }, rounds);
-    show("time", times.fleet / 1000, "s");
-    show("reading and parsing alone", times.parse / 1000, "s");
-    show("ratio", times.fleet / times.parse, "", 5);
-    show("peak memory", peakMegabytesWithChildren(fleet), "MB", 400);
-    Deno.removeSync(folder, { recursive: true });
+  const copy = (n: number) => n % 300 === 7 ? odd : usual;
+  const inputs = {
+    "copies of an 8-GPU server": copy,
+    "such servers with their own serials and counters": (n: number) => withOwnValues(copy(n), n),
+  };
+  for (const [what, textOf] of Object.entries(inputs)) {
+    for (const [nodes, rounds] of [[1000, 11], [10_000, 3]] as const) {
+      write(nodes, textOf);
+      console.log(`topo fleet --check on ${nodes} ${what}; median of ${rounds}`);
+      const times = race({ fleet, parse: { argv: [parser, folder] } }, rounds);
+      show("time", times.fleet / 1000, "s");
+      show("reading and parsing alone", times.parse / 1000, "s");
+      show("ratio", times.fleet / times.parse, "", 5);
+      show("peak memory", peakMegabytesWithChildren(fleet), "MB", 400);
+      Deno.removeSync(folder, { recursive: true });
+    }
   }
   console.log("topo fleet --check on nodes that all differ; medians of 3");
   for (const nodes of [100, 400, 1600]) {

@@ -1,7 +1,8 @@
 import { range } from "../../lib/base/lists.ts";
 import { deepEqual, equal, match } from "../support/assert.ts";
-import { cliTest, output, tempDir } from "../support/harness.ts";
-import { hgx, hostile, saved, snapshotText } from "../support/machines.ts";
+import { dumpOf, railFabric } from "../support/fabric.ts";
+import { cliTest, output, run, tempDir, tempFile } from "../support/harness.ts";
+import { demo, hgx, hostile, saved, snapshotText } from "../support/machines.ts";
 
 const node = (name, change = () => {}) => hgx((it) => [it.hostname = name, change(it)]);
 
@@ -115,16 +116,28 @@ cliTest(
   },
 );
 
+/** Enough of them for two processes on two cores. Every five hundredth has lost a GPU. */
+async function manyNodes() {
+  const small = (lost) =>
+    snapshotText(demo("workstation", (it) => [it.hostname = "NAME", it.gpus[2].lost = lost]));
+  const [good, bad] = [await small(false), await small(true)];
+  const files = range(1501).map((n) => [n, (n % 500 === 7 ? bad : good).replace("NAME", `n${n}`)]);
+  return folderOf({ ...Object.fromEntries(files), cut: "{" });
+}
+
 cliTest("several processes give each of many nodes its own verdict", async (topo) => {
-  const [good, bad] = [
-    await snapshotText(hgx()),
-    await snapshotText(hgx((it) => it.gpus[3].trained.width = 8)),
-  ];
-  const files = range(150).map((n) => [n, (n % 50 === 7 ? bad : good).replace("gpu-17", `n${n}`)]);
-  const folder = await folderOf({ ...Object.fromEntries(files), cut: "{" });
-  const { groups, health, unreadable } = await topo.json(`fleet ${folder} --expect-gpus 8`);
-  deepEqual([groups[1].hosts, unreadable.length], [["n7", "n57", "n107"], 1]);
-  deepEqual(health.filter((it) => it.verdict === "fail").map((it) => it.host), groups[1].hosts);
+  const { health, unreadable } = await topo.json(`fleet ${await manyNodes()} --expect-gpus 3`);
+  const failed = health.filter((it) => it.verdict === "fail").map((it) => it.host);
+  deepEqual([health.length, failed, unreadable.length], [1501, ["n7", "n507", "n1007"], 1]);
+});
+
+cliTest("a dump from a pipe counts beside many nodes", async (topo) => {
+  const dump = tempFile(dumpOf(railFabric(3)));
+  const script = `"$@" network ${await manyNodes()} --json <(cat ${dump})`;
+  const { stdout } = await run(["bash", "-c", script, "bash", ...topo.argv]);
+  const { leaves } = await topo.json(`network ${dump}`);
+  deepEqual(JSON.parse(stdout).leaves, leaves);
+  equal(leaves.length, 8);
 });
 
 cliTest("a file whose name is not UTF-8 is reported", async (topo) => {

@@ -41,7 +41,10 @@ import { overviewText } from "../../lib/report/text/overview.ts";
 import { pathText } from "../../lib/report/text/path.ts";
 import { logText, solText } from "../../lib/report/text/speed.ts";
 import { treeText } from "../../lib/report/text/tree.ts";
+import { readSnapshot } from "../../lib/snapshot/read.ts";
+import { readByLine } from "../../lib/snapshot/read_by_line.ts";
 import { redact } from "../../lib/snapshot/redact.ts";
+import { deepEqual } from "../support/assert.ts";
 import { CUSTOMER_FILES } from "../support/customer_files.ts";
 import { CORPUS, corpusFiles } from "../support/harness.ts";
 import { demo, fromText, readLog, report, snapshotText, topology } from "../support/machines.ts";
@@ -123,6 +126,10 @@ export async function loadTargets() {
     [dumpOf(railFabric(3)), (text, random) => {
       const network = networkOf([], decodeIbnetdiscover(linesOf(text)));
       return oneOf(random, [(it) => plain(networkText(it, 100)), networkSvg, slurmTree])(network);
+    }],
+    [snapshots[0], (text) => {
+      const snapshot = readByLine(text);
+      if (snapshot) deepEqual(snapshot, readSnapshot(JSON.parse(text)));
     }],
     [
       snapshots[0],

@@ -3,7 +3,7 @@ import { memoizeLast, present } from "../../base/lists.ts";
 import { cardKey, computeGpus, isLost, namesOf } from "../../model/devices.ts";
 import type { Device } from "../../model/machine.ts";
 import { isKnownWire, type Link, lowerEndOf } from "../links.ts";
-import { computeNics, type Topology } from "../topology.ts";
+import { computeNics, type Topology, wiresAbove } from "../topology.ts";
 
 export interface Hop {
   readonly link: Link;
@@ -18,10 +18,8 @@ export function jobDevices(topology: Topology): Device[] {
 
 /** The links above those devices. The ports of one card share one. */
 export const hopsOf = memoizeLast((topology: Topology): readonly Hop[] => {
-  const { machine, ascent } = topology;
-  const uses = jobDevices(topology).flatMap((device) =>
-    ascent(device).links.filter(({ nature }) => nature === "wire").map((link) => ({ link, device }))
-  );
+  const { machine } = topology;
+  const uses = wiresAbove(topology, jobDevices(topology));
   const byLink = Map.groupBy(uses, ({ link }) => link.device ? cardKey(link.device) : link);
   return [...byLink.values()].flatMap((group) => {
     const link = group[0]?.link;

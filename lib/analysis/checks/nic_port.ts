@@ -1,7 +1,7 @@
 /** Whether each GPU's NIC is up, and as fast as the others. */
 import { present, unique } from "../../base/lists.ts";
 import { counted } from "../../base/words.ts";
-import { cardKey, namesOf, nicsOf, productKey, showsGpus } from "../../model/devices.ts";
+import { cardKey, isOneProduct, namesOf, nicsOf, showsGpus } from "../../model/devices.ts";
 import type { NicDevice } from "../../model/machine.ts";
 import { gbitsPerSecOf, isUp } from "../nic_state.ts";
 import { computeNics, type Topology } from "../topology.ts";
@@ -10,7 +10,8 @@ import { findingForAll, howToSupply, orPass, type Verdict, verdict } from "./fin
 const CHECK_CABLE = "check the cable and the switch port";
 
 const linkLayerOf = ({ nic }: NicDevice) => nic.ports[0]?.linkLayer ?? null;
-const kindOf = (nic: NicDevice) => `${productKey(nic)} ${linkLayerOf(nic)}`;
+const isOneKind = (a: NicDevice, b: NicDevice) =>
+  isOneProduct(a, b) && linkLayerOf(a) === linkLayerOf(b);
 
 export function checkNicPort(topology: Topology): Verdict[] {
   const { machine } = topology;
@@ -92,7 +93,7 @@ function whyDown(nic: NicDevice | undefined) {
 
 /** Half and half is a design, such as InfiniBand for compute and Ethernet for storage. */
 function isInOddMode(nic: NicDevice, all: readonly NicDevice[]): boolean {
-  const modes = present(all.filter((it) => productKey(it) === productKey(nic)).map(linkLayerOf));
+  const modes = present(all.filter((it) => isOneProduct(it, nic)).map(linkLayerOf));
   const own = modes.filter((mode) => mode === linkLayerOf(nic)).length;
   return own > 0 && own <= modes.length / 4;
 }
@@ -100,7 +101,7 @@ function isInOddMode(nic: NicDevice, all: readonly NicDevice[]): boolean {
 /** Against the fastest of its kind, since a port never trains above its design. */
 function judgeRate(status: "fail" | "warn", nic: NicDevice, all: readonly NicDevice[]): Verdict[] {
   const best = Math.max(
-    ...present(all.filter((it) => kindOf(it) === kindOf(nic)).map(gbitsPerSecOf)),
+    ...present(all.filter((it) => isOneKind(it, nic)).map(gbitsPerSecOf)),
   );
   const rate = gbitsPerSecOf(nic);
   if (rate === null || rate >= best) return [];
@@ -114,7 +115,7 @@ function judgeUnpaired(all: readonly NicDevice[]): Verdict[] {
   if (nics.length === 0) return [];
   const top = Math.max(...present(nics.filter(isUp).map(gbitsPerSecOf)));
   const fastest = nics.filter((nic) => isUp(nic) && gbitsPerSecOf(nic) === top);
-  const row = nics.filter((nic) => fastest.some((it) => kindOf(it) === kindOf(nic)));
+  const row = nics.filter((nic) => fastest.some((it) => isOneKind(it, nic)));
   const isRow = fastest.length > row.length / 2;
   const down = nics.filter((nic) => !isUp(nic));
   const missed = isRow ? down.filter((nic) => row.includes(nic)) : [];

@@ -4,8 +4,8 @@ import { counted, listed } from "../../base/words.ts";
 import { FULL_LINK_COUNTS } from "../../catalog/nvlink.ts";
 import {
   computeGpus,
+  isOneProduct,
   mayBeNvidia,
-  productKey,
   showsNvswitches,
   whyUnreachable,
 } from "../../model/devices.ts";
@@ -133,7 +133,7 @@ function expectedLinks(machine: Machine, device: GpuDevice, all: readonly GpuDev
   const { nvlink, product } = device.gpu;
   const { links, perBridge } = product?.nvlink ?? {};
   const active = activeOf(device);
-  const siblings = all.filter((other) => productKey(other) === productKey(device));
+  const siblings = all.filter((other) => isOneProduct(other, device));
   const most = Math.max(...siblings.map(activeOf));
   const isSwitched = siblings.some(({ gpu }) => gpu.nvlink?.toSwitch);
 

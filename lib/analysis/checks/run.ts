@@ -164,18 +164,15 @@ function foldSymptoms(results: readonly Result[], machine: Machine): Finding[] {
     if (cause) causeOf.set(symptom, cause);
   }
   return results.map((result) => {
-    const { check, causes: _, ...rest } = result;
-    const finding = {
-      check: check.id,
-      ...rest,
-      parts: result.affects.map((it) => partOf(machine, it)),
-    };
+    const { check, status, subject, affects, message, fix, action } = result;
+    const parts = affects.map((it) => partOf(machine, it));
+    const finding = { check: check.id, status, subject, affects, message, fix, action, parts };
     const cause = causeOf.get(result);
     if (cause) {
       return { ...finding, status: "info", action: "none", fix: null, symptomOf: cause.check.id };
     }
     const symptoms = results.filter((it) => causeOf.get(it) === result && it.check.id !== "expect");
-    return { ...finding, message: [result, ...symptoms].map(({ message }) => message).join("; ") };
+    return { ...finding, message: [result, ...symptoms].map((it) => it.message).join("; ") };
   });
 }
 

@@ -8,6 +8,7 @@ import { counted, listed } from "../../base/words.ts";
 import { computeGpus, cpuNodes, isLost, namesOf } from "../../model/devices.ts";
 import type { Bridge, Device, GpuDevice } from "../../model/machine.ts";
 import { sharedBridges } from "../path_class.ts";
+import { pcieClassBetween } from "../route.ts";
 import { computeNics, type Topology } from "../topology.ts";
 import { drivenGpus } from "./driver.ts";
 import {
@@ -21,11 +22,11 @@ import {
 
 /** A guest's ports are made up, and its host needs ACS. */
 export function checkAcs(topology: Topology): Verdict[] {
-  const { machine, pairing, ascent, route } = topology;
+  const { machine, pairing, ascent } = topology;
   const gpus: Device[] = drivenGpus(machine);
   if (machine.host.virtualized) return [];
   const neighbours = [...pairs(gpus), ...[...pairing.nicOf].filter(([gpu]) => gpus.includes(gpu))]
-    .filter(([a, b]) => /PIX|PXB/.test(route(a, b).pcieClass ?? ""));
+    .filter(([a, b]) => /PIX|PXB/.test(pcieClassBetween(machine, ascent, a, b) ?? ""));
   const rootPorts = judgeAmdRootPorts(topology);
   if (neighbours.length === 0 || rootPorts.length > 0) return rootPorts;
   if (hasDataDirect(topology)) {
@@ -35,10 +36,10 @@ export function checkAcs(topology: Topology): Verdict[] {
 
   const crossings = neighbours.flatMap(([a, b]) => {
     const shared = sharedBridges(ascent(a).bridges, ascent(b).bridges);
-    return [a, b].flatMap((device) =>
+    const crossedBy = (device: Device) =>
       ascent(device).bridges.slice(shared).filter(({ port }) => port === "downstream")
-        .map((port) => ({ port, device }))
-    );
+        .map((port) => ({ port, device }));
+    return [...crossedBy(a), ...crossedBy(b)];
   });
   const portsOf = (list: typeof crossings): Bridge[] =>
     sortBy(unique(list.map(({ port }) => port)), ({ busId }) => [busId]);

@@ -3,7 +3,7 @@
  * left out, and so is the rest of the machine, so that a fleet's profiles fit in memory.
  */
 import { formatBusId } from "../../base/bus_id.ts";
-import { present, sum, unique } from "../../base/lists.ts";
+import { memoize, present, sum, unique } from "../../base/lists.ts";
 
 import { findNicProduct } from "../../catalog/nics.ts";
 import { nameByIds } from "../../catalog/vendors.ts";
@@ -16,7 +16,7 @@ import { computeGpus, cpuNodes, isLost, isNic, sourceNamed } from "../../model/d
 import type { Device, GpuDevice, Machine, NicDevice } from "../../model/machine.ts";
 import { type Link, lowerEndOf } from "../links.ts";
 import { gbitsPerSecOf, isUp } from "../nic_state.ts";
-import { ownLink, type Topology } from "../topology.ts";
+import { ownLink, type Topology, wiresAbove } from "../topology.ts";
 
 export type ChangeKind = "shape" | "link" | "version";
 
@@ -55,28 +55,27 @@ const trait = (
   { kind, field, value: value?.toString() ?? null }
 );
 
+const comparedRows = memoize((table: FactTable) =>
+  rowsOf(table).flatMap(({ key, json, title = json, role, type }) =>
+    role === "shape" || role === "link" || role === "version" ? [{ key, title, role, type }] : []
+  )
+);
+
 function factTraits<Table extends FactTable>(table: Table, values: Values<Table>): Trait[] {
-  return present(
-    rowsOf(table).map(({ key, json, title = json, role, type }) => {
-      if (role !== "shape" && role !== "link" && role !== "version") return null;
-      const value = values[key];
-      const text = value === null ? null : type.format?.(value) ?? String(value);
-      return { kind: role, field: title, value: text, tolerance: type.tolerance };
-    }),
-  );
+  return comparedRows(table).map(({ key, title, role, type }) => {
+    const value = values[key] ?? null;
+    const text = value === null ? null : type.format?.(value) ?? String(value);
+    return { kind: role, field: title, value: text, tolerance: type.tolerance };
+  });
 }
 
 export function profileOf(topology: Topology): Profile {
-  const { machine, ascent } = topology;
+  const { machine } = topology;
   // A hypervisor makes up new bus ids for each guest.
   const busIdOf = ({ busId }: Link["lower"]) =>
     busId === null || machine.host.virtualized ? null : formatBusId(busId);
-  const uplinks = machine.devices.filter(({ kind }) => kind !== "nvswitch").flatMap((device) =>
-    ascent(device).links.slice(1).filter(({ nature }) => nature === "wire").map((link) => ({
-      link,
-      device,
-    }))
-  );
+  const uplinks = wiresAbove(topology, machine.devices.filter(({ kind }) => kind !== "nvswitch"))
+    .filter(({ link }) => !link.device);
   return [
     { name: "host", kind: "host", busId: null, model: null, traits: hostTraits(machine) },
     ...machine.devices.map((device) => ({

@@ -13,7 +13,7 @@ import {
   unique,
 } from "../../base/lists.ts";
 import { counted } from "../../base/words.ts";
-import { namesOf, productKey } from "../../model/devices.ts";
+import { isOneProduct, namesOf } from "../../model/devices.ts";
 import { type GpuDevice, type NicDevice, PCIE_CLASSES } from "../../model/machine.ts";
 import { sickGpus } from "../checks/run.ts";
 import { type Ceiling, ceilings, whyUnusable } from "../collectives/ceiling.ts";
@@ -162,7 +162,7 @@ function describe(topology: Topology, gpus: Group): Omit<Choice, "isExact" | "re
 function costs(topology: Topology, all: Group, ceilingOf: (gpus: Group) => Ceiling) {
   const { ascent, route, pairing } = topology;
   const facts = memoize((gpu: GpuDevice) => {
-    const siblings = all.filter((other) => productKey(other) === productKey(gpu));
+    const siblings = all.filter((other) => isOneProduct(other, gpu));
     const active = ({ gpu }: GpuDevice) => gpu.nvlink?.active ?? 0;
     const lacksLinks = active(gpu) > 0 && siblings.some((other) => active(other) > active(gpu));
     const nic = usableNic(topology, gpu);

@@ -1,7 +1,8 @@
 /** Starts the probe process, passes on what it streams, and outlives it whatever it does. */
 import { messageOf } from "../../base/errors.ts";
+import { PROBE_COMMAND } from "../../base/own_commands.ts";
 import { messagesFrom, startSelf } from "../own_process.ts";
-import { type Job, type Message, PROBE_COMMAND } from "./protocol.ts";
+import type { Job, Message } from "./protocol.ts";
 
 export interface Ending {
   readonly outcome: "finished" | "unloadable" | "timeout" | "crashed";

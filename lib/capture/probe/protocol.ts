@@ -4,9 +4,6 @@ import type { Value } from "../../snapshot/snapshot.ts";
 import type { Depth } from "../depth.ts";
 import type { FileRequest, FilesRead } from "../files.ts";
 
-/** The hidden first argument that turns `topo` into the probe process. */
-export const PROBE_COMMAND = "__probe";
-
 export type Job = LibraryJob | FilesJob;
 
 export interface LibraryJob {

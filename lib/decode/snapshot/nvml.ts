@@ -7,13 +7,15 @@ import { type Facts, type FunctionFacts, kindFrom } from "../../model/facts.ts";
 import type { Gpu, GpuState, Source } from "../../model/machine.ts";
 import { Answers } from "../../snapshot/answers.ts";
 import { describeNvmlStatus, NVML } from "../../snapshot/nvml_codes.ts";
-import type { Probe } from "../../snapshot/snapshot.ts";
+import type { Call, Probe } from "../../snapshot/snapshot.ts";
 import { busIdIn, decodeNvmlGpu } from "./nvml_gpu.ts";
 import { factsFromNvml } from "./nvml_facts.ts";
 import { unfinished } from "./probe_source.ts";
 import { hungGpus } from "./timeout.ts";
 
 const MAX_GPUS = 1024;
+
+const statusOf = (call: Call) => call[2];
 
 export interface NvmlContext {
   readonly sysfs: Facts;
@@ -34,7 +36,7 @@ export function decodeNvml(probe: Probe, { sysfs, moduleVersion, isConfined }: N
     sortBy(onBus, ({ busId }) => [busId ?? 0])
       .filter(({ busId }) => !busIds.includes(busId ?? null)),
   );
-  const callsByGpu = Map.groupBy(probe.calls, ([, args]) => args[0]);
+  const failedByGpu = Map.groupBy(probe.calls.filter(statusOf), ([, args]) => args[0]);
 
   const gpus = present(indexes.map((index) => {
     const handle = nvml.status("nvmlDeviceGetHandleByIndex_v2", index);
@@ -42,7 +44,7 @@ export function decodeNvml(probe: Probe, { sysfs, moduleVersion, isConfined }: N
     const wasReached = handle !== null && (handle !== NVML.success || wasLocated);
     if (!wasReached && !hung.includes(index)) return null;
     const busId = busIds[index] ?? claim(unclaimed, busIds[index - 1] ?? null);
-    const statuses = callsByGpu.get(index)?.map((call) => call[2]) ?? [];
+    const statuses = failedByGpu.get(index)?.map(statusOf) ?? [];
     const sysfsGpu = onBus.find((facts) => facts.busId === busId);
     const state = hung.includes(index) ? { state: "hung" } as const : stateOf(handle, statuses);
     return decodeNvmlGpu(nvml, {

@@ -7,7 +7,7 @@ import {
   parseKernelBusId,
 } from "../../base/bus_id.ts";
 import { enforce } from "../../base/limits.ts";
-import { memoizeWeakly } from "../../base/lists.ts";
+import { memoize, memoizeLast } from "../../base/lists.ts";
 import { counted } from "../../base/words.ts";
 import type { Facts, FunctionFacts, GapFacts } from "../../model/facts.ts";
 import type { Source } from "../../model/machine.ts";
@@ -26,7 +26,8 @@ export function decodePci(
   const functions = new Map<BusId, FunctionFacts>();
   const gaps: GapFacts[] = [];
 
-  for (const { name, path, busId } of namesIn(listing)) {
+  const { entries, pathOf } = indexOf(listing);
+  for (const { name, path, busId } of entries) {
     const folder = folderIn(snapshot, path);
     const { isClassKnown, place, facts } = decodeFunction(folder);
     if (isClassKnown && !facts) continue;
@@ -40,7 +41,7 @@ export function decodePci(
     enforce("PCI functions", functions.size + (place?.bridges.length ?? 0));
     place?.bridges.forEach((id, depth) => {
       if (functions.has(id)) return;
-      const bridge = decodeBridge(folderIn(snapshot, `${PCI_DEVICES}/${formatBusId(id)}`));
+      const bridge = decodeBridge(folderIn(snapshot, pathOf(id)));
       const parent = place.bridges[depth - 1];
       functions.set(id, { ...bridge, busId: id, root: place.root, parent });
     });
@@ -67,10 +68,14 @@ export function decodePci(
   return { sources: [describeSource(listing, gaps)], functions: all, gaps };
 }
 
-const namesIn = memoizeWeakly((listing: Folder) => {
+/** Where the functions' folders are. */
+const indexOf = memoizeLast((listing: Folder) => {
   const unread = new Set(listing.list(UNREAD));
-  return listing.list().filter((name) => !unread.has(name))
-    .map((name) => ({ name, path: `${PCI_DEVICES}/${name}`, busId: parseKernelBusId(name) }));
+  return {
+    entries: listing.list().filter((name) => !unread.has(name))
+      .map((name) => ({ name, path: `${PCI_DEVICES}/${name}`, busId: parseKernelBusId(name) })),
+    pathOf: memoize((id: BusId) => `${PCI_DEVICES}/${formatBusId(id)}`),
+  };
 });
 
 function describeSource(listing: Folder, gaps: readonly GapFacts[]): Source {
@@ -88,7 +93,7 @@ function describeSource(listing: Folder, gaps: readonly GapFacts[]): Source {
 }
 
 /** A slot's address has no function and, for some, no device number either. */
-const decodeSlots = memoizeWeakly((folder: Folder) =>
+const decodeSlots = memoizeLast((folder: Folder) =>
   new Map(
     folder.list().map((name) => {
       const address = folder.text(`${name}/address`) ?? "";

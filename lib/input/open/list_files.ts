@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { InputError } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
 import { orInputError } from "../../base/system_errors.ts";
-import { compareNames } from "../../base/words.ts";
+import { sortNames } from "../../base/words.ts";
 import { openFiles } from "../../capture/disk.ts";
 
 export type OnUnreadable = (path: string, reason: string) => void;
@@ -35,7 +35,7 @@ export function listFiles(paths: readonly string[], onUnreadable: OnUnreadable):
       enforce("levels of nesting", depth);
       const names = namesIn(path);
       if (names.includes("sys") || names.includes("sos_commands")) return [path];
-      return names.filter((name) => !name.startsWith(".")).sort(compareNames)
+      return sortNames(names.filter((name) => !name.startsWith(".")))
         .flatMap((name) => visit(join(path, name), depth + 1));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
@@ -46,7 +46,7 @@ export function listFiles(paths: readonly string[], onUnreadable: OnUnreadable):
       return [];
     }
   };
-  return paths.toSorted(compareNames).flatMap((path) => visit(path, 0));
+  return sortNames(paths).flatMap((path) => visit(path, 0));
 }
 
 /** Deno 1 leaves out the names that are not UTF-8, and libc does not. */

@@ -17,9 +17,12 @@ const pipes = new Map<string, Uint8Array>();
 /** All of it, up to the limit on one input. */
 export async function readInput(path: string): Promise<Uint8Array> {
   const bytes = pipes.get(path) ?? await readAll(path);
-  const isPipe = path !== "-" && orInputError("cannot read it", () => Deno.statSync(path)).isFifo;
-  if (isPipe) pipes.set(path, bytes);
+  if (isPipe(path)) pipes.set(path, bytes);
   return bytes;
+}
+
+export function isPipe(path: string): boolean {
+  return path !== "-" && orInputError("cannot read it", () => Deno.statSync(path)).isFifo === true;
 }
 
 async function readAll(path: string): Promise<Uint8Array> {
