@@ -11,6 +11,10 @@ export function flatten<T>(lists: readonly (readonly T[])[]): T[] {
   return all;
 }
 
+export function isSameList<T>(a: readonly T[], b: readonly T[]): boolean {
+  return a.length === b.length && a.every((item, at) => item === b[at]);
+}
+
 export function unique<T>(items: Iterable<T>): T[] {
   return [...new Set(items)];
 }
@@ -108,10 +112,13 @@ export function memoize<K, V>(compute: (key: K) => V): (key: K) => V {
 }
 
 /** Caches a function's result for as long as its argument stays the same. */
-export function memoizeLast<K, V>(compute: (key: K) => V): (key: K) => V {
+export function memoizeLast<K, V>(
+  compute: (key: K) => V,
+  isSame: (a: K, b: K) => boolean = Object.is,
+): (key: K) => V {
   let last: { key: K; value: V } | undefined;
   return (key) => {
-    if (!last || last.key !== key) last = { key, value: compute(key) };
+    if (!last || !isSame(last.key, key)) last = { key, value: compute(key) };
     return last.value;
   };
 }

@@ -1,4 +1,4 @@
-import { flatten, memoize, memoizeWeakly, range } from "../base/lists.ts";
+import { memoize, range } from "../base/lists.ts";
 import type { Call, Probe, Value } from "./snapshot.ts";
 
 /** No call has more than four inputs, and none of them is as large as this. */
@@ -16,40 +16,25 @@ export function countsIn(values: readonly Value[]): readonly number[] {
   return numbers.every(isCount) ? numbers : [];
 }
 
-/** The values of one call for fields, by id and scope. Each comes after a status of its own. */
-const fieldsIn = memoizeWeakly(([, [, first = 0, scopes = 0, fields = 1], status, out]: Call) => {
-  const count = status === 0 && scopes >= 1
-    ? Math.min(fields, Math.floor(out.length / 2 / scopes))
-    : 0;
-  const valueAt = (at: number) => {
-    const value = out[at * 2 + 1];
-    return out[at * 2] === 0 && isCount(value) ? value : null;
-  };
-  return range(count).map((at) => [first + at, range(scopes, at * scopes).map(valueAt)] as const);
-});
-
 /** Looks up what a vendor library answered. Outputs count only when the call succeeded. */
 export class Answers<Name extends string = string> {
-  readonly #calls = new Map<string, Map<number, Call[]>>();
-  readonly #fieldsOf: (gpu: number) => Map<number, readonly (number | null)[]>;
+  readonly #byName: Map<string, Call[]>;
+  readonly #byInputs = memoize((name: string) =>
+    Map.groupBy(this.#byName.get(name) ?? NONE, ([, args]) => keyOf(args))
+  );
+  #fieldCalls: Map<number | undefined, Call[]> | undefined;
 
-  constructor({ calls }: Probe) {
-    const byName = Map.groupBy(calls, ([name]) => name);
-    const byGpu = Map.groupBy(byName.get("nvmlDeviceGetFieldValues") ?? [], ([, [gpu]]) => gpu);
-    // Of two answers for one field, the first counts.
-    this.#fieldsOf = memoize((gpu) =>
-      new Map(flatten((byGpu.get(gpu) ?? []).map(fieldsIn)).reverse())
-    );
-    byName.forEach((own, name) => this.#calls.set(name, Map.groupBy(own, ([, it]) => keyOf(it))));
+  constructor({ calls }: Pick<Probe, "calls">) {
+    this.#byName = Map.groupBy(calls, ([name]) => name);
   }
 
   wasAsked(name: Name): boolean {
-    return this.#calls.has(name);
+    return this.#byName.has(name);
   }
 
   /** Every answer to a call that was made more than once, in order. */
   all(name: Name, ...args: number[]): readonly Call[] {
-    return this.#calls.get(name)?.get(keyOf(args)) ?? NONE;
+    return this.#byInputs(name).get(keyOf(args)) ?? NONE;
   }
 
   /** `null` when the call was never made, or never returned. */
@@ -72,7 +57,17 @@ export class Answers<Name extends string = string> {
 
   /** One of NVML's fields for each of its scopes, from whichever call asked for it. */
   field(gpu: number, id: number): readonly (number | null)[] {
-    return this.#fieldsOf(gpu).get(id) ?? [];
+    const all = this.#byName.get("nvmlDeviceGetFieldValues") ?? NONE;
+    this.#fieldCalls ??= Map.groupBy(all, ([, [gpu]]) => gpu);
+    for (const call of this.#fieldCalls.get(gpu) ?? NONE) {
+      const [, [, first = 0, scopes = 0, fields = 1], status, out] = call;
+      if (status !== 0 || id < first || id >= first + fields || scopes > out.length) continue;
+      return range(scopes, (id - first) * scopes).map((at) => {
+        const value = out[at * 2 + 1];
+        return out[at * 2] === 0 && isCount(value) ? value : null;
+      });
+    }
+    return [];
   }
 
   text(name: Name, ...args: number[]): string | null {

@@ -1,4 +1,5 @@
 /** Reading by line must give what reading the whole JSON gives, whatever was read before. */
+import { memoize } from "../../lib/base/lists.ts";
 import { readByLine } from "../../lib/snapshot/read_by_line.ts";
 import { readSnapshot } from "../../lib/snapshot/read.ts";
 import { mutateText, oneOf, randomFrom } from "../fuzz/mutate.ts";
@@ -39,11 +40,15 @@ Deno.test("two nodes share the folders that are alike, and no other", async () =
 });
 
 Deno.test("no fault passes from one node to the next, or is hidden by the one before", async () => {
+  const devicesIn = (text) => JSON.stringify(fromText(text).machine.devices);
+  const sample = async (machine) => {
+    const text = await snapshotText(machine);
+    return { text, alone: devicesIn(respaced(text)) };
+  };
+  const usualOf = memoize((name) => sample(demo(name)));
   for (const [what, name, change] of [...FAULTS, ...LOOK_ALIKES]) {
-    const [usual, changed] = await Promise.all([demo(name), demo(name, change)].map(snapshotText));
-    for (const text of [usual, changed, usual]) {
-      deepEqual(fromText(text).machine.devices, fromText(respaced(text)).machine.devices, what);
-    }
+    const [usual, changed] = [await usualOf(name), await sample(demo(name, change))];
+    for (const { text, alone } of [usual, changed, usual]) ok(devicesIn(text) === alone, what);
   }
 });
 

@@ -8,12 +8,11 @@ import type { Gpu, GpuState, Source } from "../../model/machine.ts";
 import { Answers } from "../../snapshot/answers.ts";
 import { describeNvmlStatus, NVML } from "../../snapshot/nvml_codes.ts";
 import type { Call, Probe } from "../../snapshot/snapshot.ts";
-import { busIdIn, decodeNvmlGpu } from "./nvml_gpu.ts";
+import { decodeNvmlGpu } from "./nvml_gpu.ts";
+import { decodeLinks } from "./nvml_links.ts";
 import { factsFromNvml } from "./nvml_facts.ts";
 import { unfinished } from "./probe_source.ts";
 import { hungGpus } from "./timeout.ts";
-
-const MAX_GPUS = 1024;
 
 const statusOf = (call: Call) => call[2];
 
@@ -28,8 +27,8 @@ export function decodeNvml(probe: Probe, { sysfs, moduleVersion, isConfined }: N
   const nvml = new Answers(probe);
   const hung = hungGpus(probe);
   const count = nvml.number("nvmlDeviceGetCount_v2");
-  const indexes = range(Math.min(count ?? 0, MAX_GPUS));
-  const busIds = indexes.map((index) => busIdIn(nvml.values("nvmlDeviceGetPciInfo_v3", index)));
+  const { busIds, linksOf } = decodeLinks(probe);
+  const indexes = range(busIds.length);
   const onBus = sysfs.functions
     .filter((facts) => facts.vendorId === VENDOR.nvidia && kindFrom(facts) === "gpu");
   const unclaimed = new Set(
@@ -51,7 +50,7 @@ export function decodeNvml(probe: Probe, { sysfs, moduleVersion, isConfined }: N
       ...state,
       index,
       busId,
-      busIds,
+      links: state.state === "ok" ? linksOf(index) : null,
       sysfsGpu,
       nodes: sysfs.numaNodes,
     });

@@ -1,26 +1,23 @@
 /** What NVML says of one GPU. Every call may have failed by itself. */
-import { type BusId, parseBusId } from "../../base/bus_id.ts";
+import type { BusId } from "../../base/bus_id.ts";
 import { cpusFromWords, intersect } from "../../base/cpu_set.ts";
-import { present } from "../../base/lists.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
 import { GPU_FACTS } from "../../facts/gpu.ts";
 import { cpuNodes } from "../../model/devices.ts";
 import { type FunctionFacts, type GapFacts, nvlinkDomain, refOf } from "../../model/facts.ts";
 import type { FabricState, Gpu, GpuState, NumaNode } from "../../model/machine.ts";
 import type { Answers } from "../../snapshot/answers.ts";
-import { NVML, P2P_KINDS, P2P_STATUS } from "../../snapshot/nvml_codes.ts";
-import type { Value } from "../../snapshot/snapshot.ts";
+import { NVML } from "../../snapshot/nvml_codes.ts";
 import { isAwakeState, linkGeneration, linkWidth } from "../link_speed.ts";
-import { decodeNvlink } from "./nvml_nvlink.ts";
 import { factsFromNvml } from "./nvml_facts.ts";
+import type { GpuLinks } from "./nvml_links.ts";
 
 export interface NvmlGpu {
   readonly index: number;
   readonly busId: BusId | null;
   readonly state: GpuState;
   readonly lostCause?: Gpu["lostCause"];
-  /** Of all the GPUs that NVML knows. */
-  readonly busIds: readonly (BusId | null)[];
+  readonly links: GpuLinks | null;
   readonly sysfsGpu: FunctionFacts | undefined;
   readonly nodes: readonly NumaNode[] | undefined;
 }
@@ -34,13 +31,9 @@ const FABRIC_STATES: readonly FabricState[] = [
   "ready",
 ];
 
-export function busIdIn([text]: readonly Value[]): BusId | null {
-  return typeof text === "string" ? parseBusId(text) : null;
-}
-
 export function decodeNvmlGpu(
   nvml: Answers,
-  { index, busId, state, lostCause, busIds, sysfsGpu, nodes = [] }: NvmlGpu,
+  { index, busId, state, lostCause, links, sysfsGpu, nodes = [] }: NvmlGpu,
 ): { facts: FunctionFacts; gaps: GapFacts[] } {
   const number = (name: string) => nvml.number(`nvmlDeviceGet${name}`, index);
 
@@ -74,8 +67,8 @@ export function decodeNvmlGpu(
 
       fabric: fabricState(nvml, index),
       nvlinkDomain: domainOf(nvml, index),
-      peerAccess: state === "ok" ? peersOf(nvml, index, busIds) : null,
-      nvlink: state === "ok" ? decodeNvlink(nvml, index, busIds) : null,
+      peerAccess: links?.peerAccess ?? null,
+      nvlink: links?.nvlink ?? null,
     },
     ...typeof sysfsGpu?.numaNode === "number" ? {} : locality(nvml, index, nodes),
   };
@@ -121,21 +114,4 @@ function fabricState(nvml: Answers, index: number): FabricState | null {
 function domainOf(nvml: Answers, index: number): Gpu["nvlinkDomain"] {
   const [, , , clique, uuid] = FABRIC_CALLS.flatMap((call) => nvml.values(call, index));
   return nvlinkDomain(String(uuid ?? ""), String(clique ?? ""));
-}
-
-/** Unknown when a GPU that can be opened gave no clear answer. A hung one was not asked. */
-function peersOf(nvml: Answers, index: number, busIds: readonly (BusId | null)[]): BusId[] | null {
-  const answers = present(busIds.map((busId, peer) => {
-    const [a, b] = [Math.min(index, peer), Math.max(index, peer)];
-    const status = nvml.status("nvmlDeviceGetP2PStatus", a, b, 0);
-    if (busId === null || status === null || status === NVML.gpuIsLost) return null;
-    const results = P2P_KINDS.map((kind) => nvml.number("nvmlDeviceGetP2PStatus", a, b, kind));
-    return { busId, results };
-  }));
-  const isClear = answers.every(({ results }) =>
-    !results.includes(null) && !results.includes(P2P_STATUS.unknown)
-  );
-  if (answers.length === 0 || !isClear) return null;
-  return answers.filter(({ results }) => results.every((it) => it === P2P_STATUS.ok))
-    .map(({ busId }) => busId);
 }

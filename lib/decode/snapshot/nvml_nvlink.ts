@@ -1,11 +1,21 @@
 /** A GPU's NVLinks, from NVML's per-link calls and from its fields. */
 import { type BusId, busOf, domainOf, parseBusId } from "../../base/bus_id.ts";
-import { commonest, flatten, present, range, sum } from "../../base/lists.ts";
+import { commonest, present, range, sum } from "../../base/lists.ts";
 import { bitErrorRate } from "../../catalog/nvlink.ts";
 import { nvlinkWith, type Ref } from "../../model/facts.ts";
 import type { Nvlink, NvlinkErrors } from "../../model/machine.ts";
 import type { Answers } from "../../snapshot/answers.ts";
 import { NVLINK_COUNTER, NVLINK_REMOTE, NVML, NVML_FIELD } from "../../snapshot/nvml_codes.ts";
+
+export const NVLINK_CALLS = [
+  "nvmlDeviceGetFieldValues",
+  "nvmlDeviceGetNvLinkState",
+  "nvmlDeviceGetNvLinkRemoteDeviceType",
+  "nvmlDeviceGetNvLinkRemotePciInfo_v2",
+  "nvmlDeviceGetNvLinkErrorCounter",
+] as const;
+
+type NvlinkAnswers = Answers<typeof NVLINK_CALLS[number]>;
 
 const NO_SUCH_LINK: readonly (number | null)[] = [NVML.invalidArgument, NVML.notSupported];
 
@@ -27,7 +37,7 @@ function worstRate(values: readonly (number | null)[]): number | null {
 }
 
 export function decodeNvlink(
-  nvml: Answers,
+  nvml: NvlinkAnswers,
   gpu: number,
   gpuBusIds: readonly (BusId | null)[],
 ): Nvlink<Ref> | null {
@@ -70,7 +80,7 @@ export function decodeNvlink(
 }
 
 function farEnd(
-  nvml: Answers,
+  nvml: NvlinkAnswers,
   gpu: number,
   link: number,
   gpuBusIds: readonly (BusId | null)[],
@@ -87,11 +97,11 @@ function farEnd(
 }
 
 function errorCounts(
-  nvml: Answers,
+  nvml: NvlinkAnswers,
   gpu: number,
   links: readonly number[],
 ): NvlinkErrors | null {
-  const field = (...ids: number[]) => flatten(ids.map((id) => nvml.field(gpu, id)));
+  const field = (...ids: number[]) => ids.flatMap((id) => nvml.field(gpu, id));
   const asked = nvml.wasAsked("nvmlDeviceGetNvLinkErrorCounter") ? links : [];
   const counter = (kind: number) =>
     asked.map((link) => nvml.number("nvmlDeviceGetNvLinkErrorCounter", gpu, link, kind));
