@@ -122,13 +122,3 @@ export function memoizeLast<K, V>(
     return last.value;
   };
 }
-
-/** Caches a function of an object for as long as that object lives. */
-export function memoizeWeakly<K extends object, V>(compute: (key: K) => V): (key: K) => V {
-  const cache = new WeakMap<K, V>();
-  return (key) => {
-    let value = cache.get(key);
-    if (value === undefined) cache.set(key, value = compute(key));
-    return value;
-  };
-}

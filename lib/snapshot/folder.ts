@@ -1,4 +1,4 @@
-import { memoizeWeakly } from "../base/lists.ts";
+import { memoizeLast } from "../base/lists.ts";
 import type { Entries, Snapshot } from "./snapshot.ts";
 
 /** Reads `length` bytes at `offset` as hexadecimal, or gives `null` when they are not all there. */
@@ -6,24 +6,32 @@ export type ReadBytes = (offset: number, length: number) => string | null;
 
 const NO_ENTRIES: Entries = {};
 
-/** The same object for all the snapshots that share the folder, so it can be a cache's key. */
-export function folderIn({ files }: Pick<Snapshot, "files">, path: string): Folder {
-  return folderOf(Object.hasOwn(files, path) && files[path] || NO_ENTRIES);
+const entriesAt = ({ files }: Snapshot, path: string) =>
+  Object.hasOwn(files, path) && files[path] || NO_ENTRIES;
+
+export function folderIn(snapshot: Snapshot, path: string): Folder {
+  return new Folder(entriesAt(snapshot, path));
 }
 
-const folderOf = memoizeWeakly((entries: Entries) => new Folder(entries));
+/**
+ * Decodes the folder at `path` of one snapshot after another. Those that share the folder get the
+ * same result, so nothing may change it.
+ */
+export function folderDecoder<T>(path: string, decode: (folder: Folder) => T) {
+  const decodeEntries = memoizeLast((entries: Entries) => decode(new Folder(entries)));
+  return (snapshot: Snapshot): T => decodeEntries(entriesAt(snapshot, path));
+}
 
 /** One folder of a snapshot. A name is a path below it; the folder itself is `.`. */
 export class Folder {
   readonly #entries: Entries;
-  #names: readonly string[] | undefined;
 
   constructor(entries: Entries) {
     this.#entries = entries;
   }
 
   get names(): readonly string[] {
-    return this.#names ??= Object.keys(this.#entries);
+    return Object.keys(this.#entries);
   }
 
   has(name: string): boolean {

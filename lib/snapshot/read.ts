@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { checkVersion, validate } from "../schema/validate.ts";
 import { PROBE_OUTCOMES, type Snapshot, SNAPSHOT_VERSION } from "./snapshot.ts";
 
-const entry = v.union([
+export const entrySchema = v.union([
   v.string(),
   v.object({ link: v.string() }),
   v.object({ hex: v.record(v.string(), v.string()) }),
@@ -18,8 +18,6 @@ export const callSchema = v.tuple([
   v.number(),
   v.array(v.union([count, v.string()])),
 ]);
-
-export const filesSchema = v.record(v.string(), v.record(v.string(), entry));
 
 const probe = v.object({
   outcome: v.picklist(PROBE_OUTCOMES),
@@ -39,7 +37,7 @@ export const snapshotSchema = v.object({
   simulated: v.optional(v.string()),
   redacted: v.optional(v.boolean()),
   taken_at: v.optional(v.string()),
-  files: filesSchema,
+  files: v.record(v.string(), v.record(v.string(), entrySchema)),
   nvml: probe,
   cudart: probe,
 });

@@ -4,8 +4,8 @@
  */
 import * as v from "valibot";
 import { flatten } from "../base/lists.ts";
-import { callSchema, filesSchema, snapshotSchema } from "./read.ts";
-import type { Entries, Snapshot } from "./snapshot.ts";
+import { callSchema, entrySchema, snapshotSchema } from "./read.ts";
+import type { Entries, Entry, Snapshot } from "./snapshot.ts";
 
 /** What stands between the head, the folders, NVML's outcome, its calls and the rest. */
 const SEPARATORS = [',\n"files":{\n', '},\n"nvml":', ',"calls":[', ']},\n"cudart":'];
@@ -27,9 +27,19 @@ export function readByLine(text: string): Snapshot | null {
 }
 
 const readFolders = lineReader((line) =>
-  Object.entries(v.parse(filesSchema, JSON.parse(`{${line}}`)))
+  Object.entries(JSON.parse(`{${line}}`)).map(([path, it]) => [path, readEntries(it)] as const)
 );
 const readCalls = lineReader((line) => v.parse(callSchema, JSON.parse(line)));
+
+/** Most entries are plain text, which needs no schema. */
+function readEntries(folder: unknown): Entries {
+  if (folder?.constructor !== Object) throw new SyntaxError("a folder is not an object");
+  const entries = folder as Record<string, Entry>;
+  for (const name in entries) {
+    if (typeof entries[name] !== "string") entries[name] = v.parse(entrySchema, entries[name]);
+  }
+  return entries;
+}
 
 /** Reads the items of a list, except those that the last list had in the same place. */
 function lineReader<T>(read: (line: string) => T): (list: string) => T[] {

@@ -7,11 +7,11 @@ import {
   parseKernelBusId,
 } from "../../base/bus_id.ts";
 import { enforce } from "../../base/limits.ts";
-import { memoize, memoizeLast } from "../../base/lists.ts";
+import { memoize } from "../../base/lists.ts";
 import { counted } from "../../base/words.ts";
 import type { Facts, FunctionFacts, GapFacts } from "../../model/facts.ts";
 import type { Source } from "../../model/machine.ts";
-import { type Folder, folderIn } from "../../snapshot/folder.ts";
+import { type Folder, folderDecoder, folderIn } from "../../snapshot/folder.ts";
 import { PCI_DEVICES, PCI_SLOTS, type Snapshot, TOP, UNREAD } from "../../snapshot/snapshot.ts";
 import { markSwitchManagement } from "./nic.ts";
 import { decodeBridge, decodeFunction } from "./pci_function.ts";
@@ -26,10 +26,9 @@ export function decodePci(
   const functions = new Map<BusId, FunctionFacts>();
   const gaps: GapFacts[] = [];
 
-  const { entries, pathOf } = indexOf(listing);
-  for (const { name, path, busId } of entries) {
-    const folder = folderIn(snapshot, path);
-    const { isClassKnown, place, facts } = decodeFunction(folder);
+  const { listed, bridgeAt } = decodersFor(snapshot);
+  for (const { name, busId, decode } of listed) {
+    const { folder, isClassKnown, place, facts } = decode(snapshot);
     if (isClassKnown && !facts) continue;
     if (busId === null || !facts) {
       const problem = folder.error("class") ?? (folder.has("class") ? "not a number" : "missing");
@@ -41,7 +40,7 @@ export function decodePci(
     enforce("PCI functions", functions.size + (place?.bridges.length ?? 0));
     place?.bridges.forEach((id, depth) => {
       if (functions.has(id)) return;
-      const bridge = decodeBridge(folderIn(snapshot, pathOf(id)));
+      const bridge = bridgeAt(id)(snapshot);
       const parent = place.bridges[depth - 1];
       functions.set(id, { ...bridge, busId: id, root: place.root, parent });
     });
@@ -59,7 +58,7 @@ export function decodePci(
   const all = [...functions.values()];
   // Many dumps leave out the links to drivers, and a missing link there means nothing.
   const showsDrivers = top.has("sys/bus/pci/drivers") || all.some((facts) => facts.driver);
-  const slots = decodeSlots(folderIn(snapshot, PCI_SLOTS));
+  const slots = decodeSlots(snapshot);
   for (const [busId, facts] of functions) {
     facts.unbound = showsDrivers && !facts.driver;
     facts.slot = slots.get(cardOf(busId));
@@ -68,13 +67,18 @@ export function decodePci(
   return { sources: [describeSource(listing, gaps)], functions: all, gaps };
 }
 
-/** Where the functions' folders are. */
-const indexOf = memoizeLast((listing: Folder) => {
+/** Each function has a decoder of its own, which lasts while the nodes have the same functions. */
+const decodersFor = folderDecoder(PCI_DEVICES, (listing) => {
   const unread = new Set(listing.list(UNREAD));
   return {
-    entries: listing.list().filter((name) => !unread.has(name))
-      .map((name) => ({ name, path: `${PCI_DEVICES}/${name}`, busId: parseKernelBusId(name) })),
-    pathOf: memoize((id: BusId) => `${PCI_DEVICES}/${formatBusId(id)}`),
+    listed: listing.list().filter((name) => !unread.has(name)).map((name) => ({
+      name,
+      busId: parseKernelBusId(name),
+      decode: folderDecoder(`${PCI_DEVICES}/${name}`, decodeFunction),
+    })),
+    bridgeAt: memoize((id: BusId) =>
+      folderDecoder(`${PCI_DEVICES}/${formatBusId(id)}`, decodeBridge)
+    ),
   };
 });
 
@@ -93,11 +97,10 @@ function describeSource(listing: Folder, gaps: readonly GapFacts[]): Source {
 }
 
 /** A slot's address has no function and, for some, no device number either. */
-const decodeSlots = memoizeLast((folder: Folder) =>
+const decodeSlots = folderDecoder(PCI_SLOTS, (folder) =>
   new Map(
     folder.list().map((name) => {
       const address = folder.text(`${name}/address`) ?? "";
       return [parseBusId(address.split(":").length === 2 ? `${address}:00` : address), name];
     }),
-  )
-);
+  ));

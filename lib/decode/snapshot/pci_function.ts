@@ -1,10 +1,7 @@
-/**
- * What one PCI function's own folder says. Formats: the kernel's pci-sysfs.c. The nodes of a fleet
- * share most of these folders, so each is decoded once, and its facts are never changed.
- */
+/** What one PCI function's own folder says. Formats: the kernel's pci-sysfs.c. */
 import { parseBusId } from "../../base/bus_id.ts";
 import { parseCpuList, parseCpuMask } from "../../base/cpu_set.ts";
-import { memoizeLast, memoizeWeakly } from "../../base/lists.ts";
+import { memoizeLast } from "../../base/lists.ts";
 import { kindOf } from "../../base/pci_ids.ts";
 import { parseCount, parseHex } from "../../base/units.ts";
 import type { FunctionFacts } from "../../model/facts.ts";
@@ -30,17 +27,18 @@ const IOMMU_MODES = new Map<string, IommuMode>([
 ]);
 
 interface Decoded {
+  readonly folder: Folder;
   readonly isClassKnown: boolean;
   readonly place: Place | null;
   /** `null` unless it is of a kind that is listed. */
   readonly facts: Readonly<FunctionFacts> | null;
 }
 
-export const decodeFunction = memoizeWeakly((folder: Folder): Decoded => {
+export function decodeFunction(folder: Folder): Decoded {
   const fullClass = parseHex(folder.text("class"));
   const kind = kindOf(fullClass && fullClass >>> 8, (which) => parseHex(folder.text(which)));
   if (kind === null || fullClass === null) {
-    return { isClassKnown: fullClass !== null, place: null, facts: null };
+    return { folder, isClassKnown: fullClass !== null, place: null, facts: null };
   }
   const place = placeOf(folder.link("."));
   const numaNode = parseCount(folder.text("numa_node"));
@@ -71,10 +69,10 @@ export const decodeFunction = memoizeWeakly((folder: Folder): Decoded => {
     gpu: own.gpu,
     nic: own.nic,
   };
-  return { isClassKnown: true, place, facts };
-});
+  return { folder, isClassKnown: true, place, facts };
+}
 
-export const decodeBridge = memoizeWeakly((folder: Folder): Readonly<FunctionFacts> => {
+export function decodeBridge(folder: Folder): Readonly<FunctionFacts> {
   const read = folder.bytes("config");
   const express = expressCapability(read);
   const acs = express && acsControl(read);
@@ -84,7 +82,7 @@ export const decodeBridge = memoizeWeakly((folder: Folder): Readonly<FunctionFac
     fatalErrorsBelow: parseCount(folder.text("aer_rootport_total_err_fatal")),
     acsRedirects: acs === null ? null : (acs & ACS_REDIRECTS) !== 0,
   };
-});
+}
 
 const cpusIn = memoizeLast(parseCpuList);
 

@@ -1,13 +1,13 @@
 import { type CpuSet, parseCpuList, parseCpuMask } from "../../base/cpu_set.ts";
 import { enforce } from "../../base/limits.ts";
-import { memoizeLast, present, sortBy, sum } from "../../base/lists.ts";
+import { present, sortBy, sum } from "../../base/lists.ts";
 import { parseCount } from "../../base/units.ts";
 import { isHypervisorFirmware } from "../../catalog/vendors.ts";
 import { valuesOf } from "../../facts/fact.ts";
 import { HOST_FACTS } from "../../facts/host.ts";
 import type { Some } from "../../model/facts.ts";
 import type { Clock, Host, NumaNode, Socket } from "../../model/machine.ts";
-import { type Folder, folderIn } from "../../snapshot/folder.ts";
+import { type Folder, folderDecoder, folderIn } from "../../snapshot/folder.ts";
 import {
   CONTAINER_CGROUP,
   CPUS,
@@ -121,9 +121,7 @@ export function decodeNumaNodes(snapshot: Snapshot): NumaNode[] {
   return sortBy(nodes, (node) => [node.id]);
 }
 
-export const decodeSockets = (snapshot: Snapshot) => socketsIn(folderIn(snapshot, CPUS));
-
-const socketsIn = memoizeLast((folder: Folder): readonly Socket[] => {
+export const decodeSockets = folderDecoder(CPUS, (folder): readonly Socket[] => {
   const threads = new Map(
     folder.names.filter((name) => name.endsWith("/thread_siblings_list"))
       .map((name) => [parseInt(name.slice("cpu".length)), parseCpuList(folder.text(name) ?? "")]),
