@@ -44,6 +44,8 @@ Deno.test("a CSV that a spreadsheet has saved reads the same, and a damaged row 
   const resaved = [
     FILES.CSV.replaceAll(", ", ";"),
     FILES.CSV.replaceAll(", ", "\t"),
+    FILES.CSV.replace(/^\d+/gm, "$&.0"),
+    FILES.CSV.replaceAll(", 8.0", ", 8"),
     FILES.CSV.replace(/[^,\n]+/g, '"$&"'),
     FILES.CSV.replace(/.*/, (header) => header.toUpperCase()).replaceAll("\n", ",\n,,,,\n"),
   ];

@@ -50,6 +50,13 @@ export const SMI_CSV: Format = {
   decode,
 };
 
+/** A spreadsheet may add `.0` to a whole number, or drop it. `nounits` leaves units in the header. */
+function valueOf(cell: string, { path, unit }: { path: string; unit: string }): string {
+  const whole = /^(\d+)(?:\.0+)?$/.exec(cell)?.[1];
+  if (whole === undefined || path.endsWith("version")) return cell;
+  return path === "compute_cap" ? `${whole}.0` : unit === "mib" ? `${whole} MiB` : whole;
+}
+
 function decode(lines: readonly string[]): Facts {
   const columns = cellsOf(lines[0] ?? "").map((text) => {
     const [name = "", unit = ""] = text.toLowerCase().split(/ ?\[|\]/);
@@ -67,11 +74,10 @@ function decode(lines: readonly string[]): Facts {
       if (!isRow) break;
       throw cutShort(at + 1, `the row has ${cells.length} of ${columns.length} cells`);
     }
-    // `nounits` leaves the unit in the header alone.
-    const fields = columns.map(({ path, unit }, column): [string, string] => {
-      const cell = cells[column] ?? "";
-      return [path, unit === "mib" && /^\d+$/.test(cell) ? `${cell} MiB` : cell];
-    });
+    const fields = columns.map((
+      column,
+      at,
+    ): [string, string] => [column.path, valueOf(cells[at] ?? "", column)]);
     // With `--loop`, a GPU's last row counts.
     rows.set(
       fields.find(([path]) => /^(?:index|bus_id|(?:gpu_)?uuid)$/.test(path))?.[1] ?? `row ${at}`,
