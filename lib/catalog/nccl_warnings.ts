@@ -3,7 +3,7 @@
 export interface WarningKind {
   readonly pattern: RegExp;
   readonly check: "nccl-error" | "nccl-ranks" | "nccl-version" | "nccl-nics" | "nccl-p2p";
-  /** Causes that the INFO lines show too have the key of that diagnosis. */
+
   readonly key?: string;
   readonly meaning: string;
   readonly fix: string;
@@ -20,6 +20,22 @@ export const ECHO =
 export const RETRIES_EXCEEDED = /Got completion .*(?:with error |status=|RETRY_EXC_ERR\()12\b/;
 export const QUEUE_PAIR_FAILED = /ibv_modify_qp failed/;
 
+/** Causes that the INFO lines show too. Both ways of finding one give a single finding. */
+export const SHOWN_IN_INFO = {
+  versions: { check: "nccl-version", key: "versions", fix: "use one library on every host" },
+  linkLayers: {
+    check: "nccl-nics",
+    key: "link-layers",
+    fix: "list the NICs of one fabric in NCCL_IB_HCA",
+  },
+  unusedDomain: {
+    check: "nccl-p2p",
+    key: "mnnvl",
+    fix: "give the job an IMEX channel, and check the daemon with `nvidia-imex-ctl -N`",
+  },
+  noP2p: { check: "nccl-p2p", key: "hardware", fix: "run `topo check` on the host" },
+} as const;
+
 /** The first that matches wins. */
 export const WARNING_KINDS: readonly WarningKind[] = [
   {
@@ -30,17 +46,13 @@ export const WARNING_KINDS: readonly WarningKind[] = [
   },
   {
     pattern: /Mismatched NCCL version/,
-    check: "nccl-version",
-    key: "versions",
+    ...SHOWN_IN_INFO.versions,
     meaning: "the ranks run different versions of NCCL",
-    fix: "use one library on every host",
   },
   {
     pattern: /different link_layer|only one link type/,
-    check: "nccl-nics",
-    key: "link-layers",
+    ...SHOWN_IN_INFO.linkLayers,
     meaning: "the job mixes InfiniBand and RoCE",
-    fix: "list the NICs of one fabric in NCCL_IB_HCA",
   },
   {
     pattern: /ibv_(?:reg_mr|create_cq|create_qp)\w* failed with error Cannot allocate memory/,
@@ -76,17 +88,13 @@ export const WARNING_KINDS: readonly WarningKind[] = [
   },
   {
     pattern: /MNNVL \(cliqueSize \d+\) is available but not/,
-    check: "nccl-p2p",
-    key: "mnnvl",
+    ...SHOWN_IN_INFO.unusedDomain,
     meaning: "the trays share an NVLink domain, but cannot use it",
-    fix: "give the job an IMEX channel, and check the daemon with `nvidia-imex-ctl -N`",
   },
   {
     pattern: /P2P is disabled between NVLINK connected/,
-    check: "nccl-p2p",
-    key: "hardware",
+    ...SHOWN_IN_INFO.noP2p,
     meaning: "the driver allows no P2P between GPUs that NVLink joins",
-    fix: "run `topo check` on the host",
   },
   {
     pattern: /Failed to bind NVLink SHARP/,

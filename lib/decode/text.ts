@@ -1,6 +1,7 @@
 /** Undoes what happens to text between a terminal and a ticket. Line numbers are kept. */
 import { InputError } from "../base/errors.ts";
 import { enforce } from "../base/limits.ts";
+import { present } from "../base/lists.ts";
 
 /** Where each kind of archive has its mark, and the command that unpacks it. */
 const ARCHIVES = [
@@ -50,6 +51,11 @@ export function linesOf(text: string): string[] {
     .replace(/[\u200b\ufeff]/g, "").split(/\r{0,2}\n|\r/, 2_000_001);
   enforce("lines", lines.length);
   return lines;
+}
+
+/** For each line that matches. */
+export function matchesIn(lines: readonly string[], pattern: RegExp): RegExpExecArray[] {
+  return present(lines.map((line) => pattern.exec(line)));
 }
 
 /** The number of the last line that has anything on it. */

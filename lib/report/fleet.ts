@@ -1,10 +1,10 @@
 /** `topo fleet` for people, for scripts and for spreadsheets. */
 import { type Group, type NodeHealth, sharedFindings } from "../analysis/compare/fleet.ts";
-import type { Roster } from "../analysis/compare/roster.ts";
+import { describeDuplicate, type Roster } from "../analysis/compare/roster.ts";
 import type { Capture, Inventory } from "../analysis/compare/summary.ts";
 import { present } from "../base/lists.ts";
 import { formatAge } from "../base/units.ts";
-import { counted, foldNames, listed } from "../base/words.ts";
+import { counted, foldNames } from "../base/words.ts";
 import type { Answer } from "../schema/answers.ts";
 import { findingJson, findingLines } from "./health.ts";
 import { printable } from "./printable.ts";
@@ -50,12 +50,7 @@ export function fleetText(answer: FleetAnswer, width: number): Line[] {
     [
       ...notes(styled("red", "missing     "), missing.length > 0 ? [foldNames(missing)] : []),
       ...notes(dim("unreadable  "), unreadable.map(({ path, reason }) => `${path}: ${reason}`)),
-      ...notes(
-        dim("duplicate   "),
-        duplicates.map(({ host, kept, ignored }) =>
-          `${host}: ${kept} counts, not ${listed(ignored, "or")}`
-        ),
-      ),
+      ...notes(dim("duplicate   "), duplicates.map(describeDuplicate)),
       ...notes(
         dim("stale       "),
         [...Map.groupBy(stale, ({ secondsBehind }) => formatAge(secondsBehind))].map(([age, own]) =>

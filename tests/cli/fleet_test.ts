@@ -140,6 +140,15 @@ cliTest("a dump from a pipe counts beside many nodes", async (topo) => {
   equal(leaves.length, 8);
 });
 
+cliTest("progress shows on a terminal, and is wiped before the answer", async (topo) => {
+  const folder = await folderOf({ a: node("n1"), b: node("n2") });
+  const env = { ...topo.env(), NO_COLOR: "1" };
+  const screen = await output(["script", "-qec", `topo fleet ${folder}`, "/dev/null"], { env });
+  const shown = screen.split("\r\x1b[K").map((it) => it.split("\r\n")[0]);
+  deepEqual(shown, ["", "read 1 of 2", "read 2 of 2", "2 nodes, all alike"]);
+  equal((await topo(`fleet ${folder}`)).stderr, "");
+}, ["script"]);
+
 cliTest("a file whose name is not UTF-8 is reported", async (topo) => {
   const folder = await folderOf({ a: hgx() });
   await output(["sh", "-c", `cp a "$(printf 'b\\377')"`], { cwd: folder });

@@ -1,17 +1,27 @@
 /** Which nodes some captures are of: those captured twice, long ago, or not at all. */
 import { hostKey } from "../../base/host_list.ts";
 import { present, sortBy } from "../../base/lists.ts";
-import { compareNames } from "../../base/words.ts";
+import { compareNames, listed } from "../../base/words.ts";
 import type { Capture } from "./summary.ts";
 
 export interface Roster<T extends Capture> {
   /** The newest capture of each node, by name. Where two nodes share a name, one goes by its path. */
   readonly nodes: readonly T[];
-  readonly duplicates: readonly { host: string; kept: string; ignored: string[] }[];
+  readonly duplicates: readonly Duplicate[];
   /** Taken long before the newest. */
   readonly stale: readonly { host: string; takenAt: number; secondsBehind: number }[];
   readonly newest: number | null;
 }
+
+/** The paths of the captures of one node. */
+interface Duplicate {
+  readonly host: string;
+  readonly kept: string;
+  readonly ignored: string[];
+}
+
+export const describeDuplicate = ({ host, kept, ignored }: Duplicate): string =>
+  `${host}: ${kept} counts, not ${listed(ignored, "or")}`;
 
 export const STALE_SECONDS = 24 * 3600;
 

@@ -1,6 +1,7 @@
 /** What slows a job between its nodes: sockets, no GPUDirect, and the wrong NICs. */
 import { commonest, present, unique } from "../../base/lists.ts";
 import { counted, listed } from "../../base/words.ts";
+import { SHOWN_IN_INFO } from "../../catalog/nccl_warnings.ts";
 import { namesOf, nicsOf } from "../../model/devices.ts";
 import type { Device, NicDevice } from "../../model/machine.ts";
 import { isUp, usablePorts } from "../nic_state.ts";
@@ -168,11 +169,9 @@ function farNic(host: JobHost): Cause | undefined {
 function mixedLinkLayers(host: JobHost): Cause | null {
   const layers = Map.groupBy(host.hops.filter(loggedNicOf), (it) => loggedNicOf(it)?.linkLayer);
   return layers.size < 2 ? null : {
-    check: "nccl-nics",
+    ...SHOWN_IN_INFO.linkLayers,
     status: "fail",
-    key: "link-layers",
     message: `the job sends over both ${listed(present([...layers.keys()]).sort())}`,
-    fix: "list the NICs of one fabric in NCCL_IB_HCA",
     host,
     lines: [...layers.values()].map(([hop]) => hop?.line),
   };

@@ -1,5 +1,6 @@
 /** What slows a job inside a node or an NVLink domain: no P2P, and the wrong CPUs. */
 import { pairs, present } from "../../base/lists.ts";
+import { SHOWN_IN_INFO } from "../../catalog/nccl_warnings.ts";
 import type { GpuDevice } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
 import { blameSetting, type Cause, LOCAL_ONLY, ON, settingsOn, signOn } from "./cause.ts";
@@ -72,11 +73,9 @@ function noP2p(host: JobHost): Cause | null {
 
 function noP2pOnNvlink(host: JobHost, line: Cause["lines"][number]): Cause {
   return {
-    check: "nccl-p2p",
+    ...SHOWN_IN_INFO.noP2p,
     status: "fail",
-    key: "hardware",
     message: "the driver allows no P2P between GPUs that NVLink joins",
-    fix: "run `topo check` on the host",
     action: "reboot",
     host,
     lines: [line],
@@ -118,11 +117,9 @@ function unusedNvlinkDomain({ hosts, spansNodes }: Job): Cause[] {
       .filter(({ nodes = 1 }) => nodes > 1);
     const isUnused = largest.length > 0 && largest.every(({ usesMnnvl }) => usesMnnvl === false);
     return !isUnused || settingsOn(host, { MNNVL_ENABLE: /^0$/ }).length > 0 ? [] : [{
-      check: "nccl-p2p",
+      ...SHOWN_IN_INFO.unusedDomain,
       status: "fail",
-      key: "mnnvl",
       message: "the trays share an NVLink domain, but talk over the network",
-      fix: "give the job an IMEX channel, and check the daemon with `nvidia-imex-ctl -N`",
       host,
       lines: [domainOf(host)?.line, largest[0]?.line],
     }];

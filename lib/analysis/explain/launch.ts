@@ -1,6 +1,7 @@
 /** What is wrong with the way a job was started: its ranks, and its libraries. */
 import { present, unique } from "../../base/lists.ts";
 import { compareNames, listed } from "../../base/words.ts";
+import { SHOWN_IN_INFO } from "../../catalog/nccl_warnings.ts";
 import type { NcclProcess } from "../../model/nccl_log.ts";
 import type { Cause } from "./cause.ts";
 import type { Job } from "./job.ts";
@@ -41,11 +42,9 @@ function mixedVersions({ hosts, log }: Job): Cause[] {
   const lines = new Map(log.processes.flatMap(({ versions }) => [...versions]).reverse());
   const names = unique(lines.keys()).sort(compareNames);
   return hosts.map((host) => ({
-    check: "nccl-version",
+    ...SHOWN_IN_INFO.versions,
     status: isOneJob ? "fail" : "warn",
-    key: "versions",
     message: `the ranks run different versions of NCCL: ${listed(names.slice(0, 8))}`,
-    fix: "use one library on every host",
     host,
     lines: names.map((name) => lines.get(name)),
   }));

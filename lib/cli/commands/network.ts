@@ -1,7 +1,7 @@
-import { rosterOf } from "../../analysis/compare/roster.ts";
+import { describeDuplicate, rosterOf } from "../../analysis/compare/roster.ts";
 import { networkOf } from "../../analysis/network/network.ts";
 import { InputError, NoAnswer, within } from "../../base/errors.ts";
-import { counted, listed } from "../../base/words.ts";
+import { counted } from "../../base/words.ts";
 import { linesOf, textOf } from "../../decode/text.ts";
 import { decodeIbnetdiscover } from "../../decode/tools/ibnetdiscover.ts";
 import { IS_A_FABRIC } from "../../decode/formats.ts";
@@ -36,9 +36,7 @@ export async function run(args: Arguments): Promise<Outcome> {
   }
   failures.forEach(remark);
   const { nodes, duplicates } = rosterOf(summaries);
-  for (const { host, kept, ignored } of duplicates) {
-    remark(`${host}: ${kept} counts, not ${listed(ignored, "or")}`);
-  }
+  duplicates.map(describeDuplicate).forEach(remark);
   const network = networkOf(
     nodes.flatMap(({ name, plugs }) => plugs ? [{ name, plugs }] : []),
     fabric,

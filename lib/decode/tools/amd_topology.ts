@@ -7,7 +7,7 @@ import { VENDOR } from "../../base/pci_ids.ts";
 import { parseCount } from "../../base/units.ts";
 import type { Facts, FunctionFacts, Ref } from "../../model/facts.ts";
 import type { Format } from "../format.ts";
-import { lastLine } from "../text.ts";
+import { lastLine, matchesIn } from "../text.ts";
 
 /** The headings and rows of the tables, which look like nvidia-smi's matrix and like lspci. */
 const TABLE_LINE = /^\s*(?:GPU\d+|[\da-f]{4}:[\da-f:.]{7})\s(?!.*(?:\sX\s|Affinity|: ))/;
@@ -58,9 +58,7 @@ function decode(name: string, lines: readonly string[]): Facts {
   ]
     .map((title) => tableAfter(lines, title));
   const nodes = new Map(
-    present(
-      lines.map((line) => /^\s*GPU\[(\d{1,4})\]\s*: \(Topology\) Numa Node: (\S+)/.exec(line)),
-    )
+    matchesIn(lines, /^\s*GPU\[(\d{1,4})\]\s*: \(Topology\) Numa Node: (\S+)/)
       .map(([, index, node]) => [`GPU${index}`, parseCount(node)]),
   );
   const names = (types ?? weights ?? access)?.names ?? [...nodes.keys()];

@@ -1,9 +1,10 @@
 /** The GPUs and the driver in PyTorch's, vLLM's and SGLang's reports. The rest is other formats. */
 import { enforce } from "../../base/limits.ts";
-import { present } from "../../base/lists.ts";
+
 import { parseCapability } from "../../catalog/cuda_targets.ts";
 import type { Facts, FunctionFacts } from "../../model/facts.ts";
 import type { Format } from "../format.ts";
+import { matchesIn } from "../text.ts";
 
 const GPUS =
   /^\s*(?:GPU models and configuration *: *)?GPU (\d[\d,]{0,4000})( Compute Capability)?: +(\S.{0,200}?)\s*$/;
@@ -21,11 +22,7 @@ export const COLLECT_ENV: Format = {
 
 function decode(lines: readonly string[]): Facts {
   const gpus = new Map<number, FunctionFacts>();
-  for (
-    const [, indexes = "", isCapability, value = ""] of present(
-      lines.map((line) => GPUS.exec(line)),
-    )
-  ) {
+  for (const [, indexes = "", isCapability, value = ""] of matchesIn(lines, GPUS)) {
     for (const index of indexes.split(",").filter((it) => /^\d{1,4}$/.test(it)).map(Number)) {
       const facts = gpus.get(index) ?? { name: `GPU${index}`, kind: "gpu", gpu: { index } };
       if (!isCapability) facts.model = value;
@@ -36,7 +33,7 @@ function decode(lines: readonly string[]): Facts {
       enforce("listed devices", gpus.set(index, facts).size);
     }
   }
-  const find = (pattern: RegExp) => present(lines.map((line) => pattern.exec(line)?.[1]))[0];
+  const find = (pattern: RegExp) => matchesIn(lines, pattern)[0]?.[1];
   return {
     sources: [{ name: COLLECT_ENV.name, status: "ok" }],
     coverage: gpus.size > 0 ? "gpus" : undefined,

@@ -2,16 +2,13 @@
 import { cpuSet, parseCpuList } from "../../base/cpu_set.ts";
 import { cutShort } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
-import { present } from "../../base/lists.ts";
 import { parseCount } from "../../base/units.ts";
 import type { Facts } from "../../model/facts.ts";
 import type { NumaNode } from "../../model/machine.ts";
 import type { Format } from "../format.ts";
 import { cpuModelIn, fieldsOf } from "../snapshot/system.ts";
-import { lastLine } from "../text.ts";
+import { lastLine, matchesIn } from "../text.ts";
 
-const matches = (lines: readonly string[], pattern: RegExp) =>
-  present(lines.map((line) => pattern.exec(line)));
 const only = (name: string, facts: Partial<Facts>): Facts => ({
   sources: [{ name, status: "ok" }],
   functions: [],
@@ -40,7 +37,7 @@ export const LSCPU: Format = {
     /^\s*(?:Architecture: +(?:x86|aarch|ppc)|Hypervisor vendor:|NUMA node\(s\):)/.test(line),
   decode(lines) {
     const field = fieldsOf(lines.join("\n"));
-    const numaNodes = matches(lines, /^\s*NUMA node(\d{1,4}) CPU\(s\):(.*)/)
+    const numaNodes = matchesIn(lines, /^\s*NUMA node(\d{1,4}) CPU\(s\):(.*)/)
       .map(([, id, cpus = ""]) => ({
         id: Number(id),
         cpus: parseCpuList(cpus),
@@ -63,7 +60,7 @@ export const NUMACTL: Format = {
   starts: (line) => /^\s*available: \d+ nodes \(/.test(line),
   decode(lines) {
     const byNode = (pattern: RegExp) =>
-      new Map(matches(lines, pattern).map(([, id, text = ""]) => [Number(id), text]));
+      new Map(matchesIn(lines, pattern).map(([, id, text = ""]) => [Number(id), text]));
     const numbers = (text: string) => text.match(/\d+/g)?.map(Number) ?? [];
     const [sizes, rows] = [
       byNode(/^\s*node (\d{1,4}) size: (\d{1,9}) MB/),

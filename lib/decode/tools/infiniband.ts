@@ -10,6 +10,7 @@ import type { Facts, FunctionFacts } from "../../model/facts.ts";
 import type { RdmaPort } from "../../model/machine.ts";
 import type { Format } from "../format.ts";
 import { fieldsOf } from "../snapshot/system.ts";
+import { matchesIn } from "../text.ts";
 
 type Field = (key: string) => string | null;
 
@@ -110,10 +111,8 @@ function decodeDevices(source: string, layout: Layout, lines: readonly string[])
       return { ...facts, name, kind: "nic", nic: { ...facts.nic, rdma: true, ports } };
     },
   );
-  const gaps = present(
-    lines.map((line) => /ibpanic: .*stat of IB device '([^']{1,64})' failed/.exec(line)?.[1]),
-  )
-    .map((name) => ({
+  const gaps = matchesIn(lines, /ibpanic: .*stat of IB device '([^']{1,64})' failed/)
+    .map(([, name = ""]) => ({
       subject: "devices",
       field: "list",
       reason: `ibstat stopped at ${name}, which it could not read`,
@@ -148,10 +147,7 @@ export const IBDEV2NETDEV: Format = {
   madeBy: "ibdev2netdev",
   starts: (line) => line.includes("==>") && PAIRING.test(line),
   decode(lines) {
-    const byDevice = Map.groupBy(
-      present(lines.map((line) => PAIRING.exec(line))),
-      ([, name = ""]) => name,
-    );
+    const byDevice = Map.groupBy(matchesIn(lines, PAIRING), ([, name = ""]) => name);
     enforce("listed devices", byDevice.size);
     const functions = [...byDevice].map(([name, rows]): FunctionFacts => {
       const ports = [...Map.groupBy(rows, (row) => Number(row[2]))].map(([port, own]): RdmaPort => {
