@@ -51,6 +51,10 @@ Deno.test("a CSV that a spreadsheet has saved reads the same, and a damaged row 
   ];
   for (const text of resaved) deepEqual(read(text), read(FILES.CSV), text);
   throws(() => read(FILES.CSV.replace(", 8.0", "")), /line 2: .* 3 of 4 cells/);
+  throws(
+    () => read(FILES.CSV.replace("8.0", "8,0")),
+    /line 2: the row has 5 cells, but the header 4/,
+  );
 });
 
 Deno.test("the last boot counts, and an earlier fault is noted", () => {

@@ -1,5 +1,5 @@
 /** `nvidia-smi --query-gpu=… --format=csv`, with its header. */
-import { cutShort } from "../../base/errors.ts";
+import { cutShort, LineError } from "../../base/errors.ts";
 import type { Facts } from "../../model/facts.ts";
 import type { Format } from "../format.ts";
 import { decodeQuery, type Fields } from "./smi_query.ts";
@@ -72,7 +72,12 @@ function decode(lines: readonly string[]): Facts {
     if (cells.length === 1 && (columns.length > 1 || !isRow)) break;
     if (cells.length !== columns.length) {
       if (!isRow) break;
-      throw cutShort(at + 1, `the row has ${cells.length} of ${columns.length} cells`);
+      throw cells.length < columns.length
+        ? cutShort(at + 1, `the row has ${cells.length} of ${columns.length} cells`)
+        : new LineError(
+          at + 1,
+          `the row has ${cells.length} cells, but the header ${columns.length}; a value may hold a comma, a semicolon or a tab`,
+        );
     }
     const fields = columns.map((
       column,
