@@ -72,7 +72,8 @@ export async function* surveyFiles(
         plugs: question.plugs ? plugsOf(topology) : undefined,
       });
     }
-    yield result;
+    // A piece of a string keeps all of it alive. A copy holds on to none of the file's text.
+    yield structuredClone(result);
   }
 }
 
