@@ -92,7 +92,6 @@ function optionOf(
   const isOneChip = between.length > 0 && between.every((link) => link.nature === "internal");
   const rate = fromB[0]?.maxGbytesPerSec ?? fromB[0]?.gbytesPerSec ?? 0;
   // Some drivers print SYS within a node, and one socket can hold several nodes.
-
   const isNear = pcieClass !== "SYS" || isSameNode;
   const remoteness = isNear ? 0 : socketOf(a) && socketOf(a) === socketOf(nic) ? 1 : 2;
   return { nic, distance: isOneChip ? 0 : shown, remoteness, shown, rate };

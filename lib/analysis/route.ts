@@ -46,7 +46,7 @@ export function routeBetween(
   const pcieGbytesPerSec = narrowest?.ceiling ?? null;
 
   const gpuLink = gpuLinkBetween(a, b);
-  const isUnsure = hasLooseLinks(b) && hasLooseLinks(a);
+  const isUnsure = hasLooseLinks(a) && hasLooseLinks(b);
   return {
     a,
     b,

@@ -1,6 +1,6 @@
 /** Groups the nodes that are alike, and the findings. Neither names nor order decide anything. */
 import { compareKeys, present, sortBy, sum, unique } from "../../base/lists.ts";
-import { compareNames } from "../../base/words.ts";
+import { sortNames } from "../../base/words.ts";
 import { type Finding, STATUSES } from "../checks/finding.ts";
 import type { Health } from "../checks/run.ts";
 import { type Change, diffProfiles } from "./diff.ts";
@@ -63,7 +63,7 @@ export function groupAlike(kinds: readonly Kind[]): Group[] {
     largest = unique([...largest, fitting ?? next]).sort(largestFirst).slice(0, MAX_COMPARED);
   }
   return groups.sort(largestFirst).map((group, _, [standard = group]) => ({
-    hosts: group.kinds.flatMap(({ hosts }) => hosts).sort(compareNames),
+    hosts: sortNames(group.kinds.flatMap(({ hosts }) => hosts)),
     changes: group === standard ? [] : changesBetween(standard, group),
   }));
 }

@@ -1,6 +1,6 @@
 /** What a job used, and why it was slow or failed. */
 import { commonest, minBy, present, sortBy, unique } from "../../base/lists.ts";
-import { compareNames, foldNames } from "../../base/words.ts";
+import { compareNames, foldNames, sortNames } from "../../base/words.ts";
 import type { LogLine, NcclLog } from "../../model/nccl_log.ts";
 import { type Finding, partOf, STATUSES } from "../checks/finding.ts";
 import type { NotChecked } from "../checks/run.ts";
@@ -95,7 +95,7 @@ function summaryOf({ log, hosts, ranks, nodes, isSizeStated, spansNodes }: Job):
   const listed = present(processes.map(({ nics }) => nics?.value))[0] ?? [];
   const versions = [log.unsignedVersions, ...processes.map(({ versions }) => versions)];
   return {
-    versions: unique(versions.flatMap((it) => [...it.keys()])).sort(compareNames),
+    versions: sortNames(unique(versions.flatMap((it) => [...it.keys()]))),
     ranks,
     nodes,
     isSizeStated,

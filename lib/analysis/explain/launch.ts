@@ -1,6 +1,6 @@
 /** What is wrong with the way a job was started: its ranks, and its libraries. */
 import { present, unique } from "../../base/lists.ts";
-import { compareNames, listed } from "../../base/words.ts";
+import { listed, sortNames } from "../../base/words.ts";
 import { SHOWN_IN_INFO } from "../../catalog/nccl_warnings.ts";
 import type { NcclProcess } from "../../model/nccl_log.ts";
 import type { Cause } from "./cause.ts";
@@ -40,7 +40,7 @@ function mixedVersions({ hosts, log }: Job): Cause[] {
   );
   const isOneJob = [...communicators.values()].some((all) => differ(all.map((it) => it.process)));
   const lines = new Map(log.processes.flatMap(({ versions }) => [...versions]).reverse());
-  const names = unique(lines.keys()).sort(compareNames);
+  const names = sortNames(unique(lines.keys()));
   return hosts.map((host) => ({
     ...SHOWN_IN_INFO.versions,
     status: isOneJob ? "fail" : "warn",

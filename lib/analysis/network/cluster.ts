@@ -1,7 +1,7 @@
 /** Joins the nodes' captures with the fabric, and finds its leaves and their groups. */
 import { hostKey } from "../../base/host_list.ts";
 import { commonest, components, minBy, present, unique } from "../../base/lists.ts";
-import { compareNames } from "../../base/words.ts";
+import { compareNames, sortNames } from "../../base/words.ts";
 import type { Cable, Fabric, FabricNode } from "../../model/fabric.ts";
 import type { Plugs } from "../compare/summary.ts";
 
@@ -111,7 +111,7 @@ function leavesOf(attachments: readonly Attachment[], cables: readonly Cable[]):
   return [...held].filter(([node]) => !isSpine(node)).map(([node, own]) => ({
     node,
     name: switchName(node),
-    hosts: unique(present(own.map(({ host }) => host))).sort(compareNames),
+    hosts: sortNames(unique(present(own.map(({ host }) => host)))),
     uplinks: neighboursOf(node),
   })).sort((a, b) => compareNames(a.name, b.name) || compareNames(a.node.guid, b.node.guid));
 }
@@ -138,7 +138,7 @@ function groupsOf(leaves: readonly Leaf[]): LeafGroup[] {
   );
   return sets.map((set) => ({
     leaves: set,
-    hosts: homes.get(set)?.map(([host]) => host).sort(compareNames) ?? [],
+    hosts: sortNames(homes.get(set)?.map(([host]) => host) ?? []),
   }))
     .sort((a, b) => compareNames(a.hosts[0] ?? "~", b.hosts[0] ?? "~"));
 }

@@ -1,6 +1,6 @@
 /** NVLink domains: the trays whose GPUs agree in their cluster UUID and clique. */
 import { minBy, present, unique } from "../../base/lists.ts";
-import { compareNames, counted } from "../../base/words.ts";
+import { compareNames, counted, sortNames } from "../../base/words.ts";
 import type { ClusterNode } from "./cluster.ts";
 import type { NetworkFinding } from "./finding.ts";
 
@@ -17,7 +17,7 @@ export function domainsOf(nodes: readonly ClusterNode[]): NvlinkDomain[] {
   return [...Map.groupBy(gpus, ({ id }) => id)]
     .map(([id, own]) => ({
       id,
-      hosts: unique(own.map(({ name }) => name)).sort(compareNames),
+      hosts: sortNames(unique(own.map(({ name }) => name))),
       gpus: own.length,
     }))
     .sort((a, b) => compareNames(a.hosts[0] ?? "", b.hosts[0] ?? ""));

@@ -1,6 +1,6 @@
 /** How the nodes are connected, and what is wrong with that. */
 import { components, present, sortBy, unique } from "../../base/lists.ts";
-import { compareNames, counted, foldNames } from "../../base/words.ts";
+import { compareNames, counted, foldNames, sortNames } from "../../base/words.ts";
 import type { Fabric, FabricNode } from "../../model/fabric.ts";
 import { STATUSES } from "../checks/finding.ts";
 import type { NotChecked } from "../checks/run.ts";
@@ -51,8 +51,8 @@ export function networkOf(nodes: readonly ClusterNode[], fabric: Fabric | null):
   return {
     ...cluster,
     verdict: findings[0]?.status ?? (fabric?.cables.length || domains.length ? "pass" : "unknown"),
-    hosts: unique([...nodes.map(({ name }) => name), ...groups.flatMap(({ hosts }) => hosts)]).sort(
-      compareNames,
+    hosts: sortNames(
+      unique([...nodes.map(({ name }) => name), ...groups.flatMap(({ hosts }) => hosts)]),
     ),
     domains,
     spines: unique(leaves.flatMap(({ uplinks }) => uplinks)).filter((it) => !leafNodes.has(it)),

@@ -93,7 +93,6 @@ function readMembership(process: NcclProcess, fields: readonly string[], line: L
   const [busId, mnnvl] = [field("busId"), /\bMNNVL (\d)/.exec(rest)?.[1]];
   membership.id ??= field("commId");
   membership.busId ??= busId === undefined ? undefined : busIdOf(busId);
-
   membership.nodes ??= number("nNodes");
   membership.localRanks ??= number("localRanks");
   membership.usesMnnvl ??= mnnvl === undefined ? undefined : mnnvl === "1";
@@ -112,8 +111,10 @@ function readHop(process: NcclProcess, message: string, line: () => LogLine): vo
 
   const [, kind, name, nic, proxy, direct] = structuredClone([...WAY.exec(way) ?? []]);
   if (!kind) return;
-  const endOf = (rank: number, device = ""): HopEnd =>
-    device.length > 3 ? { rank, busId: busIdOf(device) } : { rank, busId: null };
+  const endOf = (rank: number, device = ""): HopEnd => ({
+    rank,
+    busId: device.length > 3 ? busIdOf(device) : null,
+  });
   process.hops.set(structuredClone(key), {
     transport: kind === "P2P" || kind === "NET" ? kind : "SHM",
     near: endOf(near, match[isReceive ? 4 : 2]),
