@@ -140,7 +140,7 @@ export const COMMANDS: readonly Command[] = [
   {
     name: "draw",
     summary: "A picture of the machine",
-    options: [oneOf("format", "svg", "dot")],
+    options: [oneOf("format", "svg", "dot"), POLICY],
     readsMachine: true,
     examples: ["topo draw -o node.svg", "topo draw --format dot"],
   },
@@ -160,7 +160,7 @@ export const COMMANDS: readonly Command[] = [
         valued("baseline", "FILE", "an earlier snapshot of this node; counters count from there"),
       ),
       valued("gpus", "LIST", "only what concerns these GPUs, such as a job's"),
-      oneOf("format", "text", "nagios", "junit", "npd"),
+      oneOf("format", "text", "ticket", "nagios", "junit", "npd"),
     ],
     readsMachine: true,
     examples: ["topo check --expect-gpus 8", "topo check --expect good.json --skip acs,iommu"],
@@ -180,12 +180,13 @@ export const COMMANDS: readonly Command[] = [
     options: [
       flag("check", "also exit 3 for a node of unknown health; check's options imply it"),
       repeated("hosts", "LIST", "the nodes that there should be, such as 'n[1-32]'"),
-      oneOf("format", "text", "csv"),
+      oneOf("format", "text", "html", "xlsx", "csv", "hosts"),
       ...CHECK_OPTIONS,
     ],
     readsMachine: false,
     examples: [
       "topo fleet snapshots/ --check --hosts 'n[1-32]'",
+      "topo fleet snapshots/ --format html -o acceptance.html",
       "topo fleet snapshots/ --format csv",
     ],
   },
