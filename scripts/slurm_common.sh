@@ -1,11 +1,11 @@
 # shellcheck shell=sh
 # What the health check and the prolog share. Slurm gives them no arguments and no PATH, so their
-# settings are in /etc/default/topo: TOPO, TOPO_OPTIONS and SCONTROL.
+# settings are in /etc/default/topo: TOPO, TOPO_OPTIONS, TOPO_HISTORY_DIR and SCONTROL.
 PATH=${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin
 # shellcheck source=/dev/null
 [ ! -r /etc/default/topo ] || . /etc/default/topo
 # Slurm kills a health check after 60 s.
-: "${TOPO:=topo}" "${TOPO_OPTIONS:=--timeout 50}"
+: "${TOPO:=topo}" "${TOPO_OPTIONS:=--timeout 50}" "${TOPO_HISTORY_DIR:=/var/lib/topo}"
 
 # Wherever Slurm is installed, its bin is beside the sbin of the daemon that started this script.
 daemon=$(readlink "/proc/$PPID/exe" 2>/dev/null)
@@ -30,7 +30,7 @@ drain() {
 # Checks the node, and drains it if need be. Returns 1 for a node that should get no job.
 check_node() {
   # shellcheck disable=SC2086
-  status=$("$TOPO" check --format nagios $TOPO_OPTIONS)
+  status=$("$TOPO" check --format nagios --save "$TOPO_HISTORY_DIR" $TOPO_OPTIONS)
   code=$?
   summary=${status%% |*}
   case $code:$status in

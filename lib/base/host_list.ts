@@ -40,3 +40,15 @@ function numbersIn(ranges: string): string[] {
 export function hostKey(name: string): string {
   return /^[\d.]+$/.test(name) ? name : name.toLowerCase().replace(/\..*/s, "");
 }
+
+/**
+ * Gives each host among `names` one name. `n1` becomes `n1.example.com` if that is its only long
+ * form; `n1.rack1` and `n1.rack2` stay two hosts.
+ */
+export function fullNames(names: readonly string[]): (name: string) => string {
+  const longForms = Map.groupBy(unique(names).filter((name) => name.includes(".")), hostKey);
+  return (name) => {
+    const [only = name, another] = name.includes(".") ? [] : longForms.get(hostKey(name)) ?? [];
+    return another === undefined ? only : name;
+  };
+}

@@ -63,3 +63,6 @@ export function formatAge(seconds: number): string {
 export function formatRate(gbytesPerSec: number): string {
   return `${round(gbytesPerSec)} GB/s`;
 }
+
+/** `2027-01-31`, in UTC, from milliseconds since 1970. */
+export const formatDay = (time: number): string => new Date(time).toISOString().slice(0, 10);

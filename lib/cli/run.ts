@@ -23,6 +23,7 @@ const CODE: Readonly<Record<string, () => Promise<Code>>> = {
   explain: () => import("./commands/explain.ts"),
   export: () => import("./commands/export.ts"),
   fleet: () => import("./commands/fleet.ts"),
+  history: () => import("./commands/history.ts"),
   matrix: () => import("./commands/matrix.ts"),
   network: () => import("./commands/network.ts"),
   path: () => import("./commands/path.ts"),

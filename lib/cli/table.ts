@@ -102,6 +102,8 @@ export const CHECK_OPTIONS = [
   valued("since", "TIME", "pass over older events in the kernel's log, such as 2h"),
 ];
 
+const SAVE = valued("save", "DIR", "keep a snapshot in DIR if the findings or parts have changed");
+
 export const OVERVIEW: Command = {
   name: "",
   summary: "What is in this machine, and how is it connected?",
@@ -160,6 +162,7 @@ export const COMMANDS: readonly Command[] = [
         valued("baseline", "FILE", "an earlier snapshot of this node; counters count from there"),
       ),
       valued("gpus", "LIST", "only what concerns these GPUs, such as a job's"),
+      SAVE,
       oneOf("format", "text", "ticket", "nagios", "junit", "npd"),
     ],
     readsMachine: true,
@@ -189,6 +192,14 @@ export const COMMANDS: readonly Command[] = [
       "topo fleet snapshots/ --format html -o acceptance.html",
       "topo fleet snapshots/ --format csv",
     ],
+  },
+  {
+    name: "history",
+    summary: "Which part has failed again and again, and what was replaced when?",
+    operands: { usage: "PATH...", least: 1, most: Infinity, isInput: true },
+    options: CHECK_OPTIONS,
+    readsMachine: false,
+    examples: ["topo history /var/lib/topo", "topo history nodes/ --policy policy.toml --json"],
   },
   {
     name: "network",
@@ -303,6 +314,7 @@ export const COMMANDS: readonly Command[] = [
         help: "gres: let Cores cover the GPU's socket (the default), its numa node, or none",
       },
       ...CHECK_OPTIONS,
+      SAVE,
     ],
     readsMachine: true,
     examples: ["topo export nccl-xml -o topo.xml", "topo export gres --node-name 'gpu[1-64]'"],

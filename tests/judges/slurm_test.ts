@@ -19,7 +19,8 @@ testWith(SLURM, "explain names the task that died under srun", async (topo) => {
 const simulated = (topo) =>
   `simulate() {
     echo "export SLURM_CONF=$PWD/slurm.conf PATH=$PATH HOME=$HOME DENO_DIR=$DENO_DIR
-      TOPO=${topo.folder()}/topo TOPO_OPTIONS='--demo $1 --policy $PWD/policy.toml'" >/etc/default/topo.new
+      TOPO=${topo.folder()}/topo TOPO_HISTORY_DIR=$PWD/history
+      TOPO_OPTIONS='--demo $1 --policy $PWD/policy.toml'" >/etc/default/topo.new
     mv /etc/default/topo.new /etc/default/topo
   }
   touch policy.toml && simulate hgx-h100`;

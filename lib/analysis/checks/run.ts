@@ -261,6 +261,7 @@ function foldSymptoms(results: readonly Result[], machine: Machine): Finding[] {
       return { ...finding, status: "info", action: "none", fix: null, symptomOf: cause.check.id };
     }
     const symptoms = results.filter((it) => causeOf.get(it) === result && it.check.id !== "expect");
+    if (symptoms.length === 0) return finding;
     const all = [result, ...symptoms];
     return {
       ...finding,

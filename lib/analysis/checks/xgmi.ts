@@ -58,5 +58,6 @@ function judge(machine: Machine, device: GpuDevice, siblings: readonly GpuDevice
   if (problems.length === 0) return [];
   const repair = repairAdvice(machine, [device], "reseat the GPU or its bridge");
   const fix = unlessGuest(machine, `power-cycle the node; if that does not help, ${repair}`);
-  return [observe("fail", [device], `${device.name} ${listed(problems)}`, fix)];
+  const key = `${down} down, ${xgmi?.length} peers, errors ${Boolean(xgmiUncorrected)}`;
+  return [{ ...observe("fail", [device], `${device.name} ${listed(problems)}`, fix), key }];
 }

@@ -200,6 +200,7 @@ function judgeDevice(
     minor.length > 0 && {
       ...observe("info", devices, `${name}: ${minor.map(describe).join("; ")}`),
       action: onlyJobs ? "rerun-job" : "none",
+      key: minor.map(labelOf).join(),
     },
   ]);
 }
