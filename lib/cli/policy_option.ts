@@ -1,5 +1,4 @@
 /** Finds and reads the policy that a command follows. */
-import { existsSync } from "node:fs";
 import { validateCheckOptions } from "../analysis/checks/run.ts";
 import { within } from "../base/errors.ts";
 import { enforceSize } from "../base/limits.ts";
@@ -15,8 +14,18 @@ const MAX_BYTES = 2 ** 20;
 export async function policyOf(args: Arguments): Promise<Policy | undefined> {
   const isLive = args.command.readsMachine && !args.has("from") && !args.has("demo");
   const standard = isLive && `${args.text("root")?.replace(/\/$/, "") ?? ""}/${DEFAULT_PATH}`;
-  const path = args.text("policy") ?? (standard && existsSync(standard) ? standard : null);
+  const path = args.text("policy") ?? (standard && !isAbsent(standard) ? standard : null);
   return path === null ? undefined : await within(path, () => readPolicy(path));
+}
+
+/** A broken link or a closed folder is not an absence: the site has a policy that cannot be read. */
+function isAbsent(path: string): boolean {
+  try {
+    Deno.lstatSync(path);
+    return false;
+  } catch (error) {
+    return !(error instanceof Deno.errors.PermissionDenied);
+  }
 }
 
 async function readPolicy(path: string): Promise<Policy> {
@@ -30,7 +39,11 @@ async function readPolicy(path: string): Promise<Policy> {
   const { decodePolicy } = await import("../decode/policy.ts");
   const today = new Date().toISOString().slice(0, 10);
   const policy = decodePolicy(decoderFor(bytes).decode(bytes), path, today);
-  policy.nodes.forEach(validateCheckOptions);
-  validateCheckOptions({ only: policy.silences.map(({ check }) => check) });
+  for (const [at, rule] of policy.nodes.entries()) {
+    await within(`nodes[${at + 1}]`, () => validateCheckOptions(rule));
+  }
+  for (const [at, { check }] of policy.silences.entries()) {
+    await within(`silence[${at + 1}].check`, () => validateCheckOptions({ only: [check] }));
+  }
   return policy;
 }

@@ -21,6 +21,7 @@ import { InputError, NoAnswer } from "../../lib/base/errors.ts";
 import { COLLECTIVES } from "../../lib/catalog/collectives.ts";
 import { parseCommandLine } from "../../lib/cli/parse.ts";
 import { COMMANDS } from "../../lib/cli/table.ts";
+import { decodePolicy } from "../../lib/decode/policy.ts";
 import { gpusOf } from "../../lib/model/devices.ts";
 import { findGpus } from "../../lib/model/lookup.ts";
 import { drawDot } from "../../lib/report/draw/dot.ts";
@@ -56,6 +57,7 @@ import {
   snapshotText,
   topology,
 } from "../support/machines.ts";
+import { POLICY } from "../support/policies.ts";
 import { ncclJson, ncclLog, PASTES } from "../support/samples.ts";
 import { LOSSLESS } from "../support/savings.ts";
 import { mutateJson, mutateText, oneOf, randomFrom } from "./mutate.ts";
@@ -130,6 +132,11 @@ export async function loadTargets() {
       .flatMap((folder) => read(folder, /txt$/)),
     ...read("kernel-log", /log$/),
   ];
+  const faulty = await topology(demo("hgx-h100-faults"));
+  const asPolicy = (text) => {
+    const health = runChecks(faulty, { policy: decodePolicy(text, "policy.toml", "2027-01-01") });
+    return plain(healthText(faulty.machine.host, health, 100)) + prometheusExport(faulty, health);
+  };
   const options = { portable: false, ptx: true, toolkit: 1208 };
   const targets = [
     ...machines.map((text) => [text, asMachine]),
@@ -154,6 +161,7 @@ export async function loadTargets() {
       snapshots[0],
       (text) => void redact(contentsOfText(text)[0].snapshot ?? JSON.parse(snapshots[0])),
     ],
+    [POLICY, asPolicy],
     ["sm_90a 8.6 120", (text) => void chooseTargets(parseTargets(text), options)],
     ["sm90_*.cu=90a", (text) => void overrideFor("src/sm90_gemm.cu", [text])],
     ["0-3,GPU5,0000:8a:00.0", (text) => void findGpus(good.machine, text)],

@@ -1,7 +1,7 @@
 /** Applies a site's policy to one node. */
 import { parseBusId } from "../../base/bus_id.ts";
 import { hostKey } from "../../base/host_list.ts";
-import { unique } from "../../base/lists.ts";
+import { minBy, present, unique } from "../../base/lists.ts";
 import { computeGpus } from "../../model/devices.ts";
 import type { Machine } from "../../model/machine.ts";
 import {
@@ -11,7 +11,7 @@ import {
   SEVERITY_LISTS,
   type Silence,
 } from "../../model/policy.ts";
-import type { Finding } from "../finding.ts";
+import type { Finding, Part } from "../finding.ts";
 
 /** A check that is put in one list leaves these. */
 const OPPOSITES = {
@@ -45,7 +45,7 @@ export function withPolicy<T extends Options>(machine: Machine, options: T): T {
     nics: options.nics ?? site.nics,
     fail: both("fail"),
     warn: both("warn"),
-    skip: both("skip"),
+    skip: both("skip").filter((id) => !only.includes(id) || options.skip?.includes(id)),
     require: both("require").filter((id) => only.length === 0 || only.includes(id)),
   };
 }
@@ -64,7 +64,7 @@ const isOnHost = ({ host }: Machine, { hosts }: NodeRule | Silence) =>
 
 /** By whole words, so that an A100 is no RTX A1000. */
 function hasProduct(machine: Machine, { product }: NodeRule): boolean {
-  const words = (name: string) => ` ${name.toLowerCase().replace(/[\s-]+/g, " ")} `;
+  const words = (name: string) => ` ${name.toLowerCase().match(/[a-z\d]+/g)?.join(" ")} `;
   return product === undefined ||
     computeGpus(machine).some(({ model, gpu }) =>
       [model, gpu.product?.name].some((name) => name && words(name).includes(words(product)))
@@ -74,18 +74,26 @@ function hasProduct(machine: Machine, { product }: NodeRule): boolean {
 /** A silenced failure or warning stays, as a note. */
 export function silenced(finding: Finding, machine: Machine, policy?: Policy): Finding {
   if (!policy || (finding.status !== "fail" && finding.status !== "warn")) return finding;
-  const silence = policy.silences.find((it) =>
-    it.check === finding.check && it.until >= policy.today && isOnHost(machine, it) &&
-    (it.part === undefined || isOnlyAbout(finding, it.part))
+  const inForce = policy.silences.filter((it) =>
+    it.check === finding.check && it.until >= policy.today && isOnHost(machine, it)
   );
+  const silence = inForce.find(({ part }) => part === undefined || isAt(finding.subject, part)) ??
+    silenceOfAll(finding.parts, inForce);
   if (!silence) return finding;
   const { reason, until } = silence;
   return { ...finding, status: "info", action: "none", silenced: { reason, until } };
 }
 
-function isOnlyAbout({ subject, parts }: Finding, part: string): boolean {
+/** Where each of the parts has a silence: the one that ends first. */
+function silenceOfAll(parts: readonly Part[], silences: readonly Silence[]): Silence | undefined {
+  const own = present(parts.map((it) => silences.find(({ part }) => part && isNamed(it, part))));
+  return own.length === parts.length ? minBy(own, ({ until }) => [Date.parse(until)]) : undefined;
+}
+
+const isNamed = ({ name, serial, bus_id }: Part, part: string) =>
+  [name, serial].some((it) => it?.toLowerCase() === part.toLowerCase()) || isAt(bus_id, part);
+
+function isAt(address: string | null, part: string): boolean {
   const busId = parseBusId(part);
-  const isAt = (address: string | null) => busId !== null && parseBusId(address ?? "") === busId;
-  return isAt(subject) || parts.length > 0 &&
-      parts.every(({ name, bus_id, serial }) => name === part || serial === part || isAt(bus_id));
+  return busId !== null && parseBusId(address ?? "") === busId;
 }

@@ -273,10 +273,10 @@ function foldSymptoms(results: readonly Result[], machine: Machine): Finding[] {
 
 /** The GPUs that no job should be given, each with the id of the check that it fails. */
 export function sickGpus(topology: Topology, policy?: Policy): Map<string, string> {
-  const { findings } = runChecks(topology, {
-    policy,
-    only: ["xid", "gpu-lost", "gpu-hang", "xgmi", "gpu-memory", "gpu-recovery", "gpu-throttle"],
-  });
+  const ids = ["xid", "gpu-lost", "gpu-hang", "xgmi", "gpu-memory", "gpu-recovery", "gpu-throttle"];
+  // `only` would outrank the policy's `skip`.
+  const skip = CHECK_IDS.filter((id) => !ids.includes(id));
+  const { findings } = runChecks(topology, { policy, skip });
   return new Map(
     findings.filter(({ status }) => status === "fail")
       .flatMap(({ check, affects }) => affects.map((name) => [name, check])),
