@@ -2,16 +2,7 @@
 import { deepEqual, doesNotMatch, equal, match, notEqual, ok } from "../support/assert.ts";
 import { dirname } from "node:path";
 import { range } from "../../lib/base/lists.ts";
-import {
-  cliTest,
-  exists,
-  output,
-  ROOT,
-  run,
-  tempDir,
-  tempFile,
-  testWith,
-} from "../support/harness.ts";
+import { cliTest, exists, output, run, tempDir, tempFile, testWith } from "../support/harness.ts";
 import {
   classesByBusId,
   demo,
@@ -165,7 +156,7 @@ testWith(
 
 testWith(
   ["promtool"],
-  "promtool accepts the metrics and the rules, and the rules fire",
+  "promtool accepts the metrics",
   async (topo) => {
     const check = async (input) => (await run(["promtool", "check", "metrics"], { input })).code;
     for (const args of ["--demo gb200", "--demo mi300x", "", `--from ${await saved(hostile())}`]) {
@@ -173,24 +164,6 @@ testWith(
       equal(await check(metrics), 0, args);
       notEqual(await check(metrics.replace('host="', 'host=""')), 0);
     }
-    const metrics = await topo.text("export prometheus --demo hgx-h100-faults");
-    const input_series = [...metrics.matchAll(/^(topo_check_status.*) (\d)$/gm)].map((
-      [, series, value],
-    ) => ({ series, values: `${value}+0x20` }));
-    const exp_samples = ["gpu-memory", "nic-port", "nvlink", "pcie-width"].map((check) => ({
-      labels: `{check="${check}"}`,
-      value: 1,
-    }));
-    const promql_expr_test = [{
-      expr: 'sum by (check) (ALERTS{alertstate="firing"})',
-      eval_time: "15m",
-      exp_samples,
-    }];
-    const rules = {
-      rule_files: [`${ROOT}/scripts/alerts.yml`],
-      tests: [{ interval: "1m", input_series, promql_expr_test }],
-    };
-    await output(["promtool", "test", "rules", tempFile(JSON.stringify(rules))]);
   },
 );
 

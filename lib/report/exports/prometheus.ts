@@ -1,6 +1,6 @@
 /** Metrics for node_exporter's textfile collector. What is unknown has no sample. */
 import { present, sum, unique } from "../../base/lists.ts";
-import { STATUSES } from "../../analysis/finding.ts";
+import { STATUSES, VERDICTS } from "../../analysis/finding.ts";
 import type { Health } from "../../analysis/checks/run.ts";
 import { nvlinkGbytesPerSec } from "../../analysis/gpu_links.ts";
 import { hasTrainedLow } from "../../analysis/link_faults.ts";
@@ -13,6 +13,7 @@ import { GPU_FACTS } from "../../facts/gpu.ts";
 import { gpusOf, nicsOf } from "../../model/devices.ts";
 import { busIdOf } from "../json/report.ts";
 import { printable } from "../printable.ts";
+import { problemsOf } from "./problems.ts";
 
 type Labels = Readonly<Record<string, string | number | null | undefined>>;
 type Sample = readonly [Labels, number | boolean | null | undefined];
@@ -125,7 +126,37 @@ export function prometheusExport(topology: Topology, health: Health): string {
       ofNics((nic) => bytes((gbitsPerSecOf(nic) ?? 0) / 8 || null)),
     ),
     ...counters(topology, health),
+    ...forAlerts(health),
   ].join("");
+}
+
+function forAlerts(health: Health): string[] {
+  const silenced = Map.groupBy(health.findings.filter((it) => it.silenced), ({ check }) => check);
+  return [
+    gauge(
+      "verdict",
+      "1 for the verdict of topo check, 0 for the others.",
+      VERDICTS.map((verdict) => [{ verdict }, verdict === health.verdict]),
+    ),
+    gauge(
+      "problem",
+      "1 for a fault that needs attention, with the first check that shows it.",
+      problemsOf(health).map((problem) => [{ ...problem }, 1]),
+    ),
+    gauge(
+      "silenced",
+      "1 for each device of a finding that the policy has silenced.",
+      [...silenced].flatMap(([check, own]) =>
+        unique(own.flatMap(({ affects }) => affects.length > 0 ? affects : [""]))
+          .map((device): Sample => [{ check, device: device || null }, 1])
+      ),
+    ),
+    gauge(
+      "policy_info",
+      "The policy file that applied.",
+      health.policy ? [[{ path: health.policy.path }, 1]] : [],
+    ),
+  ];
 }
 
 /** They are gauges, because the driver and the kernel start them again at times of their own. */
