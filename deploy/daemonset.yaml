@@ -1,6 +1,7 @@
 # Writes each GPU node's labels for Node Feature Discovery, and its metrics for node_exporter.
 # It runs the topo that is installed on the node, in the node's own root, because NVML has to be the
-# driver's own copy. The image supplies only a shell and chroot.
+# driver's own copy. It therefore follows the node's /etc/topo/policy.toml. The image supplies only
+# chroot.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -30,7 +31,11 @@ spec:
             - |
                 mkdir -p "$LABELS_DIR" "$METRICS_DIR"
                 while true; do
-                  topo export nfd --sees-all-gpus $TOPO_OPTIONS -o "$LABELS_DIR/topo"
+                  if ! topo export nfd --expires 15m --sees-all-gpus $TOPO_OPTIONS -o "$LABELS_DIR/topo"; then
+                    # A mistake in the policy, for one. The last verdict must not stand.
+                    sed -i 's|/health=.*|/health=unknown|' "$LABELS_DIR/topo"
+                    exit 1
+                  fi
                   topo export prometheus --sees-all-gpus $TOPO_OPTIONS -o "$METRICS_DIR/topo.prom"
                   sleep 300
                 done

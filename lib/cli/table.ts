@@ -313,6 +313,7 @@ export const COMMANDS: readonly Command[] = [
         ...oneOf("cores", "socket", "numa", "none"),
         help: "gres: let Cores cover the GPU's socket (the default), its numa node, or none",
       },
+      valued("expires", "TIME", "nfd: the label of the node's health lasts this long, such as 15m"),
       ...CHECK_OPTIONS,
       SAVE,
     ],

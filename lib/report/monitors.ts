@@ -87,7 +87,8 @@ export const MONITORS: Readonly<Record<string, Monitor>> = {
 };
 
 /** One test case for each check. A check that could not run is skipped. */
-export function healthJunit(host: Host, { findings, notChecked, strict }: Health): string {
+export function healthJunit(host: Host, health: Health): string {
+  const { findings, notChecked, strict, policy } = health;
   const all = [
     ...findings,
     ...notChecked.filter(({ check }) => !findings.some((it) => it.check === check))
@@ -115,6 +116,12 @@ export function healthJunit(host: Host, { findings, notChecked, strict }: Health
   const count = (outcome: string) => cases.filter((it) => it.outcome === outcome).length;
   const totals = { tests: cases.length, failures: count("failure"), errors: 0 };
   const attributes = { name: hostTitle(host), ...totals, skipped: count("skipped") };
-  const suite = element("testsuite", attributes, cases.map(({ markup }) => markup));
+  const properties = policy &&
+    element("properties", {}, [element("property", { name: "policy", value: policy.path })]);
+  const suite = element(
+    "testsuite",
+    attributes,
+    present([properties, ...cases.map(({ markup }) => markup)]),
+  );
   return `<?xml version="1.0" encoding="UTF-8"?>\n${element("testsuites", totals, [suite]).xml}\n`;
 }

@@ -5,6 +5,7 @@ import { gpuVariables, nicVariables } from "../analysis/placement/environment.ts
 import type { Choice, Grouping } from "../analysis/placement/pick.ts";
 import type { PinPlan } from "../analysis/placement/pin.ts";
 import type { Device, Machine } from "../model/machine.ts";
+import type { Policy } from "../model/policy.ts";
 import type { Answer } from "../schema/answers.ts";
 import { shellWord } from "./exports/env.ts";
 import { cpuListOf, rate } from "./json/report.ts";
@@ -16,18 +17,23 @@ function facts(rows: readonly (readonly [string, string | null])[], width: numbe
   return definitions(rows.flatMap(([term, text]) => text ? [[bold(term), text]] : []), width);
 }
 
-export function pickText(machine: Machine, choice: Choice | Grouping, width: number): Line[] {
-  if (!("groups" in choice)) return choiceText(machine, choice, width);
+export function pickText(
+  machine: Machine,
+  choice: Choice | Grouping,
+  width: number,
+  policy?: Policy,
+): Line[] {
+  if (!("groups" in choice)) return choiceText(machine, choice, width, policy);
   return sections(
     ...choice.groups.map((group, at) => [
       bold(`Group ${at}`),
       ...choiceText(machine, { ...group, reason: "" }, width).filter((line) => line !== ""),
     ]),
-    facts([["Why", choice.reason]], width),
+    facts([["Why", choice.reason], ["Policy", policy?.path ?? null]], width),
   );
 }
 
-function choiceText(machine: Machine, choice: Choice, width: number): Line[] {
+function choiceText(machine: Machine, choice: Choice, width: number, policy?: Policy): Line[] {
   const { gpus, nics, cpus, numaNodes, ceiling, reason } = choice;
   const speed = ceiling?.gbytesPerSec ? `${formatRate(ceiling.gbytesPerSec)} one way` : "unknown";
   const summary = facts([
@@ -38,6 +44,7 @@ function choiceText(machine: Machine, choice: Choice, width: number): Line[] {
     ["Ceiling", ceiling && `${speed}, set by ${ceiling.bottleneck}`],
     ["Why", reason],
     ["Note", ceiling?.assumption ?? null],
+    ["Policy", policy?.path ?? null],
   ], width);
   // This line is for pasting, so it is never wrapped.
   const settings = Object.entries(gpuVariables(machine, gpus)).map(([name, it]) =>
@@ -46,7 +53,11 @@ function choiceText(machine: Machine, choice: Choice, width: number): Line[] {
   return [...summary, "", `export ${settings.join(" ")}`];
 }
 
-export function pickJson(machine: Machine, choice: Choice | Grouping): Answer<"pick"> {
+export function pickJson(
+  machine: Machine,
+  choice: Choice | Grouping,
+  policy?: Policy,
+): Answer<"pick"> {
   return {
     gpus: namesOf(choice.gpus),
     nics: namesOf(choice.nics),
@@ -57,6 +68,7 @@ export function pickJson(machine: Machine, choice: Choice | Grouping): Answer<"p
     reason: choice.reason,
     exact: choice.isExact,
     env: { ...gpuVariables(machine, choice.gpus), ...nicVariables(choice.nics) },
+    policy: policy?.path,
     groups: "groups" in choice ? choice.groups.map((it) => pickJson(machine, it)) : undefined,
   };
 }

@@ -243,7 +243,7 @@ export const ANSWERS = {
     ),
     not_checked: notChecked,
   }),
-  pick: document({ ...choice, groups: v.optional(v.array(v.object(choice))) }),
+  pick: document({ ...choice, policy, groups: v.optional(v.array(v.object(choice))) }),
   pin: document({
     gpu: described(v.string(), "The first of gpus."),
     nic: text,

@@ -99,12 +99,57 @@ cliTest("a mistake in the policy is exit 2, with its key or its line", async (to
     ["[[nodes]]\ngpu = 8", /unknown key nodes\[1\]\.gpu$/m],
     ['[[nodes]]\ngpus = "8"', /nodes\[1\]\.gpus/],
     ["[[nodes]]\n\ngpus 8", /line 3/],
-    ['[[nodes]]\nfail = ["nvlnk"]', /no check "nvlnk"/],
+    ['[[nodes]]\nfail = ["nvlnk"]', /nodes\[1\]: no check "nvlnk"/],
     ['[[silence]]\ncheck = "xid"\nreason = "x"', /silence\[1\]\.until is missing/],
   ];
   for (const [text, wanted] of mistakes) {
     const { code, stderr } = await topo(`check --demo hgx-h100 ${policy(text)}`);
     match(stderr, wanted);
     equal(code, 2);
+  }
+});
+
+cliTest("each output that follows the policy names it", async (topo) => {
+  const path = tempFile("", "site.toml");
+  const outputs = {
+    "pick -n 2": `Policy +${path}\n`,
+    "pick -n 2 --groups 2": `Policy +${path}\n`,
+    "pick -n 2 --json": `"policy": ?"${path}"`,
+    "export prometheus": `\ntopo_policy_info{path="${path}"} 1\n`,
+    "export nfd": `^# policy: ${path}\n`,
+    "export ansible": `"policy": ?"${path}"`,
+    "check --format junit": `<property name="policy" value="${path}"/>`,
+    "draw": `>policy ${path}<`,
+    "draw --format dot": `policy ${path}"`,
+  };
+  for (const [command, wanted] of Object.entries(outputs)) {
+    match(await topo.text(`${command} --demo hgx-h100 --policy ${path}`), new RegExp(wanted));
+  }
+});
+
+cliTest("draw marks what check finds under the policy", async (topo) => {
+  const given = policy(`${silence("")}[[nodes]]\nfail = ["acs"]`);
+  const dot = await topo.text(`draw --format dot --demo hgx-h100-faults ${given}`);
+  match(dot, /GPU1 ✗ acs[^]*GPU3 ✗ pcie-width/);
+});
+
+cliTest("a broken default policy stops what judges the node, and nothing else", async (topo) => {
+  const root = onDisk(hgx());
+  Deno.mkdirSync(`${root}/etc/topo`, { recursive: true });
+  Deno.symlinkSync("nowhere.toml", `${root}/etc/topo/policy.toml`);
+  const codes = {
+    check: 2,
+    draw: 2,
+    "pick -n 1": 2,
+    "export nfd": 2,
+    "export env": 0,
+    "export nccl-xml": 0,
+    "export policy": 0,
+    "pin --gpu 0 --dry-run": 0,
+    "": 0,
+  };
+  for (const [command, wanted] of Object.entries(codes)) {
+    const { code, stderr } = await topo(`${command} --root ${root} --no-nvml`);
+    deepEqual([code, stderr.includes("policy.toml")], [wanted, wanted === 2], command);
   }
 });

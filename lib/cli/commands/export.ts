@@ -1,6 +1,6 @@
 import { InputError } from "../../base/errors.ts";
-import { type Health, runChecks } from "../../analysis/checks/run.ts";
-import type { Topology } from "../../analysis/topology.ts";
+import { parseAge } from "../../base/units.ts";
+import { runChecks } from "../../analysis/checks/run.ts";
 import { deadNics } from "../../analysis/usable_nics.ts";
 import { ansibleExport } from "../../report/exports/ansible.ts";
 import { envExport } from "../../report/exports/env.ts";
@@ -14,34 +14,51 @@ import { checkOptionsOf } from "../check_options.ts";
 import { loadTopology } from "../machine_options.ts";
 import { jsonOr, type Outcome } from "../output.ts";
 import { remark } from "../streams.ts";
-import type { EXPORT_FORMATS } from "../table.ts";
+import { CHECK_OPTIONS, type EXPORT_FORMATS } from "../table.ts";
 
 type Format = typeof EXPORT_FORMATS[number];
 
-const WRITERS: Record<
-  Format,
-  (topology: Topology, health: () => Health, args: Arguments) => string
-> = {
-  "nccl-xml": ncclXmlExport,
-  env: envExport,
-  policy: policyExport,
-  gres: (topology, _, args) =>
-    gresExport(topology, {
-      nodeName: args.text("node-name") ?? undefined,
-      cores: args.text("cores") ?? undefined,
-    }),
-  prometheus: (topology, health) => prometheusExport(topology, health()),
-  nfd: (topology, health) => nfdExport(topology, health()),
-  ansible: (topology, health) => ansibleExport(topology, health()),
-};
+/** Only these run the checks, so a mistake in the policy stops no other format. */
+const WITH_HEALTH: readonly Format[] = ["prometheus", "nfd", "ansible"];
+
+/** The options that belong to one format. */
+const FORMAT_OF_OPTION = { "node-name": "gres", cores: "gres", expires: "nfd" };
+
+const MAX_LIFETIME_SECONDS = 365 * 86_400;
 
 export async function run(args: Arguments): Promise<Outcome> {
   const format = args.operands[0] as Format;
-  const misplaced = ["node-name", "cores"].find((name) => args.has(name) && format !== "gres");
-  if (misplaced) throw new InputError(`--${misplaced} is for gres`);
-  const options = await checkOptionsOf(args);
+  for (const [name, owner] of Object.entries(FORMAT_OF_OPTION)) {
+    if (args.has(name) && format !== owner) throw new InputError(`--${name} is for ${owner}`);
+  }
+  const runsChecks = WITH_HEALTH.includes(format);
+  for (const { name } of CHECK_OPTIONS.filter(({ name }) => !runsChecks && args.has(name))) {
+    remark(`--${name} is not used, because ${format} runs no check`);
+  }
+  const lifetimeSeconds = args.parsed("expires", "a time from 1s to 365d, such as 15m", (text) => {
+    const seconds = parseAge(text) ?? 0;
+    return seconds >= 1 && seconds <= MAX_LIFETIME_SECONDS ? seconds : null;
+  });
+  const options = runsChecks ? await checkOptionsOf(args) : {};
   const topology = await loadTopology(args);
-  const content = WRITERS[format](topology, () => runChecks(topology, options), args);
+  const health = () => runChecks(topology, options);
+  // A verdict is as old as its evidence, so an old snapshot gives no fresh label.
+  const readAt = topology.machine.clock.takenAt ?? Date.now();
+  const expiry = lifetimeSeconds === null ? undefined : new Date(readAt + lifetimeSeconds * 1000);
+  const writers: Record<Format, () => string> = {
+    "nccl-xml": () => ncclXmlExport(topology),
+    env: () => envExport(topology),
+    policy: () => policyExport(topology),
+    gres: () =>
+      gresExport(topology, {
+        nodeName: args.text("node-name") ?? undefined,
+        cores: args.text("cores") ?? undefined,
+      }),
+    prometheus: () => prometheusExport(topology, health()),
+    nfd: () => nfdExport(topology, health(), expiry),
+    ansible: () => ansibleExport(topology, health()),
+  };
+  const content = writers[format]();
   if (format === "env" || format === "nccl-xml") {
     for (const { name } of deadNics(topology)) {
       remark(`${name} is down, and is left out; see \`topo check\``);

@@ -14,6 +14,7 @@ import { remark } from "../streams.ts";
 export async function run(args: Arguments): Promise<Outcome> {
   const count = args.count("count");
   if (count === null) throw new InputError("say how many GPUs: topo pick -n 4");
+  const policy = await policyOf(args);
   const topology = await loadTopology(args);
   const { machine } = topology;
   const among = args.parsed("among", "a list of GPUs", (list) => findGpus(machine, list));
@@ -21,7 +22,6 @@ export async function run(args: Arguments): Promise<Outcome> {
   const visible = gpusOfJob(machine, isElsewhere ? {} : environment());
   const withheld = accessibleGpus(machine).filter((gpu) => !visible.includes(gpu));
   const offered = among ?? computeGpus(machine);
-  const policy = await policyOf(args);
   const groups = args.count("groups");
   const choice = groups === null
     ? pickGpus(topology, offered, count, withheld, policy)
@@ -30,6 +30,6 @@ export async function run(args: Arguments): Promise<Outcome> {
   for (const gpu of offered.filter((it) => whyUnfit(it) && it.gpu.state !== "hidden")) {
     remark(`${gpu.name} ${whyUnfit(gpu)}, and is left out`);
   }
-  const json = () => pickJson(machine, choice);
-  return { output: jsonOr(args, json, (width) => pickText(machine, choice, width)) };
+  const json = () => pickJson(machine, choice, policy);
+  return { output: jsonOr(args, json, (width) => pickText(machine, choice, width, policy)) };
 }

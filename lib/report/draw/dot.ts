@@ -36,7 +36,7 @@ export function drawDot(scene: Scene): string {
   };
   const indent = (lines: readonly string[]) => lines.map((line) => `  ${line}`);
   const body = [
-    `graph [label=${quoted(title)}, labelloc=t, rankdir=LR, fontname=Helvetica];`,
+    `graph [label=${quoted(title, scene.policyNote)}, labelloc=t, rankdir=LR, fontname=Helvetica];`,
     `node [shape=box, style="filled,rounded", fontname=Helvetica];`,
     "edge [fontname=Helvetica, fontsize=10];",
     ...regions.flatMap((region, at) => [

@@ -2,7 +2,7 @@
 import { pairs, present, unique } from "../../base/lists.ts";
 import { formatRate, round } from "../../base/units.ts";
 import { counted } from "../../base/words.ts";
-import { runChecks } from "../../analysis/checks/run.ts";
+import { type Health, runChecks } from "../../analysis/checks/run.ts";
 import { nvlinkGbytesPerSec } from "../../analysis/gpu_links.ts";
 import { isDegraded, type Link } from "../../analysis/links.ts";
 import { isUp } from "../../analysis/nic_state.ts";
@@ -22,6 +22,8 @@ export interface Scene {
   readonly chords: readonly Chord[];
   /** By device name: its worst finding. */
   readonly faults: ReadonlyMap<string, Fault>;
+  /** Names the policy by which the faults were judged; empty without one. */
+  readonly policyNote: string;
 }
 
 export interface Fault {
@@ -46,7 +48,7 @@ export interface Wire {
 export type Spoke = Wire & { readonly gpu: Device };
 export type Chord = Wire & { readonly ends: readonly [Device, Device] };
 
-export function sceneOf(topology: Topology): Scene {
+export function sceneOf(topology: Topology, health: Health = runChecks(topology)): Scene {
   const { machine } = topology;
   const devices = machine.devices.filter(({ kind }) => kind !== "nvswitch");
   // The levels of one switch chip are drawn as the one chip that they are.
@@ -69,12 +71,13 @@ export function sceneOf(topology: Topology): Scene {
       branches: [...Map.groupBy(branches, ({ link }) => link.lower.root).values()].flat(),
     })),
     ...links,
-    faults: faultsOf(topology),
+    faults: faultsOf(health),
+    policyNote: health.policy ? `policy ${health.policy.path}` : "",
   };
 }
 
-function faultsOf(topology: Topology): Map<string, Fault> {
-  const worstLast = runChecks(topology).findings.toReversed();
+function faultsOf({ findings }: Health): Map<string, Fault> {
+  const worstLast = findings.toReversed();
   return new Map(
     worstLast.flatMap(({ check, status, affects }) =>
       status === "fail" || status === "warn"

@@ -236,6 +236,9 @@ export function drawSvg(scene: Scene): string {
       anchor: "start",
     }),
     label(scene.subtitle, MARGIN, 56, room, { size: 12, anchor: "start" }),
+    ...scene.policyNote
+      ? [label(scene.policyNote, MARGIN, 15, room, { size: 10, anchor: "start" })]
+      : [],
     ...layout.regions.flatMap(({ region: { title, detail }, box }) => [
       rectangle(box, "region"),
       label(title, box.x + 12, box.y + 21, 200, {

@@ -8,11 +8,12 @@ import { reportJson } from "../json/report.ts";
 
 export function ansibleExport(topology: Topology, health: Health): string {
   const { bridges: _bridges, paths: _paths, ...report } = reportJson(topology);
-  const { verdict, findings, not_checked } = healthJson(topology.machine.host, health);
+  const { policy, verdict, findings, not_checked } = healthJson(topology.machine.host, health);
   const fact = {
     ...report,
     gpu_count: gpusOf(topology.machine).length,
     compute_nics: computeNics(topology).map(({ name }) => name),
+    policy,
     verdict,
     findings,
     not_checked,

@@ -7,6 +7,7 @@ import { usableNics } from "../../analysis/usable_nics.ts";
 import { computeGpus, cpuNodes } from "../../model/devices.ts";
 import type { GpuDevice } from "../../model/machine.ts";
 import { archOf } from "../json/report.ts";
+import { printable } from "../printable.ts";
 
 const NAMESPACE = "topo.feature.node.kubernetes.io";
 
@@ -15,8 +16,8 @@ function labelValue(text: string): string {
   return text.replace(/[^\w.-]+/g, "-").replace(/^[_.-]+/, "").slice(0, 63).replace(/[_.-]+$/, "");
 }
 
-/** A fact that is unknown has no label. */
-export function nfdExport(topology: Topology, health: Health): string {
+/** A fact that is unknown has no label. After `expiry`, NFD drops the label `health`. */
+export function nfdExport(topology: Topology, health: Health, expiry?: Date): string {
   const { machine } = topology;
   const gpus = computeGpus(machine);
   const nics = usableNics(topology);
@@ -33,13 +34,20 @@ export function nfdExport(topology: Topology, health: Health): string {
     "nic.count": nics.length,
     "nic.gbits": commonest(present(nics.map(gbitsPerSecOf))),
     "numa.nodes": cpuNodes(machine.numaNodes).length || null,
-    health: health.verdict,
     simulated: machine.host.simulated,
   };
-  return Object.entries(labels).map(([name, fact]) => {
-    const value = labelValue(String(fact ?? ""));
-    return value === "" ? "" : `${NAMESPACE}/${name}=${value}\n`;
-  }).join("");
+  return present([
+    health.policy && `# policy: ${printable(health.policy.path)}`,
+    ...Object.entries(labels).map(([name, fact]) => labelLine(name, String(fact ?? ""))),
+    // The directive holds for every line after it. Source: NFD's source/local/local.go.
+    expiry && `# +expiry-time=${expiry.toISOString().replace(/\.\d+/, "")}`,
+    labelLine("health", health.verdict),
+  ]).map((line) => `${line}\n`).join("");
+}
+
+function labelLine(name: string, fact: string): string | null {
+  const value = labelValue(fact);
+  return value === "" ? null : `${NAMESPACE}/${name}=${value}`;
 }
 
 function interconnectOf({ gpu: { nvlink, xgmi } }: GpuDevice): string | null {
