@@ -15,11 +15,12 @@ export function buildPackages(
   architecture: Architecture,
   program: string,
   folder: string,
+  version: string = VERSION,
 ): string[] {
   const work = Deno.makeTempDirSync({ prefix: "topo-packages-" });
   try {
     stage(program, `${work}/root`);
-    return [buildRpm(architecture, work, folder), buildDeb(architecture, work, folder)];
+    return [buildRpm, buildDeb].map((build) => build(architecture, version, work, folder));
   } finally {
     Deno.removeSync(work, { recursive: true });
   }
@@ -51,6 +52,8 @@ function stage(program: string, root: string): void {
     "share/topo": [
       "deploy/daemonset.yaml",
       "deploy/npd-monitor.json",
+      "deploy/npd-patch.yaml",
+      "deploy/npd-topo.sh",
       "scripts/alerts.yml",
       "scripts/slurm_common.sh",
       "scripts/slurm_health_check.sh",
@@ -62,14 +65,21 @@ function stage(program: string, root: string): void {
       Deno.copyFileSync(`${ROOT}/${file}`, place(`${target}/${basename(file)}`));
     }
   }
+  // The packages own no file in /etc, so an upgrade or a removal leaves the site's files alone.
+  Deno.mkdirSync(`${root}/etc/topo`, { recursive: true });
   run("chmod", ["-R", "u+w,go=rX", root]);
 }
 
-function buildDeb(architecture: Architecture, work: string, folder: string): string {
-  const path = `${folder}/topo_${VERSION}_${DEBIAN_NAMES[architecture]}.deb`;
+function buildDeb(
+  architecture: Architecture,
+  version: string,
+  work: string,
+  folder: string,
+): string {
+  const path = `${folder}/topo_${version}_${DEBIAN_NAMES[architecture]}.deb`;
   const control = [
     "Package: topo",
-    `Version: ${VERSION}`,
+    `Version: ${version}`,
     `Architecture: ${DEBIAN_NAMES[architecture]}`,
     "Maintainer: The topo project",
     "Section: admin",
@@ -85,8 +95,13 @@ function buildDeb(architecture: Architecture, work: string, folder: string): str
   return path;
 }
 
-function buildRpm(architecture: Architecture, work: string, folder: string): string {
-  const name = `topo-${VERSION}-1.${architecture}.rpm`;
+function buildRpm(
+  architecture: Architecture,
+  version: string,
+  work: string,
+  folder: string,
+): string {
+  const name = `topo-${version}-1.${architecture}.rpm`;
   const ownFolders = ["-path", "*/topo", "-prune", "-o", "!", "-type", "d"];
   const files = run("find", ["usr", "(", ...ownFolders, ")", "-printf", "/%p\n"], {
     cwd: `${work}/root`,
@@ -98,15 +113,15 @@ function buildRpm(architecture: Architecture, work: string, folder: string): str
     "%global _binary_payload w6.gzdio",
     `%global _rpmfilename ${name}`,
     "Name: topo",
-    `Version: ${VERSION}`,
+    `Version: ${version}`,
     "Release: 1",
     `Summary: ${SUMMARY}`,
     "License: Unspecified",
     "AutoReqProv: no",
     "Requires: libc.so.6()(64bit), libgcc_s.so.1()(64bit)",
     `%description\n${DESCRIPTION}`,
-    `%install\ncp -a '${work}/root/usr' %{buildroot}/`,
-    `%files\n%defattr(-,root,root)\n${files}`,
+    `%install\ncp -a '${work}/root/usr' '${work}/root/etc' %{buildroot}/`,
+    `%files\n%defattr(-,root,root)\n%dir /etc/topo\n${files}`,
   ];
   Deno.writeTextFileSync(`${work}/topo.spec`, spec.join("\n"));
   const folders = ["--define", `_topdir ${work}/rpm`, "--define", `_rpmdir ${folder}`];

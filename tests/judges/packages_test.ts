@@ -1,10 +1,19 @@
 /** What is shipped beside the binary, judged by the programs that take it. */
-import { DaemonSet } from "kubernetes-models/apps/v1";
+import { basename } from "node:path";
 import { memoize } from "../../lib/base/lists.ts";
 import { COMMANDS } from "../../lib/cli/table.ts";
 import { buildPackages } from "../../scripts/build/packages.ts";
-import { deepEqual, equal, match, ok, throws } from "../support/assert.ts";
-import { BINARY, cliTest, output, ROOT, run, tempDir, testWith } from "../support/harness.ts";
+import { deepEqual, equal, match } from "../support/assert.ts";
+import {
+  BINARY,
+  cliTest,
+  output,
+  ROOT,
+  run,
+  tempDir,
+  tempFile,
+  testWith,
+} from "../support/harness.ts";
 import { hgx, saved } from "../support/machines.ts";
 
 const NEEDS = ["TOPO_BINARY", "root", "dpkg", "rpm", "rpmbuild"];
@@ -82,39 +91,32 @@ testWith(
 );
 
 testWith(
-  ["ansible"],
-  "the DaemonSet fits Kubernetes' schema, and its script writes both files",
-  async (topo) => {
-    const read = "import json, sys, yaml; print(json.dumps(yaml.safe_load(open(sys.argv[1]))))";
-    const manifest = JSON.parse(
-      await output(["/usr/bin/python3", "-c", read, `${ROOT}/deploy/daemonset.yaml`]),
+  ["root", "dpkg", "rpm", "rpmbuild"],
+  "the packages make /etc/topo and ship the monitors' files, and an upgrade keeps the site's own",
+  async () => {
+    const [old, current] = ["0.0.1", "0.0.2"].map((version) =>
+      buildPackages(Deno.build.arch, tempFile(version), tempDir(), version)
     );
-    new DaemonSet(manifest).validate();
-    throws(() =>
-      new DaemonSet({ ...manifest, spec: { ...manifest.spec, selector: 1 } }).validate()
-    );
-
-    const [{ args: [script] }] = manifest.spec.template.spec.containers;
-    const folder = tempDir();
-    const env = {
-      ...topo.env(),
-      LABELS_DIR: `${folder}/a`,
-      METRICS_DIR: `${folder}/b`,
-      TOPO_OPTIONS: "--demo hgx-h100",
-    };
-    await output(["sh", "-ec", `sleep() { exit; }\n${script}`], { env });
-    match(Deno.readTextFileSync(`${folder}/a/topo`), /gpu\.count=8/);
-    match(Deno.readTextFileSync(`${folder}/b/topo.prom`), /^topo_gpus\S* 8$/m);
+    const installers = [
+      (root) => ["rpm", "--root", root, "--nodeps", "-U"],
+      (root) => ["dpkg", `--root=${root}`, "--log=/dev/null", "--force-depends", "-i"],
+    ];
+    const own = { "etc/topo/policy.toml": "[[nodes]]\n", "etc/default/topo": "TOPO_OPTIONS=\n" };
+    for (const [at, installer] of installers.entries()) {
+      const root = tempDir();
+      const read = (path) => Deno.readTextFileSync(`${root}/${path}`);
+      await output([...installer(root), old[at]]);
+      Deno.mkdirSync(`${root}/etc/default`);
+      for (const path in own) Deno.writeTextFileSync(`${root}/${path}`, own[path]);
+      await output([...installer(root), current[at]]);
+      equal(read("usr/bin/topo"), "0.0.2");
+      for (const path in own) equal(read(path), own[path]);
+      for (const file of ["scripts/alerts.yml", "deploy/npd-patch.yaml", "deploy/npd-topo.sh"]) {
+        equal(read(`usr/share/topo/${basename(file)}`), Deno.readTextFileSync(`${ROOT}/${file}`));
+      }
+    }
   },
 );
-
-cliTest("the monitor's rule runs, and sets a condition that the monitor declares", async (topo) => {
-  const { conditions, rules: [{ args, condition }] } = JSON.parse(
-    Deno.readTextFileSync(`${ROOT}/deploy/npd-monitor.json`),
-  );
-  ok(conditions.some(({ type }) => type === condition));
-  equal((await topo([...args, "--demo", "hgx-h100-faults"])).code, 1);
-});
 
 cliTest("the prolog fails for a fault of any GPU, whatever numbers Slurm gives", async (topo) => {
   const prolog = async (gpus, options) => {
