@@ -2,6 +2,7 @@
 import { InputError, quote } from "./errors.ts";
 import { enforce } from "./limits.ts";
 import { range, unique } from "./lists.ts";
+import { foldNames } from "./words.ts";
 
 export function expandHostList(list: string): string[] {
   const items = list.trim().split(/[,\s]+(?![^[]*\])/);
@@ -36,9 +37,15 @@ function numbersIn(ranges: string): string[] {
   });
 }
 
-/** Equal for `n1` and `N1.example.com`. An address stays whole. */
-export function hostKey(name: string): string {
-  return /^[\d.]+$/.test(name) ? name : name.toLowerCase().replace(/\..*/s, "");
+/** Whether a name can stand in a list of hosts, and on a command line. */
+export const isHostName = (name: string): boolean => /^\w[\w.-]*$/.test(name);
+
+/** Slurm knows a node by its short name, and old versions take a range only at the end of one. */
+export function slurmHostList(hosts: readonly string[]): string {
+  const names = hosts.map(shortName);
+  const isNumbered = (name: string) => /\d$/.test(name);
+  return [foldNames(names.filter(isNumbered)), ...names.filter((it) => !isNumbered(it))]
+    .filter(Boolean).join();
 }
 
 /**
@@ -52,3 +59,8 @@ export function fullNames(names: readonly string[]): (name: string) => string {
     return another === undefined ? only : name;
   };
 }
+/** Without the domain. An address stays whole. */
+const shortName = (name: string) => /^[\d.]+$/.test(name) ? name : name.replace(/\..*/s, "");
+
+/** Equal for `n1` and `N1.example.com`. */
+export const hostKey = (name: string): string => shortName(name).toLowerCase();

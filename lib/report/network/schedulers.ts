@@ -4,24 +4,18 @@ import { domainOf } from "../../analysis/network/domains.ts";
 import type { Network } from "../../analysis/network/network.ts";
 import { NoAnswer, quote } from "../../base/errors.ts";
 import { present, unique } from "../../base/lists.ts";
+import { isHostName, slurmHostList } from "../../base/host_list.ts";
 import { foldNames } from "../../base/words.ts";
 import { printable } from "../printable.ts";
 
 const LABELS = "network.topology.nvidia.com";
 
 function checkedName(host: string): string {
-  if (/^\w[\w.-]*$/.test(host)) return host;
+  if (isHostName(host)) return host;
   throw new NoAnswer(`${quote(host)} cannot be the name of a node`);
 }
 
-/** Slurm knows a node by its short name, and old versions take a range only at the end of one. */
-function hostList(hosts: readonly string[]): string {
-  const names = hosts.map((host) => checkedName(host).replace(/\..*/, ""));
-  const isNumbered = (name: string) => /\d$/.test(name);
-  return [foldNames(names.filter(isNumbered)), ...names.filter((it) => !isNumbered(it))].filter(
-    Boolean,
-  ).join();
-}
+const hostList = (hosts: readonly string[]) => slurmHostList(hosts.map(checkedName));
 
 function refuseUnknown(nodes: readonly ClusterNode[], what: string, fix: string): void {
   if (nodes.length === 0) return;
