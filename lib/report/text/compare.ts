@@ -9,13 +9,8 @@ const STYLES = { shape: "red", link: "red", version: "yellow" } as const;
 
 const withoutBusId = (text: string | null) => text && text.replace(/ at [\da-f:.]+$/, "");
 
-/** The same change on several devices takes one line. */
-export function changeLines(
-  changes: readonly Change[],
-  was: string,
-  width: number,
-  indent = "",
-): Line[] {
+/** Makes one change of the same change on several devices. */
+export function foldChanges(changes: readonly Change[]): Change[] {
   const general = (it: Change) => ({
     ...it,
     subject: "",
@@ -29,14 +24,21 @@ export function changeLines(
   return [...alike.values()].flatMap((group) => {
     const [first, another] = group;
     if (!first) return [];
-    const shown = another
+    return another
       ? { ...general(first), subject: foldNames(group.map(({ subject }) => subject)) }
       : first;
-    return wrap(describeChange(shown, was), width, [
-      indent,
-      styled(STYLES[first.kind], first.kind.padEnd(9)),
-    ]);
   });
+}
+
+export function changeLines(
+  changes: readonly Change[],
+  was: string,
+  width: number,
+  indent = "",
+): Line[] {
+  return foldChanges(changes).flatMap((it) =>
+    wrap(describeChange(it, was), width, [indent, styled(STYLES[it.kind], it.kind.padEnd(9))])
+  );
 }
 
 export function diffText(
