@@ -11,7 +11,7 @@ import { DEFAULT_WIDTH, writeAll } from "./streams.ts";
 import { causeOf } from "../base/system_errors.ts";
 
 /** Text for people is laid out only when the width is known. */
-export type Output = string | ((width: number) => readonly Line[]);
+export type Output = string | Uint8Array | ((width: number) => readonly Line[]);
 
 export interface Outcome {
   readonly output: Output;
@@ -33,13 +33,27 @@ export async function deliver(output: Output, path: string | null): Promise<void
   const content = typeof output === "function"
     ? (await import("../report/text/lines.ts")).render(output(widthOf(isTerminal)), colour)
     : output;
-  const bytes = encoder.encode(content);
+  const bytes = typeof content === "string" ? encoder.encode(content) : content;
   if (!toStdout) return (await import("./write_file.ts")).writeFile(path, bytes);
   try {
     writeAll(Deno.stdout, bytes);
   } catch (error) {
     if (error instanceof Deno.errors.BrokenPipe) return;
     throw new InputError(`cannot write the output: ${causeOf(error)}`);
+  }
+}
+
+/** Whether `deliver` would write to a terminal. A path that cannot be opened fails there. */
+export function goesToTerminal(path: string | null): boolean {
+  if (path === null || path === "-") return Deno.stdout.isTerminal();
+  try {
+    if (!Deno.statSync(path).isCharDevice) return false;
+    const file = Deno.openSync(path, { write: true });
+    const isTerminal = file.isTerminal();
+    file.close();
+    return isTerminal;
+  } catch {
+    return false;
   }
 }
 

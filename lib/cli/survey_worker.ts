@@ -22,6 +22,8 @@ export interface Question {
   /** When set, the checks are run and the profile is built. */
   readonly checks?: CheckOptions;
   readonly inventory?: boolean;
+  /** A picture of each node that fails the checks. */
+  readonly pictures?: boolean;
   /** Where its NICs and NVLinks lead. Maps of the network are then read too. */
   readonly attachments?: boolean;
 }
@@ -32,6 +34,8 @@ export interface Summary extends Capture {
   /** Without the checks that passed. */
   readonly health?: Health;
   readonly inventory?: Inventory;
+  /** As SVG. */
+  readonly picture?: string;
   readonly attachments?: NicAttachments;
 }
 
@@ -55,6 +59,7 @@ export async function* surveyFiles(
   question: Question,
 ): AsyncGenerator<FileResult> {
   const cache = new SnapshotCache();
+  const drawing = question.pictures ? await import("../report/fleet/picture.ts") : null;
   const signatures = new Set<string>();
   const digestOf = memoizeLast((text: string) => createHash("sha1").update(text).digest("base64"));
   const judge = ({ topology }: Node, checks: CheckOptions, { profiles }: FileResult) => {
@@ -64,7 +69,8 @@ export async function* surveyFiles(
     signatures.add(signature);
     const health = runChecks(topology, checks);
     const findings = health.findings.filter(({ status }) => status !== "pass");
-    return { signature, health: { ...health, findings } };
+    const picture = health.verdict === "fail" ? drawing?.pictureOf(topology, findings) : undefined;
+    return { signature, health: { ...health, findings }, picture };
   };
 
   for (const path of paths) {

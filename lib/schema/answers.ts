@@ -180,7 +180,17 @@ export const ANSWERS = {
   fleet: document({
     policy,
     nodes: count,
-    groups: v.array(v.object({ count, hosts: names, changes: v.array(change) })),
+    products: described(
+      v.array(v.object({ name: v.string(), count, hosts: names })),
+      "A node is compared only with those of its own product. The largest first.",
+    ),
+    groups: v.array(v.object({
+      count,
+      hosts: names,
+      changes: described(v.array(change), "Against the standard group of its product."),
+      product: v.string(),
+      is_standard: described(v.boolean(), "Whether it is the largest group of its product."),
+    })),
     unreadable: v.array(v.object({ path: v.string(), reason: v.string() })),
     health: v.array(v.object({
       host: v.string(),

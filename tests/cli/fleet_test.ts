@@ -1,25 +1,9 @@
 import { range } from "../../lib/base/lists.ts";
 import { deepEqual, equal, match } from "../support/assert.ts";
 import { dumpOf, railFabric } from "../support/fabric.ts";
-import { cliTest, output, run, tempDir, tempFile } from "../support/harness.ts";
+import { exitCodes, folderOf, node } from "../support/fleets.ts";
+import { cliTest, output, run, tempFile } from "../support/harness.ts";
 import { demo, hgx, hostile, saved, snapshotText } from "../support/machines.ts";
-
-const node = (name, change = () => {}) => hgx((it) => [it.hostname = name, change(it)]);
-
-/** Each file is a machine or a text. */
-async function folderOf(files) {
-  const folder = tempDir();
-  for (const [name, it] of Object.entries(files)) {
-    Deno.writeTextFileSync(
-      `${folder}/${name}`,
-      typeof it === "string" ? it : await snapshotText(it),
-    );
-  }
-  return folder;
-}
-
-const exitCodes = (topo, folder, ...options) =>
-  Promise.all(options.map(async (it) => (await topo(`fleet ${folder} ${it}`)).code));
 
 cliTest(
   "alike findings take one line, and fail the fleet",
@@ -153,4 +137,22 @@ cliTest("a file whose name is not UTF-8 is reported", async (topo) => {
   const folder = await folderOf({ a: hgx() });
   await output(["sh", "-c", `cp a "$(printf 'b\\377')"`], { cwd: folder });
   match((await topo.json(`fleet ${folder}`)).unreadable[0].reason, /not UTF-8/);
+});
+
+cliTest("a mixed fleet is compared within each product", async (topo) => {
+  const tray = (name, change) => node(name, change, "gb200");
+  const healthy = { a: node("n1"), b: node("n2"), c: node("n3"), d: tray("t1") };
+  const lone = await topo(`fleet ${await folderOf(healthy)} --check`);
+  equal(lone.code, 0);
+  match(lone.stdout, /^4 nodes of 2 products, alike within each\n[^]*GB200.*\n1 alone +t1\n/);
+
+  const odd = tray("t3", (it) => it.gpus[1].gpu.vbios = "97.00.00.00.01");
+  const folder = await folderOf({ ...healthy, e: tray("t2"), f: odd });
+  const { products, groups } = await topo.json(`fleet ${folder}`);
+  deepEqual(products.map(({ hosts }) => hosts.join()).sort(), ["n1,n2,n3", "t1,t2,t3"]);
+  deepEqual(
+    groups.map((it) => [it.count, /GB200/.test(it.product), it.is_standard, it.changes.length]),
+    [[3, false, true, 0], [2, true, true, 0], [1, true, false, 1]],
+  );
+  deepEqual(await exitCodes(topo, folder, ""), [1]);
 });

@@ -4,19 +4,19 @@ import { sortNames } from "../../base/words.ts";
 import type { Health } from "../checks/run.ts";
 import { type Finding, mergeAlike, worstFirst } from "../finding.ts";
 import { type Change, diffProfiles } from "./diff.ts";
-import type { Profile } from "./profile.ts";
+import { type Product, productsOf } from "./products.ts";
+import type { Kind, Profile } from "./profile.ts";
 
 export interface Group {
   readonly hosts: readonly string[];
-  /** Against the largest group. */
+  /** Against the largest group of its product. */
   readonly changes: readonly Change[];
 }
 
-/** The nodes whose profiles are the same in everything. */
-export interface Kind {
-  readonly signature: string;
-  readonly profile: Profile;
+export interface ComparedProduct extends Omit<Product, "kinds"> {
   readonly hosts: readonly string[];
+  /** The first is the standard, and the others differ from it. */
+  readonly groups: readonly Group[];
 }
 
 /** Kinds that differ only in what some of them do not say. The best known is first. */
@@ -32,12 +32,23 @@ const MAX_COMPARED = 6;
 /** Equal for profiles that are the same in all but their names. */
 export function signatureOf(profile: Profile): string {
   return JSON.stringify(
-    profile.map(({ kind, busId, model, behind, isLost, listedKinds, traits }) => [
-      [kind, busId, model, behind, isLost, listedKinds],
+    profile.map(({ kind, busId, model, behind, isLost, listedKinds, hardware, traits }) => [
+      [kind, busId, model, behind, isLost, listedKinds, hardware?.server],
       traits.map(({ value }) => value),
     ]),
   );
 }
+
+/** Compares each node only with those of its own product. The largest product is first. */
+export function compareFleet(kinds: readonly Kind[]): ComparedProduct[] {
+  return productsOf(kinds).map(({ kinds, ...product }) => (
+    { ...product, hosts: sortNames(kinds.flatMap(({ hosts }) => hosts)), groups: groupAlike(kinds) }
+  ));
+}
+
+/** The hosts that differ from the standard of their product. */
+export const differingHosts = (products: readonly ComparedProduct[]): string[] =>
+  products.flatMap(({ groups }) => groups.slice(1).flatMap(({ hosts }) => hosts));
 
 /** The largest first. A node that says too little to tell goes with the largest that it fits. */
 export function groupAlike(kinds: readonly Kind[]): Group[] {
@@ -106,5 +117,9 @@ export function sharedFindings(nodes: readonly NodeHealth[]): Finding[] {
   const all = nodes.flatMap(({ name, health }) =>
     health.findings.map((it) => ({ ...it, hosts: [name] }))
   );
-  return worstFirst(sortBy(mergeAlike(all), ({ hosts = [] }) => [-hosts.length]));
+  // Findings that were silenced for different reasons stay apart, so that each shows its own.
+  const bySilence = Map.groupBy(all, ({ silenced }) => JSON.stringify(silenced));
+  return worstFirst(
+    sortBy([...bySilence.values()].flatMap(mergeAlike), ({ hosts = [] }) => [-hosts.length]),
+  );
 }

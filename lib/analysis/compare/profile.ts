@@ -31,6 +31,15 @@ export interface Trait {
   readonly countsPeerLinks?: boolean;
 }
 
+/** What tells one product from another. */
+export interface Hardware {
+  /** The firmware's name for the machine. */
+  readonly server: string | null;
+  readonly cpu: string | null;
+  /** The model of each GPU whose model is known, lost ones included. */
+  readonly gpus: readonly string[];
+}
+
 /** The host, a device, or a switch. */
 export interface Component {
   readonly name: string;
@@ -44,10 +53,20 @@ export interface Component {
   readonly isMeshed?: boolean;
   /** For the host: the only kinds of device that its input lists in full. Absent if it lists all. */
   readonly listedKinds?: readonly string[];
+  /** For the host. */
+  readonly hardware?: Hardware;
   readonly traits: readonly Trait[];
 }
 
+/** The host is first. */
 export type Profile = readonly Component[];
+
+/** The nodes whose profiles are the same in everything. */
+export interface Kind {
+  readonly signature: string;
+  readonly profile: Profile;
+  readonly hosts: readonly string[];
+}
 
 const trait = (
   kind: ChangeKind,
@@ -85,6 +104,11 @@ export function profileOf(topology: Topology): Profile {
       busId: null,
       model: null,
       listedKinds: listedKindsOf(machine),
+      hardware: {
+        server: machine.host.product,
+        cpu: machine.host.cpuModel,
+        gpus: present(computeGpus(machine).map(modelOf)),
+      },
       traits: hostTraits(machine),
     },
     ...machine.devices.map((device) => ({

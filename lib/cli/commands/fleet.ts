@@ -1,67 +1,124 @@
-import { groupAlike, type NodeHealth } from "../../analysis/compare/fleet.ts";
+import type { CheckOptions } from "../../analysis/checks/run.ts";
+import { compareFleet } from "../../analysis/compare/fleet.ts";
 import { missingFrom, rosterOf, STALE_SECONDS } from "../../analysis/compare/roster.ts";
 import { type Verdict, VERDICTS, worstOf } from "../../analysis/finding.ts";
 import { InputError } from "../../base/errors.ts";
 import { expandHostList } from "../../base/host_list.ts";
 import { formatAge } from "../../base/units.ts";
 import { foldNames } from "../../base/words.ts";
-import { type FleetAnswer, fleetJson, fleetText, inventoryCsv } from "../../report/fleet.ts";
+import { type FleetAnswer, fleetVerdict } from "../../report/fleet/answer.ts";
+import { fitHosts } from "../../report/fleet/hosts.ts";
+import { inventoryCsv } from "../../report/fleet/inventory.ts";
+import { fleetJson } from "../../report/fleet/json.ts";
+import { fleetText } from "../../report/fleet/text.ts";
 import type { Arguments } from "../arguments.ts";
 import { checkOptionsOf } from "../check_options.ts";
 import { EXIT_CODE_OF } from "../exit_codes.ts";
-import { jsonOr, type Outcome } from "../output.ts";
+import { goesToTerminal, jsonOr, type Outcome, type Output } from "../output.ts";
 import { remark } from "../streams.ts";
 import { surveyNodes } from "../survey.ts";
 import { CHECK_OPTIONS } from "../table.ts";
 
 export async function run(args: Arguments): Promise<Outcome> {
-  args.exclude("json", "format");
+  const format = formatOf(args);
   const wanted = args.all("hosts").flatMap(expandHostList);
-  const inventory = args.text("format") === "csv";
-  const { summaries, profiles, unreadable } = await surveyNodes(args.operands, {
-    checks: await checkOptionsOf(args),
-    inventory,
-  });
-  if (summaries.length === 0) {
-    const [{ path = args.operands[0], reason = "there are no files in it" } = {}] = unreadable;
-    throw new InputError(`no node could be read: ${path}: ${reason}`);
+  const checks = await checkOptionsOf(args);
+  const answer = await survey(args.operands, format, checks, wanted);
+  // A node of unknown health counts only for a user who asks for the checks, by any of their options.
+  const isChecking = args.has("check") || CHECK_OPTIONS.some(({ name }) => args.has(name));
+  const outcome = (output: Output, verdict: Verdict, isUnknownCounted = isChecking) => (
+    {
+      output,
+      exitCode: EXIT_CODE_OF[verdict === "unknown" && !isUnknownCounted ? "pass" : verdict],
+    }
+  );
+
+  if (format === "text") {
+    const output = jsonOr(args, () => fleetJson(answer), (width) => fleetText(answer, width));
+    return outcome(output, fleetVerdict(answer));
+  }
+  if (format === "html") {
+    const { acceptanceRecord } = await import("../../report/fleet/html/record.ts");
+    const run = { time: Date.now(), policy: checks.policy, options: optionsGiven(args) };
+    return outcome(acceptanceRecord(answer, run), fleetVerdict(answer));
   }
 
-  const roster = rosterOf(summaries, ({ health }) => VERDICTS.indexOf(health?.verdict ?? "pass"));
+  // The other formats have no place for these.
+  for (const { path, reason } of answer.unreadable) remark(`${path}: ${reason}`);
+  if (answer.missing.length > 0) remark(`missing: ${foldNames(answer.missing)}`);
+  if (format === "hosts") {
+    const { list, remarks } = fitHosts(answer, wanted);
+    remarks.forEach(remark);
+    // An empty list never exits 0, since Slurm would take it for any node.
+    return list === ""
+      ? outcome("", worstOf([fleetVerdict(answer), "unknown"]), true)
+      : outcome(`${list}\n`, fleetVerdict(answer));
+  }
+
+  // An inventory shows no differences, so they change no exit code.
+  const verdict = fleetVerdict({ ...answer, products: [] });
+  if (format === "xlsx") {
+    const { inventoryXlsx } = await import("../../report/fleet/xlsx.ts");
+    return outcome(await inventoryXlsx(answer.nodes), verdict);
+  }
+  // Scripts that only collect the CSV rely on exit 0 for a fleet with faults.
+  const isIncomplete = wanted.length > 0 && answer.missing.length + answer.unreadable.length > 0;
+  return outcome(inventoryCsv(answer.nodes), isChecking || isIncomplete ? verdict : "pass");
+}
+
+/** Without `--format` or `--json`, the ending of the output file decides. */
+function formatOf(args: Arguments): string {
+  args.exclude("json", "format");
+  const path = args.text("output");
+  const ending = /\.(\w+)(?:\.gz)?$/.exec(path ?? "")?.[1]?.toLowerCase().replace(/^htm$/, "html");
+  if (ending === "pdf") {
+    throw new InputError("topo writes no PDF; write a .html file, and print it from a browser");
+  }
+  if (ending === "xls" || ending === "ods") {
+    throw new InputError(`topo writes no .${ending} file; write a .xlsx file`);
+  }
+  const implied = ["html", "xlsx", "csv"].find((it) => it === ending && !args.has("json"));
+  const format = args.text("format") ?? implied ?? "text";
+  if (format === "xlsx" && goesToTerminal(path)) {
+    throw new InputError("a workbook cannot be shown on a terminal; write it with -o parts.xlsx");
+  }
+  return format;
+}
+
+async function survey(
+  operands: readonly string[],
+  format: string,
+  checks: CheckOptions,
+  wanted: readonly string[],
+): Promise<FleetAnswer> {
+  const { summaries, profiles, unreadable } = await surveyNodes(operands, {
+    checks,
+    inventory: format !== "text" && format !== "hosts",
+    pictures: format === "html",
+  });
+  if (summaries.length === 0) {
+    const [{ path = operands[0], reason = "there are no files in it" } = {}] = unreadable;
+    throw new InputError(`no node could be read: ${path}: ${reason}`);
+  }
+  const roster = rosterOf(
+    summaries.flatMap(({ health, ...it }) => health ? [{ ...it, health, ownName: it.name }] : []),
+    ({ health }) => VERDICTS.indexOf(health.verdict),
+  );
   const age = (Date.now() - (roster.newest ?? Infinity)) / 1000;
   if (age > STALE_SECONDS) remark(`even the newest capture is ${formatAge(age)} old`);
   const kinds = [...Map.groupBy(roster.nodes, ({ signature = "" }) => signature)]
     .map(([signature, nodes]) => (
       { signature, profile: profiles.get(signature) ?? [], hosts: nodes.map(({ name }) => name) }
     ));
-  const answer: FleetAnswer = {
-    ...roster,
-    groups: groupAlike(kinds),
-    nodes: roster.nodes.flatMap(({ name, health }): NodeHealth[] =>
-      health ? [{ name, health }] : []
-    ),
-    missing: missingFrom(roster.nodes, wanted),
-    unreadable,
-  };
-  if (inventory) {
-    for (const { path, reason } of unreadable) remark(`${path}: ${reason}`);
-    if (answer.missing.length > 0) remark(`missing: ${foldNames(answer.missing)}`);
-  }
-  return {
-    output: inventory
-      ? inventoryCsv(roster.nodes)
-      : jsonOr(args, () => fleetJson(answer), (width) => fleetText(answer, width)),
-    exitCode: EXIT_CODE_OF[verdictOf(args, answer)],
-  };
+  const missing = missingFrom(roster.nodes, wanted);
+  return { ...roster, products: compareFleet(kinds), missing, unreadable };
 }
 
-/** A node of unknown health counts only for a user who asks for the checks, by any of their options. */
-function verdictOf(args: Arguments, { groups, nodes, missing, unreadable }: FleetAnswer): Verdict {
-  const isChecking = args.has("check") || CHECK_OPTIONS.some(({ name }) => args.has(name));
-  // An inventory has no differences.
-  const differs = groups.length > 1 && args.text("format") !== "csv";
-  if (differs || missing.length > 0 || unreadable.length > 0) return "fail";
-  return worstOf(
-    nodes.map(({ health }) => health.verdict).filter((it) => isChecking || it !== "unknown"),
-  );
+/** Those that bear on the verdict, except the policy, which the record shows by itself. */
+function optionsGiven(args: Arguments): string[] {
+  return args.command.options.filter(({ name }) => args.has(name))
+    .filter(({ name }) => !["format", "policy", "check"].includes(name))
+    .flatMap(({ name, value }) =>
+      value ? args.all(name).map((it) => `--${name} ${it}`) : `--${name}`
+    );
 }

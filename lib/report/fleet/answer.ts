@@ -1,0 +1,41 @@
+/** What every format of `topo fleet` is made from. */
+import {
+  type ComparedProduct,
+  differingHosts,
+  type NodeHealth,
+} from "../../analysis/compare/fleet.ts";
+import type { Roster } from "../../analysis/compare/roster.ts";
+import type { Capture, Inventory } from "../../analysis/compare/summary.ts";
+import { type Finding, type Verdict, worstOf } from "../../analysis/finding.ts";
+import { formatAge } from "../../base/units.ts";
+import { foldNames } from "../../base/words.ts";
+
+export interface FleetNode extends Capture, NodeHealth {
+  /** As its input gives it. `name` is a path where another node has the same name. */
+  readonly ownName: string;
+  readonly inventory?: Inventory;
+  /** As SVG. */
+  readonly picture?: string;
+}
+
+export interface FleetAnswer extends Roster<FleetNode> {
+  readonly products: readonly ComparedProduct[];
+  readonly missing: readonly string[];
+  readonly unreadable: readonly { path: string; reason: string }[];
+}
+
+/** A fleet fails when a node fails, differs, is missing or cannot be read. */
+export function fleetVerdict({ products, nodes, missing, unreadable }: FleetAnswer): Verdict {
+  if (differingHosts(products).length + missing.length + unreadable.length > 0) return "fail";
+  return worstOf(nodes.map(({ health }) => health.verdict));
+}
+
+/** Notes are left to the JSON, except those that the policy has made of a fault. */
+export const isShown = ({ status, silenced }: Finding): boolean =>
+  status !== "info" || silenced !== undefined;
+
+export function describeStale(stale: FleetAnswer["stale"]): string[] {
+  return [...Map.groupBy(stale, ({ secondsBehind }) => formatAge(secondsBehind))].map((
+    [age, own],
+  ) => `${foldNames(own.map(({ host }) => host))}: captured ${age} before the newest`);
+}
