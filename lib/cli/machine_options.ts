@@ -1,4 +1,5 @@
 /** Loads the machine that a command line asks about, and remarks on what was wrong with it. */
+import type { CheckOptions } from "../analysis/checks/run.ts";
 import type { Topology } from "../analysis/topology.ts";
 import { InputError } from "../base/errors.ts";
 import type { Depth } from "../capture/depth.ts";
@@ -62,6 +63,17 @@ export async function loadAndRemark(source: MachineSource): Promise<LoadedMachin
   showProgress("");
   if ("paths" in source) await remarkOnInputs(loaded.topology);
   return loaded;
+}
+
+/** Returns false if `--save` is given and the snapshot could not be kept. */
+export async function saveIfAsked(
+  args: Arguments,
+  loaded: LoadedMachine,
+  options: CheckOptions,
+): Promise<boolean> {
+  const folder = args.text("save");
+  if (folder === null) return true;
+  return (await import("./save_snapshot.ts")).saveIfChanged(folder, loaded, options);
 }
 
 /** Names what could not be read, and where the inputs disagree. */

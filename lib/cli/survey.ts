@@ -1,5 +1,7 @@
 /** Reads many nodes on several cores, and keeps a summary of each. */
+import { createHash } from "node:crypto";
 import type { Profile } from "../analysis/compare/profile.ts";
+import type { NodeState } from "../analysis/history/state.ts";
 import { range } from "../base/lists.ts";
 import { SURVEY_COMMAND } from "../base/own_commands.ts";
 import { messagesFrom, startSelf } from "../capture/own_process.ts";
@@ -32,13 +34,14 @@ export async function surveyNodes(
   const paths = listFiles(operands, (path, reason) => unlisted.push({ path, reason }));
   const processes = processesFor(paths);
   const results: FileResult[] = [];
+  const withSharedDevices = deviceSharer();
   let done = 0;
   await Promise.all(
     range(processes).map(async (first) => {
       const share = paths.filter((_, at) => at % processes === first);
       let at = first;
       for await (const result of (processes > 1 ? readElsewhere : surveyFiles)(share, question)) {
-        results[at] = result;
+        results[at] = { ...result, summaries: result.summaries.map(withSharedDevices) };
         at += processes;
         showProgress(`read ${++done} of ${paths.length}`);
       }
@@ -50,6 +53,18 @@ export async function surveyNodes(
     profiles: new Map(results.flatMap(({ profiles }) => profiles)),
     subnets: results.flatMap(({ subnets }) => subnets),
     unreadable: [...unlisted, ...results.flatMap(({ unreadable }) => unreadable)],
+  };
+}
+
+/** Most captures of a node list the same devices, and one list in memory serves them all. */
+function deviceSharer(): (summary: Summary) => Summary {
+  const lists = new Map<string, NodeState["devices"]>();
+  return ({ state, ...summary }) => {
+    if (!state) return summary;
+    const digest = createHash("sha1").update(JSON.stringify(state.devices)).digest("base64");
+    const devices = lists.get(digest) ?? state.devices;
+    lists.set(digest, devices);
+    return { ...summary, state: { ...state, devices } };
   };
 }
 

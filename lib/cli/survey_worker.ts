@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { type CheckOptions, type Health, runChecks } from "../analysis/checks/run.ts";
 import { signatureOf } from "../analysis/compare/fleet.ts";
-import { type Profile, profileOf } from "../analysis/compare/profile.ts";
+import { type Profile, profileOf, withoutSilencedLinks } from "../analysis/compare/profile.ts";
 import {
   attachmentsOf,
   type Capture,
@@ -11,6 +11,8 @@ import {
   inventoryOf,
   type NicAttachments,
 } from "../analysis/compare/summary.ts";
+import { type NodeState, stateOf } from "../analysis/history/state.ts";
+import type { Topology } from "../analysis/topology.ts";
 import { memoizeLast } from "../base/lists.ts";
 import { loadOrReport, type Node, nodesOf } from "../input/open/nodes.ts";
 import type { Cable, FabricNode } from "../model/fabric.ts";
@@ -26,6 +28,8 @@ export interface Question {
   readonly pictures?: boolean;
   /** Where its NICs and NVLinks lead. Maps of the network are then read too. */
   readonly attachments?: boolean;
+  /** When set, its parts and its failures under these options. */
+  readonly state?: CheckOptions;
 }
 
 export interface Summary extends Capture {
@@ -37,6 +41,7 @@ export interface Summary extends Capture {
   /** As SVG. */
   readonly picture?: string;
   readonly attachments?: NicAttachments;
+  readonly state?: NodeState;
 }
 
 /** The map of a network in one file, in a form that can cross between processes. */
@@ -59,17 +64,17 @@ export async function* surveyFiles(
   question: Question,
 ): AsyncGenerator<FileResult> {
   const cache = new SnapshotCache();
-  const drawing = question.pictures ? await import("../report/fleet/picture.ts") : null;
+  const draw = question.pictures ? await loadDrawing() : null;
   const signatures = new Set<string>();
   const digestOf = memoizeLast((text: string) => createHash("sha1").update(text).digest("base64"));
   const judge = ({ topology }: Node, checks: CheckOptions, { profiles }: FileResult) => {
-    const profile = profileOf(topology);
+    const health = runChecks(topology, checks);
+    const profile = withoutSilencedLinks(profileOf(topology), health.findings);
     const signature = digestOf(signatureOf(profile));
     if (!signatures.has(signature)) profiles.push([signature, profile]);
     signatures.add(signature);
-    const health = runChecks(topology, checks);
     const findings = health.findings.filter(({ status }) => status !== "pass");
-    const picture = health.verdict === "fail" ? drawing?.pictureOf(topology, findings) : undefined;
+    const picture = health.verdict === "fail" ? draw?.(topology, health) : undefined;
     return { signature, health: { ...health, findings }, picture };
   };
 
@@ -93,11 +98,18 @@ export async function* surveyFiles(
         ...question.checks && judge(node, question.checks, result),
         inventory: question.inventory ? inventoryOf(machine) : undefined,
         attachments: question.attachments ? attachmentsOf(topology) : undefined,
+        state: question.state && stateOf(topology, question.state),
       });
     }
     // A piece of a string keeps all of it alive. A copy holds on to none of the file's text.
     yield structuredClone(result);
   }
+}
+
+async function loadDrawing() {
+  const { sceneOf } = await import("../report/draw/scene.ts");
+  const { drawSvg } = await import("../report/draw/svg.ts");
+  return (topology: Topology, health: Health) => drawSvg(sceneOf(topology, health));
 }
 
 /** Takes the paths and the question on stdin, and writes a line for each file. */

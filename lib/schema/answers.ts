@@ -132,6 +132,17 @@ const hop = v.object({
   ceiling_gbytes_per_s: rate,
 });
 
+const incidents = v.array(v.object({
+  check: described(v.string(), "The first of checks."),
+  checks: described(names, "Those that failed, in the order in which they did."),
+  host: v.string(),
+  first_seen: v.string(),
+  last_seen: v.string(),
+  ended_by: described(text, "The first capture in which the part was healthy again, or was gone."),
+  message: described(v.string(), "Of its first failure."),
+  path: described(v.string(), "The capture that has its first failure."),
+}));
+
 export const ANSWERS = {
   matrix: document({
     devices: names,
@@ -201,6 +212,36 @@ export const ANSWERS = {
     missing: names,
     duplicates: v.array(v.object({ host: v.string(), kept: v.string(), ignored: names })),
     stale: v.array(v.object({ host: v.string(), taken_at: v.string() })),
+  }),
+  history: document({
+    verdict,
+    policy,
+    nodes: v.array(v.object({
+      host: v.string(),
+      captures: count,
+      first_seen: v.string(),
+      last_seen: v.string(),
+      incidents: described(incidents, "Those that are no fault of any one part."),
+    })),
+    parts: v.array(v.object({
+      kind: v.string(),
+      serial: text,
+      id: described(text, "What it is followed by: its serial, or else its UUID or GUID."),
+      name: described(v.string(), "In the last of its hosts."),
+      hosts: described(names, "In the order in which it came to them."),
+      in_service: v.boolean(),
+      incidents,
+    })),
+    changes: v.array(v.object({
+      host: v.string(),
+      name: v.string(),
+      seen_at: v.string(),
+      change: v.picklist(["replaced", "added", "removed"]),
+      before: described(text, "The id of the part that is out."),
+      after: described(text, "The id of the part that is in."),
+    })),
+    findings: v.array(v.object({ ...finding.entries, host: text })),
+    unreadable: v.array(v.object({ path: v.string(), reason: v.string() })),
   }),
   network: document({
     verdict,

@@ -39,6 +39,7 @@ cliTest("every document fits its schema, by an independent validator", async (to
     check: [`check ${faults}`, "check"],
     diff: [`diff ${nodes}`],
     fleet: [`fleet ${nodes} /nowhere`],
+    history: [`history ${nodes} /nowhere`],
     network: [`network ${nodes} ${tempFile(dumpOf(railFabric(2)).replace("4xHDR", "1xHDR"))}`],
     explain: [`explain ${ROOT}/tests/cases/cause.log`],
     arch: ["arch 90 --ptx", "arch 130"],

@@ -71,6 +71,22 @@ function hasProduct(machine: Machine, { product }: NodeRule): boolean {
     );
 }
 
+/** Nothing can be read of a lost GPU, so a silence for its loss covers those gaps too. */
+export function withSilences(
+  findings: readonly Finding[],
+  machine: Machine,
+  policy?: Policy,
+): Finding[] {
+  const all = findings.map((it) => silenced(it, machine, policy));
+  const losses = all.filter((it) => it.silenced && it.check === "gpu-lost");
+  return all.map((it) => {
+    const covering = it.affects.map((name) => losses.find(({ affects }) => affects.includes(name)));
+    return it.status === "unknown" && covering[0] && covering.every(Boolean)
+      ? { ...it, status: "info", silenced: covering[0].silenced }
+      : it;
+  });
+}
+
 /** A silenced failure or warning stays, as a note. */
 export function silenced(finding: Finding, machine: Machine, policy?: Policy): Finding {
   if (!policy || (finding.status !== "fail" && finding.status !== "warn")) return finding;

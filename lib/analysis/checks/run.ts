@@ -33,7 +33,7 @@ import { type Observation, suspect } from "./observation.ts";
 import { checkSlot, checkSpeed, checkWidth } from "./pcie.ts";
 import { checkErrors } from "./pcie_errors.ts";
 import { checkPeerAccess } from "./peer_access.ts";
-import { silenced, withPolicy } from "./policy.ts";
+import { withPolicy, withSilences } from "./policy.ts";
 import { checkGpuDirect, checkRoce } from "./rdma.ts";
 import { checkAcs, checkBar1, checkIommu, checkNuma } from "./settings.ts";
 import { checkXgmi } from "./xgmi.ts";
@@ -160,8 +160,11 @@ export function runChecks(topology: Topology, given: CheckOptions = {}): Health 
   const notChecked = results.filter(isExcused)
     .map(({ check, message, fix }) => ({ check: check.id, reason: message, fix }));
   const { policy } = options;
-  const shown = withEarnedPass(topology.machine, findings, notChecked)
-    .map((it) => silenced(it, topology.machine, policy));
+  const shown = withSilences(
+    withEarnedPass(topology.machine, findings, notChecked),
+    topology.machine,
+    policy,
+  );
   return {
     ...judgementOf(shown, notChecked, strict),
     strict,

@@ -14,6 +14,7 @@ import { NIC_FACTS } from "../../facts/nic.ts";
 import { bytes } from "../../facts/value_types.ts";
 import { computeGpus, cpuNodes, isLost, isNic, sourceFor } from "../../model/devices.ts";
 import type { Device, GpuDevice, Machine, NicDevice } from "../../model/machine.ts";
+import type { Finding } from "../finding.ts";
 import { type Link, lowerEndOf } from "../links.ts";
 import { gbitsPerSecOf, isUp } from "../nic_state.ts";
 import { ownLink, type Topology, wiresAbove } from "../topology.ts";
@@ -210,4 +211,16 @@ function nicTraits(device: NicDevice): Trait[] {
     trait("link", "port rate", up && gbits ? `${gbits} Gb/s` : null),
     ...factTraits(NIC_FACTS, device.nic),
   ];
+}
+
+/** A link whose fault the policy has silenced is no difference either. */
+export function withoutSilencedLinks(profile: Profile, findings: readonly Finding[]): Profile {
+  const silenced = findings.filter((it) => it.silenced).flatMap(({ affects }) => affects);
+  if (silenced.length === 0) return profile;
+  const unknown = (it: Trait) => it.kind === "link" ? { ...it, value: null } : it;
+  return profile.map((it) =>
+    (it.behind ?? [it.name]).some((name) => silenced.includes(name))
+      ? { ...it, traits: it.traits.map(unknown) }
+      : it
+  );
 }

@@ -11,7 +11,8 @@ import { policyExport } from "../../report/exports/policy.ts";
 import { prometheusExport } from "../../report/exports/prometheus.ts";
 import type { Arguments } from "../arguments.ts";
 import { checkOptionsOf } from "../check_options.ts";
-import { loadTopology } from "../machine_options.ts";
+import { EXIT } from "../exit_codes.ts";
+import { loadAndRemark, saveIfAsked, sourceOf } from "../machine_options.ts";
 import { jsonOr, type Outcome } from "../output.ts";
 import { remark } from "../streams.ts";
 import { CHECK_OPTIONS, type EXPORT_FORMATS } from "../table.ts";
@@ -32,7 +33,8 @@ export async function run(args: Arguments): Promise<Outcome> {
     if (args.has(name) && format !== owner) throw new InputError(`--${name} is for ${owner}`);
   }
   const runsChecks = WITH_HEALTH.includes(format);
-  for (const { name } of CHECK_OPTIONS.filter(({ name }) => !runsChecks && args.has(name))) {
+  const unused = runsChecks ? [] : [...CHECK_OPTIONS.map(({ name }) => name), "save"];
+  for (const name of unused.filter((name) => args.has(name))) {
     remark(`--${name} is not used, because ${format} runs no check`);
   }
   const lifetimeSeconds = args.parsed("expires", "a time from 1s to 365d, such as 15m", (text) => {
@@ -40,7 +42,9 @@ export async function run(args: Arguments): Promise<Outcome> {
     return seconds >= 1 && seconds <= MAX_LIFETIME_SECONDS ? seconds : null;
   });
   const options = runsChecks ? await checkOptionsOf(args) : {};
-  const topology = await loadTopology(args);
+  const loaded = await loadAndRemark(sourceOf(args));
+  const { topology } = loaded;
+  const isSaved = !runsChecks || await saveIfAsked(args, loaded, options);
   const health = () => runChecks(topology, options);
   // A verdict is as old as its evidence, so an old snapshot gives no fresh label.
   const readAt = topology.machine.clock.takenAt ?? Date.now();
@@ -72,5 +76,6 @@ export async function run(args: Arguments): Promise<Outcome> {
   }
   return {
     output: format === "ansible" ? content : jsonOr(args, () => ({ format, content }), content),
+    exitCode: isSaved ? EXIT.done : EXIT.badInput,
   };
 }
