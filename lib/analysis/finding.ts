@@ -131,7 +131,7 @@ export function partOf({ registry }: Machine, name: string): Part {
     slot: device
       ? [...bridgesAbove(device), device].findLast(({ slot }) => slot)?.slot ?? null
       : null,
-    serial: device?.gpu?.serial ?? null,
+    serial: device?.gpu?.serial ?? device?.nic?.serial ?? null,
     module_id: device?.gpu?.moduleId ?? null,
   };
 }

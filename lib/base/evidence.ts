@@ -35,6 +35,7 @@ export interface Unread {
  * `unsupported`: the device lacks the feature. `unclassified`: a PCI function may be a GPU.
  * `unlisted`: a source counts more GPUs than it lists. `no-log` and `log-denied`: the kernel's log
  * was not read. `narrow-link`: a function of unknown kind has fewer lanes than it could.
+ * `needs-root`: only root may read the fact.
  */
 export const GAP_CAUSES = [
   "unsupported",
@@ -43,6 +44,7 @@ export const GAP_CAUSES = [
   "no-log",
   "log-denied",
   "narrow-link",
+  "needs-root",
 ] as const;
 export type GapCause = typeof GAP_CAUSES[number];
 

@@ -8,7 +8,7 @@ import {
   type Snapshot,
   SNAPSHOT_VERSION,
 } from "../snapshot/snapshot.ts";
-import type { Depth } from "./depth.ts";
+import { type Depth, includesHealth } from "./depth.ts";
 import { type FileRequest, type FilesRead, readFiles } from "./files.ts";
 import type { Tree } from "./tree.ts";
 
@@ -51,7 +51,7 @@ export async function captureRunning(
     round: "second",
     links,
     nvidiaFiles,
-    fabricManager: fabricManager && depth === "all",
+    fabricManager: fabricManager && includesHealth(depth),
   });
   return snapshotOf(first, second, probes);
 }

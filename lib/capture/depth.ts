@@ -1,5 +1,8 @@
 /**
  * How much of a machine a command needs. `identity` is what each GPU is, `locality` adds where it
- * is, and `all` adds its links and its health.
+ * is, `health` adds its links and its health, and `all` adds the NICs' serials, which are slow to
+ * read.
  */
-export type Depth = "identity" | "locality" | "all";
+export type Depth = "identity" | "locality" | "health" | "all";
+
+export const includesHealth = (depth: Depth): boolean => depth === "health" || depth === "all";

@@ -54,8 +54,7 @@ export function diskTree(
       return isFailure(file) ? file : files.withFile(file, (fd) =>
         use((offset, length) => {
           const bytes = files.read(fd, offset, length);
-          if (isFailure(bytes) || bytes.length < length) return null;
-          return toHex(bytes);
+          return isFailure(bytes) ? null : toHex(bytes);
         }));
     },
   };

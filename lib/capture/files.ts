@@ -1,13 +1,14 @@
 /** The two rounds in which a machine's files are read: before the driver answers, and after. */
 import type { DeviceKind } from "../base/pci_ids.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
-import type { Depth } from "./depth.ts";
+import { type Depth, includesHealth } from "./depth.ts";
 import { captureFabricLog } from "./read_fabric_log.ts";
 import { captureKernelLog } from "./read_kmsg.ts";
 import { captureCurrentLink, capturePci } from "./pci.ts";
 import { Recorder } from "./recorder.ts";
 import * as system from "./system.ts";
 import type { Tree } from "./tree.ts";
+import { captureVpd } from "./vpd.ts";
 
 export type FileRequest = { readonly round: "first"; readonly depth: Depth } | {
   readonly round: "second";
@@ -35,12 +36,15 @@ export function readFiles(tree: Tree, request: FileRequest): FilesRead {
   system.captureNuma(recorder);
   system.captureCpus(recorder);
   system.captureKfd(recorder);
-  const withHealth = request.depth === "all";
+  const withHealth = includesHealth(request.depth);
   if (withHealth) {
     captureKernelLog(recorder);
     captureFabricLog(recorder);
   }
-  const devices = capturePci(recorder, withHealth)
-    .map(({ folder: { path }, kind, awake }) => ({ path, kind, awake }));
-  return { files: recorder.files, devices };
+  const devices = capturePci(recorder, withHealth);
+  captureVpd(devices, request.depth === "all");
+  return {
+    files: recorder.files,
+    devices: devices.map(({ folder: { path }, kind, awake }) => ({ path, kind, awake })),
+  };
 }

@@ -24,10 +24,12 @@ export async function captureLive(options: LiveOptions): Promise<Snapshot> {
   const read: FileReader = timeoutSeconds === null
     ? (request) => readFiles(tree, request)
     : (request) => probeFiles(root, request, limits);
+  // The uptime is among the first things read, and the two together date the kernel's lines.
+  const takenAt = new Date().toISOString();
   const snapshot = await captureRunning(read, askVendors({ ...options, limits }), options.depth);
   return {
     ...snapshot,
-    taken_at: new Date().toISOString(),
+    taken_at: takenAt,
     ...options.seesAllGpus && { sees_all_gpus: true },
   };
 }

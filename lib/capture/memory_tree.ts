@@ -58,10 +58,9 @@ export function memoryTree(files: FileMap): Tree {
     },
     open(path, use) {
       const file = lookUp(files, path);
-      if (!(file instanceof Uint8Array)) return MISSING;
-      use((offset, length) =>
-        offset + length > file.length ? null : toHex(file.subarray(offset, offset + length))
-      );
+      const bytes = typeof file === "string" ? new TextEncoder().encode(file) : file;
+      if (!(bytes instanceof Uint8Array)) return isFailure(bytes) ? bytes : MISSING;
+      use((offset, length) => toHex(bytes.subarray(offset, offset + length)));
     },
   };
 }

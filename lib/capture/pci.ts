@@ -16,9 +16,6 @@ export type FoundDevice = Classified & { readonly awake: boolean };
 /** The six BARs are the first six lines of `resource`. */
 const BARS_LENGTH = 6 * 57;
 
-/** Vital product data comes over a slow serial interface; the fields that matter are early. */
-const VPD_LENGTH = 1024;
-
 export function capturePci(recorder: Recorder, withHealth: boolean): FoundDevice[] {
   const devices = classify(recorder).map((device) => captureDevice(device, withHealth));
   /** Each with whether a device below it is awake, in which case so is the bridge. */
@@ -32,7 +29,6 @@ export function capturePci(recorder: Recorder, withHealth: boolean): FoundDevice
     const folder = recorder.folder(`${PCI_DEVICES}/${formatBusId(id)}`);
     captureBridge(folder, isBusy || isAwake(folder));
   });
-  captureSwitchManagement(devices);
 
   const slots = recorder.folder(PCI_SLOTS);
   for (const slot of slots.list()) slots.text(`${slot}/address`);
@@ -40,7 +36,7 @@ export function capturePci(recorder: Recorder, withHealth: boolean): FoundDevice
 }
 
 function captureDevice(device: Classified, withHealth: boolean): FoundDevice {
-  const { folder, kind, vendor } = device;
+  const { folder, kind, vendorId } = device;
   folder.link("driver");
   folder.text("numa_node");
   if (folder.text("local_cpulist") === null) folder.text("local_cpus");
@@ -57,13 +53,13 @@ function captureDevice(device: Classified, withHealth: boolean): FoundDevice {
     folder.text("resource", BARS_LENGTH);
     if (folder.link("iommu_group") !== null) folder.text("iommu_group/type");
     if (kind === "accelerator") folder.list("accel");
-    if (vendor === VENDOR.amd && awake && withHealth) captureAmdGpu(folder);
+    if (vendorId === VENDOR.amd && awake && withHealth) captureAmdGpu(folder);
   } else if (kind === "nvme") {
     for (const name of folder.list("nvme").slice(0, 1)) folder.text(`nvme/${name}/model`);
   } else if (kind === "nic") {
     captureNic(device, awake, withHealth);
   }
-  return { folder, kind, vendor, awake };
+  return { ...device, awake };
 }
 
 function captureBridge(folder: RecordedFolder, awake: boolean): void {
@@ -105,13 +101,4 @@ function captureLanes(folder: RecordedFolder): void {
 
 export function captureCurrentLink(folder: RecordedFolder): void {
   folder.texts("current_link_speed", "current_link_width");
-}
-
-/** An HGX B200 manages its NVSwitches through ConnectX functions, which only their VPD gives away. */
-function captureSwitchManagement(devices: readonly FoundDevice[]): void {
-  const hasGpu = devices.some(({ kind, vendor }) => kind === "gpu" && vendor === VENDOR.nvidia);
-  if (!hasGpu || devices.some(({ kind }) => kind === "nvswitch")) return;
-  for (const { folder, kind, vendor, awake } of devices) {
-    if (kind === "nic" && vendor === VENDOR.mellanox && awake) folder.text("vpd", VPD_LENGTH);
-  }
 }

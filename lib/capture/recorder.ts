@@ -60,14 +60,20 @@ export class RecordedFolder {
     return list;
   }
 
+  /** Keeps nothing by itself. */
+  open(name: string, use: (read: ReadBytes) => void): Failure | void {
+    return this.#recorder.tree.open(this.#locate(name), use);
+  }
+
   /** Keeps just the pieces that `use` reads. Gives `null` when the file cannot be opened. */
   bytes<T>(name: string, use: (read: ReadBytes) => T): T | null {
     const pieces: Record<number, string> = {};
     let result: T | null = null;
-    const failure = this.#recorder.tree.open(this.#locate(name), (read) => {
+    const failure = this.open(name, (read) => {
       result = use((offset, length) => {
         const piece = read(offset, length);
-        if (piece && piece.length > (pieces[offset]?.length ?? 0)) pieces[offset] = piece;
+        if (piece === null || piece.length < length * 2) return null;
+        if (piece.length > (pieces[offset]?.length ?? 0)) pieces[offset] = piece;
         return piece;
       });
     });

@@ -24,7 +24,6 @@ export function captureHost(recorder: Recorder): void {
   for (const { file } of rowsOf(HOST_FACTS)) if (file) top.text(file);
   top.texts(
     "proc/driver/nvidia/version",
-    "sys/class/dmi/id/sys_vendor",
     "sys/hypervisor/type",
     "proc/1/cgroup",
     "proc/1/comm",

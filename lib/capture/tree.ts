@@ -14,7 +14,7 @@ export interface Tree {
   tail(path: string, limit: number): string | Failure;
   link(path: string): string | Failure;
   list(path: string): string[] | Failure;
-  /** Lends `use` a reader for a binary file. */
+  /** Lends `use` a reader for a binary file. At the end of the file, it gives fewer bytes. */
   open(path: string, use: (read: ReadBytes) => void): Failure | void;
 }
 

@@ -46,7 +46,7 @@ export function sourceOf(args: Arguments, needs: Needs = {}): MachineSource {
   return {
     live: {
       root: args.text("root") ?? "",
-      depth: needs.depth ?? "all",
+      depth: needs.depth ?? "health",
       timeoutSeconds,
       onWait: (what) => showProgress(`waiting for ${what}`),
       seesAllGpus: args.has("sees-all-gpus"),

@@ -4,6 +4,7 @@ import type { Format, FormatInfo } from "./format.ts";
 import { AMD_SMI, ROCM_SMI } from "./tools/amd_topology.ts";
 import { COLLECT_ENV } from "./tools/collect_env.ts";
 import { KERNEL_LOG } from "./tools/dmesg.ts";
+import { DMIDECODE } from "./tools/dmidecode.ts";
 import { CPUINFO, LSCPU, NUMACTL, UNAME } from "./tools/host.ts";
 import { HWLOC } from "./tools/hwloc.ts";
 import { IBSTATUS } from "./tools/ibstatus.ts";
@@ -58,6 +59,7 @@ export const FORMATS: readonly Format[] = [
   NUMACTL,
   LSCPU,
   CPUINFO,
+  DMIDECODE,
   UNAME,
 ];
 

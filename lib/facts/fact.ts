@@ -27,6 +27,10 @@ export interface Fact<T extends Scalar = Scalar> {
   readonly nvml?: NvmlQuestion<T>;
   /** The file that holds it: in the PCI folder of an AMD GPU, or that of a NIC's RDMA device. */
   readonly file?: string;
+  /** Its keyword in a NIC's vital product data. */
+  readonly vpd?: string;
+  /** Its place in the firmware's tables: as dmidecode prints it, and as hwloc names it. */
+  readonly dmi?: { readonly type: number; readonly field: string; readonly hwloc: string };
   readonly smi?: SmiQuery<T>;
   /** A Prometheus gauge of this name carries it. */
   readonly metric?: string;

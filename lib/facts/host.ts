@@ -1,6 +1,6 @@
 /** The plain facts of the host. */
 import { fact } from "./fact.ts";
-import { count, flag, text } from "./value_types.ts";
+import { count, firmwareText, flag, text } from "./value_types.ts";
 
 /** The name of a host in a redacted snapshot. */
 export const REDACTED_HOST = "redacted";
@@ -16,12 +16,37 @@ export const HOST_FACTS = {
   kernel: fact(text, "version", "The kernel's release.", { file: "proc/sys/kernel/osrelease" }),
   virtualized: fact(flag, "label", "Whether it is a guest."),
   container: fact(flag, "reading", "Whether it was seen from inside a container."),
-  product: fact(text, "label", "The firmware's name for the machine.", {
+  vendor: fact(firmwareText, "label", "The firmware's name for the machine's maker.", {
+    file: "sys/class/dmi/id/sys_vendor",
+    dmi: { type: 1, field: "Manufacturer", hwloc: "DMISysVendor" },
+  }),
+  product: fact(firmwareText, "label", "The firmware's name for the machine.", {
     file: "sys/class/dmi/id/product_name",
+    dmi: { type: 1, field: "Product Name", hwloc: "DMIProductName" },
+  }),
+  serial: fact(
+    firmwareText,
+    "identity",
+    "The system's serial number, or else that of its chassis.",
+    {
+      file: "sys/class/dmi/id/product_serial",
+      dmi: { type: 1, field: "Serial Number", hwloc: "DMIProductSerial" },
+    },
+  ),
+  chassisSerial: fact(firmwareText, "identity", "The serial number of its chassis or enclosure.", {
+    file: "sys/class/dmi/id/chassis_serial",
+    dmi: { type: 3, field: "Serial Number", hwloc: "DMIChassisSerial" },
+    isOptional: true,
+  }),
+  boardSerial: fact(firmwareText, "identity", "The serial number of its mainboard.", {
+    file: "sys/class/dmi/id/board_serial",
+    dmi: { type: 2, field: "Serial Number", hwloc: "DMIBoardSerial" },
+    isOptional: true,
   }),
   bios: fact(text, "version", "The version of its BIOS.", {
     title: "BIOS",
     file: "sys/class/dmi/id/bios_version",
+    dmi: { type: 0, field: "Version", hwloc: "DMIBIOSVersion" },
   }),
   driverVersion: fact(text, "version", "The version of NVIDIA's driver.", {
     title: "driver",

@@ -1,6 +1,6 @@
 /** The plain facts of a NIC. Its ports and interfaces are lists, and are written by hand. */
 import { fact } from "./fact.ts";
-import { text } from "./value_types.ts";
+import { firmwareText, text } from "./value_types.ts";
 
 /** 16 hexadecimal digits, from `0c42:a103:0065:d6b6` or `0x0c42a1030065d6b6`. */
 export const guid: typeof text = {
@@ -11,6 +11,10 @@ export const guid: typeof text = {
 
 export const NIC_FACTS = {
   guid: fact(guid, "identity", "The node GUID, as 16 hexadecimal digits.", { file: "node_guid" }),
+  serial: fact(firmwareText, "identity", "The card's serial number, which its functions share.", {
+    vpd: "SN",
+  }),
+  partNumber: fact(firmwareText, "label", "The card's part number.", { vpd: "PN" }),
   boardId: fact(text, "label", "The PSID, which decides the firmware that fits.", {
     file: "board_id",
   }),

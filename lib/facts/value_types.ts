@@ -21,6 +21,25 @@ export interface ValueType<T extends Scalar> {
 
 export const text: ValueType<string> = { schema: "string", parse: (text) => text || null };
 
+/** What makers leave in a field that they did not fill in, and what people mask a value with. */
+const PLACEHOLDER = new RegExp(
+  `^(?:${
+    [
+      /[\s\dX*?#._-]?|[\s0X*?#._-]*|F+|\xff+|1{4,}|0?1234567(?:8(?:90?)?)?(?:AB(?:CDEF)?)?/,
+      /.*\bO\.?E\.?M\b.*|To be filled.*|Default(?: string)?|Not \w+|No[nt]e|N\/?A|Null/,
+      /Un(?:known|defined|specified)|Empty|Invalid|TBD|<.*>|\[.*\]|Redacted|SYS-1234567890/,
+      /(?:(?:System|Chassis|Base ?Board|Type\d - \w+) )?(?:Serial ?(?:Num(?:ber)?)?\d?|Manufacturer?|Product Name)/,
+    ].map(({ source }) => source).join("|")
+  })$`,
+  "i",
+);
+
+/** A text that a maker writes into firmware, such as a serial number. A placeholder is unknown. */
+export const firmwareText: ValueType<string> = {
+  ...text,
+  parse: (text) => PLACEHOLDER.test(text.trim()) ? null : text.trim(),
+};
+
 /** Units and prefixes such as `W` and `P` are passed over. */
 export const count: ValueType<number> = {
   schema: "count",

@@ -64,6 +64,7 @@ export function merge(given: readonly Input[]): Machine {
   return {
     host: {
       ...valuesOf(HOST_FACTS, ({ key }) => host[key]),
+      serial: host.serial ?? host.chassisSerial ?? null,
       // Hypervisors can hide their CPU flag, but not the bridges that they make up.
       virtualized: bridges.some(isEmulatedBridge) || (host.virtualized ?? null),
     },

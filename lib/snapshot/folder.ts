@@ -54,6 +54,11 @@ export class Folder {
     return typeof entry === "object" && "error" in entry ? entry.error : null;
   }
 
+  /** Whether the file could not be read for want of permission. */
+  isDenied(name: string): boolean {
+    return this.error(name) === "EPERM" || this.error(name) === "EACCES";
+  }
+
   /** Gives back the same reads that the capture made. */
   bytes(name: string): ReadBytes {
     const entry = this.#entries[name];

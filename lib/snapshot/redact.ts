@@ -7,6 +7,7 @@ import { type FactTable, rowsOf } from "../facts/fact.ts";
 import { GPU_FACTS } from "../facts/gpu.ts";
 import { HOST_FACTS, REDACTED_HOST } from "../facts/host.ts";
 import { NIC_FACTS } from "../facts/nic.ts";
+import { firmwareText } from "../facts/value_types.ts";
 import { isInContainer } from "./container.ts";
 import { folderIn } from "./folder.ts";
 import { readRecords } from "./kernel_lines.ts";
@@ -23,9 +24,15 @@ import {
   SWITCH_MANAGEMENT_MARK,
   TOP,
 } from "./snapshot.ts";
+import { vpdEntry } from "./vpd.ts";
 
 const IDENTITIES = [GPU_FACTS, NIC_FACTS, HOST_FACTS].flatMap((table: FactTable) => rowsOf(table))
   .filter(({ role }) => role === "identity");
+
+const IDENTITY_FILES = present(IDENTITIES.map(({ file, vpd }) => vpd ? vpdEntry(vpd) : file));
+
+/** A shorter number could be taken for a placeholder. */
+const MIN_STAND_IN_LENGTH = 8;
 
 const IDENTIFIERS = new RegExp(
   [
@@ -56,14 +63,23 @@ export function redact(snapshot: Snapshot): Snapshot {
         ),
     );
   /** A serial number has no form to know it by, so all of it goes. */
+  const serialStandIn = memoize((serial: string) =>
+    String(++issued).padStart(Math.max(serial.length, MIN_STAND_IN_LENGTH), "0")
+  );
+  /** A placeholder stays one. */
   const scrubIdentity = (text: string) =>
-    scrub(text) !== text
-      ? scrub(text)
-      : text.replace(/\S+/, (id) => standIn(id.replace(/[^\da-f]/g, "0")));
+    text.replace(/\S(?:[^]*\S)?/, (id) => {
+      if (/^(?:GPU-|MIG-)?$/.test(id.replace(IDENTIFIERS, ""))) return scrub(id);
+      return firmwareText.parse(id) === null ? "0" : serialStandIn(id);
+    });
   const top = folderIn(snapshot, TOP);
   // In a container, the name may be the container's own, or one that the host no longer has.
   const isNameKnown = Boolean(top.text(HOST_NAME)) && !isInContainer(top);
-  const unname = hostScrubber(top.text(HOST_NAME));
+  // A machine's serial can turn up wherever its name can.
+  const serials = rowsOf(HOST_FACTS).filter(({ role, dmi }) => role === "identity" && dmi)
+    .map(({ file = "" }) => firmwareText.parse(top.text(file) ?? ""));
+  const scrubbers = [...serials, top.text(HOST_NAME)].map(hostScrubber);
+  const unname = (text: string) => scrubbers.reduce((done, scrubber) => scrubber(done), text);
   const rename = deviceRenamer(unname);
   const scrubDevice = (name: string) => rename(scrub(name));
   const prose = (text: string) =>
@@ -83,7 +99,7 @@ export function redact(snapshot: Snapshot): Snapshot {
       return "list" in value ? { list: value.list.map(clean) } : value;
     }
     if (name === "vpd") return value.includes(SWITCH_MANAGEMENT_MARK) ? SWITCH_MANAGEMENT_MARK : "";
-    if (IDENTITIES.some(({ file }) => `/${name}`.endsWith(`/${file}`))) return scrubIdentity(value);
+    if (IDENTITY_FILES.some((file) => `/${name}`.endsWith(`/${file}`))) return scrubIdentity(value);
     if (name === KERNEL_LOG) {
       return scrub(redactMessages(value)).replace(PROCESS, "").replace(XID_TEXT, "");
     }

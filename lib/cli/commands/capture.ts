@@ -7,7 +7,7 @@ import { loadAndRemark, sourceOf } from "../machine_options.ts";
 import type { Outcome } from "../output.ts";
 
 export async function run(args: Arguments): Promise<Outcome> {
-  const { snapshot } = await loadAndRemark(sourceOf(args));
+  const { snapshot } = await loadAndRemark(sourceOf(args, { depth: "all" }));
   if (!snapshot) {
     throw new InputError(
       "a snapshot is taken of one machine, sysfs folder or snapshot; save other inputs with `topo --json`",

@@ -16,7 +16,10 @@ export async function run(args: Arguments): Promise<Outcome> {
   const options = await checkOptionsOf(args);
   const path = args.text("baseline");
   const earlier = path === null ? null : await within("--baseline", () => loadFile(path));
-  const topology = await loadTopology(args);
+  const format = args.text("format") ?? "text";
+  const monitor = MONITORS[format];
+  // A monitor runs often, and shows no serials.
+  const topology = await loadTopology(args, { depth: monitor ? "health" : "all" });
   const { machine } = topology;
   const baseline = earlier && baselineOf(machine, earlier.machine);
   if (earlier && !baseline) remark("the node has rebooted since --baseline, so the totals count");
@@ -27,8 +30,6 @@ export async function run(args: Arguments): Promise<Outcome> {
     undefined;
   const health = runChecks(topology, { ...options, baseline, jobGpus });
 
-  const format = args.text("format") ?? "text";
-  const monitor = MONITORS[format];
   if (monitor) {
     return { output: monitor.write(health), exitCode: monitor.exitCodes[health.verdict] };
   }

@@ -10,7 +10,7 @@ export function decodeKernelLog(snapshot: Snapshot, uptimeSeconds: number | null
   const log = top.text(KERNEL_LOG);
   if (log === null) {
     const error = top.error(KERNEL_LOG);
-    const isDenied = error === "EPERM" || error === "EACCES";
+    const isDenied = top.isDenied(KERNEL_LOG);
     const cause = isDenied ? "log-denied" : "no-log";
     const reason = isDenied
       ? "only root may read the kernel's log"

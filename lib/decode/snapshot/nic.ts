@@ -1,10 +1,10 @@
 /** A NIC's RDMA ports and interfaces. Formats: the kernel's infiniband/core/sysfs.c. */
-import { cardOf } from "../../base/bus_id.ts";
+import { type BusId, cardOf } from "../../base/bus_id.ts";
 import { parseCount } from "../../base/units.ts";
 import { isRdmaClass } from "../../catalog/nics.ts";
-import { valuesOf } from "../../facts/fact.ts";
+import { rowsOf, valuesOf } from "../../facts/fact.ts";
 import { NIC_FACTS } from "../../facts/nic.ts";
-import type { Draft, FunctionFacts } from "../../model/source_facts.ts";
+import type { Draft, FunctionFacts, GapFacts } from "../../model/source_facts.ts";
 import type { NetInterface, PortState, RdmaPort } from "../../model/machine.ts";
 import type { Folder } from "../../snapshot/folder.ts";
 import {
@@ -13,6 +13,8 @@ import {
   PORT_COUNTERS,
   SWITCH_MANAGEMENT_MARK,
 } from "../../snapshot/snapshot.ts";
+import { vpdEntry } from "../../snapshot/vpd.ts";
+import { whyNotInFirmware } from "./firmware_gap.ts";
 
 /** By the number in `4: ACTIVE`, which hwloc also records. 5 is active and about to recover. */
 export const PORT_STATES: Readonly<Record<number, PortState>> = {
@@ -36,7 +38,8 @@ export function decodeNic(folder: Folder, { driver, classCode }: FunctionFacts):
       managesSwitch: folder.text("vpd")?.includes(SWITCH_MANAGEMENT_MARK),
       ...valuesOf(
         NIC_FACTS,
-        ({ file, type }) => type.parse(folder.text(`infiniband/${devices[0]}/${file}`) ?? ""),
+        ({ file, vpd, type }) =>
+          type.parse(folder.text(vpd ? vpdEntry(vpd) : `infiniband/${devices[0]}/${file}`) ?? ""),
       ),
       ports,
       interfaces,
@@ -92,11 +95,29 @@ function decodeInterfaces(folder: Folder): NetInterface[] {
   );
 }
 
-/** Only some functions of the management card carry the mark. */
-export function markSwitchManagement(functions: readonly Draft<FunctionFacts>[]): void {
-  const card = ({ busId }: FunctionFacts) => typeof busId === "number" ? cardOf(busId) : null;
-  const cards = new Set(functions.filter((facts) => facts.nic?.managesSwitch).map(card));
-  for (const facts of functions) {
-    if (facts.nic && cards.has(card(facts))) facts.nic = { ...facts.nic, managesSwitch: true };
+/**
+ * The vital product data is read from one function of a card, and only some functions of the
+ * management card carry its mark. Gives both to the card's other functions, and returns the gaps.
+ */
+export function shareVpd(
+  functions: ReadonlyMap<BusId, Draft<FunctionFacts>>,
+  folderOf: (busId: BusId) => Folder,
+): GapFacts[] {
+  const gaps: GapFacts[] = [];
+  const rows = rowsOf(NIC_FACTS).filter(({ vpd }) => vpd);
+  const nics = [...functions].filter(([, { nic }]) => nic);
+  for (const card of Map.groupBy(nics, ([busId]) => cardOf(busId)).values()) {
+    const [readId, read] = card.find(([busId]) => folderOf(busId).has("vpd")) ?? [];
+    if (readId === undefined) continue;
+    const shared = Object.fromEntries(rows.map(({ key }) => [key, read?.nic?.[key]]));
+    const managesSwitch = card.some(([, { nic }]) => nic?.managesSwitch);
+    const why = whyNotInFirmware(folderOf(readId), "vpd");
+    for (const [subject, facts] of card) {
+      if (card.length > 1) facts.nic = { ...facts.nic, ...shared, managesSwitch };
+      for (const { key, json } of rows) {
+        if (why && !shared[key]) gaps.push({ subject, field: `nic.${json}`, ...why });
+      }
+    }
   }
+  return gaps;
 }

@@ -13,7 +13,7 @@ import type { Source } from "../../model/machine.ts";
 import type { SnapshotCache } from "../../snapshot/cache.ts";
 import { type Folder, folderIn } from "../../snapshot/folder.ts";
 import { PCI_DEVICES, PCI_SLOTS, type Snapshot, TOP, UNREAD } from "../../snapshot/snapshot.ts";
-import { markSwitchManagement } from "./nic.ts";
+import { shareVpd } from "./nic.ts";
 import { decodeBridge, decodeFunction } from "./pci_function.ts";
 
 export function decodePci(
@@ -67,7 +67,7 @@ export function decodePci(
     facts.unbound = showsDrivers && !facts.driver;
     facts.slot = slots.get(cardOf(busId));
   }
-  markSwitchManagement(all);
+  gaps.push(...shareVpd(functions, (busId) => folderIn(snapshot, pathOf(formatBusId(busId)))));
   return { sources: [describeSource(listing, gaps)], functions: all, gaps };
 }
 

@@ -9,16 +9,25 @@ import { decodeKfd } from "./kfd.ts";
 import { decodeNvidiaFiles } from "./nvidia_files.ts";
 import { decodeNvml } from "./nvml.ts";
 import { decodePci } from "./pci.ts";
-import { decodeClock, decodeHost, decodeNumaNodes, decodeSockets, isInJob } from "./system.ts";
+import {
+  decodeClock,
+  decodeHost,
+  decodeNumaNodes,
+  decodeSockets,
+  hostGaps,
+  isInJob,
+} from "./system.ts";
 
 /** The sources in a snapshot, in the order in which they are believed. */
 export function decodeSnapshot(snapshot: Snapshot, cache: SnapshotCache): Facts[] {
   const numaNodes = decodeNumaNodes(snapshot);
   const pci = decodePci(snapshot, sum(numaNodes.map(({ cpus }) => cpus?.length ?? 0)), cache);
   const clock = decodeClock(snapshot);
+  const host = decodeHost(snapshot);
   const sysfs: Facts = {
     ...pci,
-    host: decodeHost(snapshot),
+    host,
+    gaps: [...pci.gaps ?? [], ...hostGaps(snapshot, host)],
     coverage: pci.sources[0]?.status === "ok" ? "bus" : undefined,
     clock,
     numaNodes,

@@ -3,9 +3,9 @@ import { enforce } from "../../base/limits.ts";
 import { present, sortBy, sum, unique } from "../../base/lists.ts";
 import { parseCount } from "../../base/units.ts";
 import { isHypervisorFirmware } from "../../catalog/vendors.ts";
-import { valuesOf } from "../../facts/fact.ts";
+import { rowsOf, valuesOf } from "../../facts/fact.ts";
 import { HOST_FACTS } from "../../facts/host.ts";
-import type { Some } from "../../model/source_facts.ts";
+import type { GapFacts, Some } from "../../model/source_facts.ts";
 import type { Clock, Host, NumaNode, Socket } from "../../model/machine.ts";
 import { isInContainer } from "../../snapshot/container.ts";
 import { type Folder, folderIn } from "../../snapshot/folder.ts";
@@ -18,6 +18,7 @@ import {
   type Snapshot,
   TOP,
 } from "../../snapshot/snapshot.ts";
+import { whyNotInFirmware } from "./firmware_gap.ts";
 
 /** Arm's cpuinfo has no model name, only the part number of the core. Source: Arm's manuals. */
 const ARM_CORES: Readonly<Record<string, string>> = {
@@ -73,6 +74,14 @@ export function decodeHost(snapshot: Snapshot): Some<Host> {
     fabricManager: processes.has(".") ? processes.list().length > 0 : null,
     ...decodeMemoryErrors(folderIn(snapshot, MEMORY_CONTROLLERS)),
   };
+}
+
+export function hostGaps(snapshot: Snapshot, host: Some<Host>): GapFacts[] {
+  const top = folderIn(snapshot, TOP);
+  return rowsOf(HOST_FACTS).flatMap(({ key, json, dmi, file = "", isOptional }) => {
+    const why = dmi && !isOptional && host[key] === null && whyNotInFirmware(top, file);
+    return why ? [{ subject: "host", field: json, ...why }] : [];
+  });
 }
 
 /** Format: the kernel's edac_mc_sysfs.c. A count of 0 needs an answer from every controller. */

@@ -6,6 +6,8 @@ import { enforce } from "../../base/limits.ts";
 import { sortBy } from "../../base/lists.ts";
 import { parseCount, parseHex } from "../../base/units.ts";
 import { isHypervisorFirmware } from "../../catalog/vendors.ts";
+import { valuesOf } from "../../facts/fact.ts";
+import { HOST_FACTS } from "../../facts/host.ts";
 import { type Facts, type FunctionFacts, kindFrom } from "../../model/source_facts.ts";
 import type { NumaNode, Socket } from "../../model/machine.ts";
 import type { Format } from "../format.ts";
@@ -66,11 +68,10 @@ function decodeHwloc(lines: readonly string[]): Facts {
   return {
     sources: [{ name: "hwloc", status: "ok" }],
     host: {
+      ...valuesOf(HOST_FACTS, ({ dmi, type }) => dmi && type.parse(info(dmi.hwloc) ?? "")),
       name: info("HostName"),
       kernel: info("OSRelease"),
       cpuModel: info("CPUModel"),
-      product,
-      bios: info("DMIBIOSVersion"),
       virtualized: vendor || product ? isHypervisorFirmware(vendor ?? "", product ?? "") : null,
     },
     numaNodes,

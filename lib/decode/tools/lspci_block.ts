@@ -5,6 +5,8 @@ import { CLASS, VENDOR } from "../../base/pci_ids.ts";
 import { parseCount, parseHex, parseSize } from "../../base/units.ts";
 import { capabilityOfChipIn } from "../../catalog/capabilities.ts";
 import { vendorNamed } from "../../catalog/vendors.ts";
+import { valuesOf } from "../../facts/fact.ts";
+import { NIC_FACTS } from "../../facts/nic.ts";
 import type { Draft, FunctionFacts } from "../../model/source_facts.ts";
 import type { PortType } from "../../model/machine.ts";
 import { parseLinkSpeed, parseLinkWidth } from "../link_speed.ts";
@@ -117,6 +119,13 @@ export function decodeBlock({ busId, className, description, body }: Block): Lsp
       bar1Bytes: memoryRegions(header)[1],
       capability: capabilityOfChipIn(description),
     },
+    nic: body.includes("Vital Product Data")
+      ? valuesOf(
+        NIC_FACTS,
+        ({ vpd, type }) =>
+          vpd && type.parse(find(RegExp(`^\\[${vpd}\\] [^:\\n]+: (.*)`, "m"))[0] ?? ""),
+      )
+      : undefined,
   };
   const [count, offset = 0, stride = 0] = find(
     /Number of VFs: (\d{1,4}).*\nVF offset: (\d+), stride: (\d+)/,

@@ -1,0 +1,42 @@
+/**
+ * Reads the NICs' vital product data. It comes over a slow serial interface, four bytes at a time,
+ * and only root may read it.
+ */
+import { VENDOR } from "../base/pci_ids.ts";
+import { canDoRdma } from "../catalog/nics.ts";
+import { rowsOf } from "../facts/fact.ts";
+import { NIC_FACTS } from "../facts/nic.ts";
+import type { ReadBytes } from "../snapshot/folder.ts";
+import { SWITCH_MANAGEMENT_MARK } from "../snapshot/snapshot.ts";
+import { textOfHex, VPD_LENGTH, vpdEntry, vpdFields } from "../snapshot/vpd.ts";
+import type { FoundDevice } from "./pci.ts";
+import type { RecordedFolder } from "./recorder.ts";
+
+/** Only RDMA NICs are read, because the data of some other cards hangs or misleads a reader. */
+export function captureVpd(devices: readonly FoundDevice[], withSerials: boolean): void {
+  // An HGX B200 manages its NVSwitches through ConnectX functions, which only this data gives away.
+  const mayHideSwitches = !devices.some(({ kind }) => kind === "nvswitch") &&
+    devices.some(({ kind, vendorId }) => kind === "gpu" && vendorId === VENDOR.nvidia);
+  const keywords = withSerials ? rowsOf(NIC_FACTS).flatMap(({ vpd }) => vpd ?? []) : [];
+  const nics = devices.filter((it) => it.kind === "nic" && it.awake && canDoRdma(it));
+  for (const card of Map.groupBy(nics, ({ folder }) => folder.path.slice(0, -".0".length))) {
+    card[1].forEach(({ folder, vendorId }, at) => {
+      const seeksMark = mayHideSwitches && vendorId === VENDOR.mellanox;
+      const wanted = at === 0 ? keywords : [];
+      if (seeksMark || wanted.length > 0) captureFunction(folder, wanted, seeksMark);
+    });
+  }
+}
+
+function captureFunction(folder: RecordedFolder, keywords: readonly string[], seeksMark: boolean) {
+  const failure = folder.open("vpd", (read) => {
+    const whole = seeksMark ? read(0, VPD_LENGTH) ?? "" : null;
+    const readPiece: ReadBytes = whole === null
+      ? read
+      : (offset, length) => whole.slice(offset * 2, (offset + length) * 2);
+    const hasMark = textOfHex(whole ?? "").includes(SWITCH_MANAGEMENT_MARK);
+    folder.keep("vpd", hasMark ? SWITCH_MANAGEMENT_MARK : "");
+    vpdFields(readPiece, keywords).forEach((text, name) => folder.keep(vpdEntry(name), text));
+  });
+  if (failure) folder.keep("vpd", failure);
+}

@@ -1,0 +1,14 @@
+/** Why a snapshot lacks a fact that the firmware holds. */
+import type { GapFacts } from "../../model/source_facts.ts";
+import type { Folder } from "../../snapshot/folder.ts";
+
+/** For a fact that is unknown. `null` when its file was not there, or was not asked for. */
+export function whyNotInFirmware(
+  folder: Folder,
+  file: string,
+): Pick<GapFacts, "reason" | "cause"> | null {
+  if (folder.isDenied(file)) return { reason: "only root may read it", cause: "needs-root" };
+  if (!folder.has(file)) return null;
+  const error = folder.error(file);
+  return { reason: error ? `unreadable: ${error}` : "the firmware gives none, or a placeholder" };
+}

@@ -1,0 +1,28 @@
+/** `dmidecode`, of which only the firmware's description of the machine is read. */
+import { valuesOf } from "../../facts/fact.ts";
+import { HOST_FACTS } from "../../facts/host.ts";
+import type { Format } from "../format.ts";
+import { fieldsOf } from "../snapshot/system.ts";
+
+const HANDLE = /^\s*Handle 0x[\dA-F]{4}, DMI type (\d{1,3})\b/;
+
+export const DMIDECODE: Format = {
+  name: "dmidecode",
+  madeBy: "sudo dmidecode",
+  command: /^dmidecode$/,
+  topics: [],
+  starts: (line) => HANDLE.test(line),
+  decode(lines) {
+    const starts = lines.flatMap((line, at) => HANDLE.test(line) ? [at] : []);
+    const tableOfType = (type: number) => {
+      const at = starts.findIndex((it) => HANDLE.exec(lines[it] ?? "")?.[1] === String(type));
+      // The last line of a text that was cut may hold only a part of a value.
+      return fieldsOf(at < 0 ? "" : lines.slice(starts[at], starts[at + 1] ?? -1).join("\n"));
+    };
+    const host = valuesOf(
+      HOST_FACTS,
+      ({ dmi, type }) => dmi && type.parse(tableOfType(dmi.type)(dmi.field) ?? ""),
+    );
+    return { sources: [{ name: DMIDECODE.name, status: "ok" }], functions: [], host };
+  },
+};
