@@ -48,4 +48,9 @@ export const GAP_CAUSES = [
 ] as const;
 export type GapCause = typeof GAP_CAUSES[number];
 
+export const PLACEHOLDER_GAP = {
+  reason: "the firmware gives none, or a placeholder",
+  cause: "unsupported",
+} as const;
+
 export const UNSUPPORTED_GAP = { reason: "not supported", cause: "unsupported" } as const;

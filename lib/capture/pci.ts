@@ -36,7 +36,7 @@ export function capturePci(recorder: Recorder, withHealth: boolean): FoundDevice
 }
 
 function captureDevice(device: Classified, withHealth: boolean): FoundDevice {
-  const { folder, kind, vendorId } = device;
+  const { folder, kind, vendor } = device;
   folder.link("driver");
   folder.text("numa_node");
   if (folder.text("local_cpulist") === null) folder.text("local_cpus");
@@ -53,13 +53,13 @@ function captureDevice(device: Classified, withHealth: boolean): FoundDevice {
     folder.text("resource", BARS_LENGTH);
     if (folder.link("iommu_group") !== null) folder.text("iommu_group/type");
     if (kind === "accelerator") folder.list("accel");
-    if (vendorId === VENDOR.amd && awake && withHealth) captureAmdGpu(folder);
+    if (vendor === VENDOR.amd && awake && withHealth) captureAmdGpu(folder);
   } else if (kind === "nvme") {
     for (const name of folder.list("nvme").slice(0, 1)) folder.text(`nvme/${name}/model`);
   } else if (kind === "nic") {
     captureNic(device, awake, withHealth);
   }
-  return { ...device, awake };
+  return { folder, kind, vendor, awake };
 }
 
 function captureBridge(folder: RecordedFolder, awake: boolean): void {

@@ -81,6 +81,11 @@ export class RecordedFolder {
     return result;
   }
 
+  /** Whether an earlier read found it. */
+  has(name: string): boolean {
+    return this.#entries?.[name] !== undefined;
+  }
+
   /** A missing file leaves no entry. */
   keep(name: string, entry: Entry | Failure): void {
     if (isFailure(entry) && (entry.error === "ENOENT" || entry.error === "ENOTDIR")) return;

@@ -3,7 +3,6 @@
  * and only root may read it.
  */
 import { VENDOR } from "../base/pci_ids.ts";
-import { canDoRdma } from "../catalog/nics.ts";
 import { rowsOf } from "../facts/fact.ts";
 import { NIC_FACTS } from "../facts/nic.ts";
 import type { ReadBytes } from "../snapshot/folder.ts";
@@ -16,12 +15,15 @@ import type { RecordedFolder } from "./recorder.ts";
 export function captureVpd(devices: readonly FoundDevice[], withSerials: boolean): void {
   // An HGX B200 manages its NVSwitches through ConnectX functions, which only this data gives away.
   const mayHideSwitches = !devices.some(({ kind }) => kind === "nvswitch") &&
-    devices.some(({ kind, vendorId }) => kind === "gpu" && vendorId === VENDOR.nvidia);
+    devices.some(({ kind, vendor }) => kind === "gpu" && vendor === VENDOR.nvidia);
   const keywords = withSerials ? rowsOf(NIC_FACTS).flatMap(({ vpd }) => vpd ?? []) : [];
-  const nics = devices.filter((it) => it.kind === "nic" && it.awake && canDoRdma(it));
-  for (const card of Map.groupBy(nics, ({ folder }) => folder.path.slice(0, -".0".length))) {
-    card[1].forEach(({ folder, vendorId }, at) => {
-      const seeksMark = mayHideSwitches && vendorId === VENDOR.mellanox;
+  const nics = devices.filter(({ kind, awake, vendor, folder }) =>
+    kind === "nic" && awake && (vendor === VENDOR.mellanox || folder.has("infiniband"))
+  );
+  const cards = Map.groupBy(nics, ({ folder }) => folder.path.slice(0, -".0".length));
+  for (const card of cards.values()) {
+    card.forEach(({ folder, vendor }, at) => {
+      const seeksMark = mayHideSwitches && vendor === VENDOR.mellanox;
       const wanted = at === 0 ? keywords : [];
       if (seeksMark || wanted.length > 0) captureFunction(folder, wanted, seeksMark);
     });

@@ -21,6 +21,8 @@ export interface Moment {
   readonly time: string | null;
   /** On any one clock. */
   readonly seconds: number | null;
+  /** What the log says at that moment. */
+  readonly text?: string;
 }
 
 export function afterBoot(seconds: number): Moment {
@@ -39,6 +41,7 @@ const isOfNvidiaDriver = ({ line }: Entry) =>
 export class EventFolder {
   /** The GPUs that have had events since the last boot. */
   readonly #gpus = new Map<BusId, FunctionFacts>();
+  readonly #gpuSerials = new Map<BusId, string>();
   /** The devices that any line of a driver names. */
   readonly #drivers = new Map<BusId | null, Speaker>();
   readonly #history = new Map<string, Entry>();
@@ -60,6 +63,7 @@ export class EventFolder {
     switch (line.kind) {
       case "boot":
         this.#gpus.clear();
+        this.#gpuSerials.clear();
         this.#hasSeenDriverLoad = this.#awaitsDriver = true;
         return this.#close([...this.#current.keys()], "reboot", () => true);
       case "driver-loaded":
@@ -76,6 +80,7 @@ export class EventFolder {
         return this.#close([...this.#current.keys()], "driver-reload", isOfNvidiaDriver);
       case "gpu-started":
         this.#addGpu(line.busId, VENDOR.nvidia, line.uuid);
+        if (line.serial) this.#gpuSerials.set(line.busId, line.serial);
         // falls through: the driver prints that line again only after the GPU has started again.
       case "gpu-recovered":
         return this.#close(
@@ -114,13 +119,14 @@ export class EventFolder {
       if (line.kind === "message") {
         const deviceKind = (line.speaker.drives ?? this.#drivers.get(line.busId)?.drives)?.kind ??
           null;
-        messages.push({ ...common, id: line.id, values: line.values, deviceKind });
+        messages.push({ ...common, id: line.id, text: line.text, values: line.values, deviceKind });
       } else {
         const { kind, code, severity, recoveryCode, isEcho } = line;
         events.push({ ...common, kind, code, severity, recoveryCode, isInferred: isEcho });
       }
     }
-    return { events, messages, startsAt: this.#hasSeenDriverLoad ? null : start };
+    const startsAt = this.#hasSeenDriverLoad ? null : start;
+    return { events, messages, startsAt, gpuSerials: this.#gpuSerials };
   }
 
   #addMessage(line: MessageLine, moment: Moment, repeats: number): void {

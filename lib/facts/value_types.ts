@@ -27,7 +27,7 @@ const PLACEHOLDER = new RegExp(
     [
       /[\s\dX*?#._-]?|[\s0X*?#._-]*|F+|\xff+|1{4,}|0?1234567(?:8(?:90?)?)?(?:AB(?:CDEF)?)?/,
       /.*\bO\.?E\.?M\b.*|To be filled.*|Default(?: string)?|Not \w+|No[nt]e|N\/?A|Null/,
-      /Un(?:known|defined|specified)|Empty|Invalid|TBD|<.*>|\[.*\]|Redacted|SYS-1234567890/,
+      /Un(?:known|defined|specified)|Empty|Invalid|TBD|<.*>|\[.*\]|Redacted|[A-Z]{2,3}-?1234567890\d*/,
       /(?:(?:System|Chassis|Base ?Board|Type\d - \w+) )?(?:Serial ?(?:Num(?:ber)?)?\d?|Manufacturer?|Product Name)/,
     ].map(({ source }) => source).join("|")
   })$`,

@@ -19,17 +19,16 @@ export function joinLogs(logs: readonly KernelLog[]): Pick<Machine, "kernelLog" 
       ? Number(isSurelyBefore(b.endsAt, a.endsAt)) - Number(isSurelyBefore(a.endsAt, b.endsAt))
       : 0
   );
+  const isOfEarlierBoot = ({ endsAt }: KernelLog) =>
+    endsAt && latestBoots.some((boot) => isSurelyBefore(endsAt, boot));
   const join = <T extends Occurrences>(
     listOf: (log: KernelLog) => readonly T[],
     keyOf: (it: T) => unknown[],
   ): T[] => {
     if (logs.length === 1) return logs.flatMap(listOf);
-    const all = oldestFirst.flatMap((log) => {
-      const { endsAt } = log;
-      return endsAt && latestBoots.some((boot) => isSurelyBefore(endsAt, boot))
-        ? listOf(log).map(asHistory)
-        : listOf(log);
-    });
+    const all = oldestFirst.flatMap((log) =>
+      isOfEarlierBoot(log) ? listOf(log).map(asHistory) : listOf(log)
+    );
     const alike = Map.groupBy(all, (it) => [...keyOf(it), it.busId, it.before === null].join());
     return [...alike.values()].flatMap(joinAlike);
   };
@@ -38,7 +37,11 @@ export function joinLogs(logs: readonly KernelLog[]): Pick<Machine, "kernelLog" 
   const [first, ...others] = logs.filter(({ isOfUserPrograms }) => !isOfUserPrograms);
   if (!first) return { kernelLog: null, messages };
   const isWhole = others.some(({ startsAt }) => startsAt === null);
-  return { kernelLog: { events, messages, startsAt: isWhole ? null : first.startsAt }, messages };
+  const gpuSerials = new Map(
+    oldestFirst.flatMap((log) => isOfEarlierBoot(log) ? [] : [...log.gpuSerials ?? []]),
+  );
+  const startsAt = isWhole ? null : first.startsAt;
+  return { kernelLog: { events, messages, startsAt, gpuSerials }, messages };
 }
 
 const asHistory = <T extends Occurrences>(it: T): T =>

@@ -36,6 +36,13 @@ export function merge(given: readonly Input[]): Machine {
     functions.set(ref, reconcileFunction(ref, claims.map((it) => withPeers(it, resolve)), gaps));
   }
   for (const view of views) gaps.push(...applyView(view, functions));
+  const logs = joinLogs(present(all.map(({ kernelLog }) => kernelLog)));
+  // The driver cannot ask a lost GPU for its serial, but it may have logged it.
+  logs.kernelLog?.gpuSerials?.forEach((serial, busId) => {
+    const facts = functions.get(busId);
+    if (!facts || facts.gpu?.serial) return;
+    functions.set(busId, { ...facts, gpu: { ...facts.gpu, serial } });
+  });
 
   const listed = listDevices(functions);
   const names = new Map(listed.map(({ ref, name }) => [ref, name]));
@@ -81,8 +88,9 @@ export function merge(given: readonly Input[]): Machine {
     registry: register(devices),
     isWholeBus: all.some(({ coverage }) => coverage === "bus"),
     listsAllGpus: all.some(({ coverage }) => coverage),
-    ...joinLogs(present(all.map(({ kernelLog }) => kernelLog))),
+    ...logs,
     clock: all.find(({ clock }) => clock)?.clock ?? { takenAt: null, uptimeSeconds: null },
+    statedTime: all.findLast(({ statedTime }) => statedTime)?.statedTime ?? null,
     statedClasses,
     unread: all.flatMap(({ unread = [] }) => unread),
     gaps: [...gaps, ...matchGaps, ...ownGaps].map(({ subject, ...gap }) => ({

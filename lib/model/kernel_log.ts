@@ -8,6 +8,8 @@ export interface Occurrences {
   readonly count: number;
   /** Of the last one, as the log gives it. */
   readonly time: string | null;
+  /** The last one's own words. A report does not keep them. */
+  readonly text?: string;
   /** How old the last one was at the moment that `ageAt` names. A report keeps neither. */
   readonly ageSeconds: number | null;
   readonly ageAt?: "capture" | "end-of-log";
@@ -42,6 +44,8 @@ export interface LoggedMessage extends Occurrences {
 export interface KernelLog {
   readonly events: readonly KernelEvent[];
   readonly messages: readonly LoggedMessage[];
+  /** The serials that the driver has logged since the last boot. */
+  readonly gpuSerials?: ReadonlyMap<BusId, string>;
   /** It has only the lines of other programs, and so says nothing of the kernel's. */
   readonly isOfUserPrograms?: boolean;
   /** The time of its first line, when it does not go back to the loading of the driver. */

@@ -34,6 +34,8 @@ export interface Machine {
   /** From the kernel's log and from the logs of the node's daemons. */
   readonly messages: readonly LoggedMessage[];
   readonly clock: Clock;
+  /** When another tool ran, in its own words, which may be in any language and time zone. */
+  readonly statedTime: string | null;
   /** PCIe classes that a source states outright, by `pairKey`. */
   readonly statedClasses: ReadonlyMap<string, PcieClass>;
   /** The reasons that sources gave for what they lack, and their contradictions. */

@@ -76,6 +76,7 @@ export interface Facts {
   readonly listsNoNvlink?: boolean;
   readonly kernelLog?: KernelLog | null;
   readonly clock?: Clock;
+  readonly statedTime?: string;
   readonly classes?: readonly StatedClass[];
   readonly gaps?: readonly GapFacts[];
   readonly unread?: readonly Unread[];

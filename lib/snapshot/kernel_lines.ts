@@ -6,6 +6,7 @@ import { type BusId, parseBusId } from "../base/bus_id.ts";
 import { parseCount } from "../base/units.ts";
 import { startFailureCode } from "../catalog/start_failures.ts";
 import { OFF_THE_BUS, RECOVERY_XID } from "../catalog/xids.ts";
+import { firmwareText } from "../facts/value_types.ts";
 import {
   knownMessageIn,
   MAX_MESSAGE_LINES,
@@ -34,7 +35,12 @@ export type KernelLine =
   | Incident
   | MessageLine
   | { readonly kind: "boot" | "driver-loaded" }
-  | { readonly kind: "gpu-started"; readonly busId: BusId; readonly uuid: string | null }
+  | {
+    readonly kind: "gpu-started";
+    readonly busId: BusId;
+    readonly uuid: string | null;
+    readonly serial: string | null;
+  }
   | { readonly kind: "gpu-recovered"; readonly busId: BusId };
 
 /** Every line that `parseEvent` knows has this, and few others do. */
@@ -52,6 +58,8 @@ const FALLEN_AT_START =
 const INIT_FAILED =
   /NVRM: (?:GPU (\S{3,24}): )?RmInitAdapter failed(?:! \((0x[\da-f]{1,2}):(0x[\da-f]{1,4}):)?/;
 const STARTED = /NVRM: GPU at (?:PCI:)?([\da-f:.]{5,16}): (GPU-[\da-f-]{36})?/;
+/** The driver prints it right after that line, and names no GPU in it. */
+export const BOARD_SERIAL = /(?<=NVRM: GPU Board Serial Number: ).*/;
 const AER = /([\da-f]{4,8}:[\da-f:.]{7}):(?: AER:)? PCIe Bus Error: severity=([^,]{1,40})/;
 
 /** NVIDIA's catalog calls these two sub-codes of a fatal Xid 149 harmless. */
@@ -118,7 +126,19 @@ export function parseEvent(text: string): KernelLine | null {
   if (text.includes("Nvlink Core is being initialized")) return { kind: "driver-loaded" };
   if (/^\s*Linux version \d/.test(text)) return { kind: "boot" };
   match = STARTED.exec(text);
-  return match && at(match[1], { kind: "gpu-started", uuid: match[2] ?? null } as const);
+  if (!match) return null;
+  const serial = firmwareText.parse(BOARD_SERIAL.exec(text)?.[0] ?? "");
+  return at(match[1], { kind: "gpu-started", uuid: match[2] ?? null, serial } as const);
+}
+
+/**
+ * `lines` are a line that names a GPU and those after it. Joins it with the line that gives the
+ * GPU's serial, unless a second serial shows that the lines of two GPUs are mixed.
+ */
+export function withBoardSerial([first = "", next = "", ...rest]: readonly string[]): string {
+  const other = rest.find((text) => STARTED.test(text) || BOARD_SERIAL.test(text));
+  const isMixed = other !== undefined && !STARTED.test(other);
+  return BOARD_SERIAL.test(next) && !isMixed ? `${first} ${next.trim()}` : first;
 }
 
 function severityIn(words: string): Incident["severity"] {
@@ -178,7 +198,10 @@ export function readRecords(log: string): KmsgRecord[] {
     const lines = records.slice(at, at + MAX_MESSAGE_LINES);
     const line = lines[0] && parseKernelLine(lines.map(({ text }) => text), lines[0].level);
     if (!lines[0] || !line) continue;
-    found.push({ ...lines[0], line, ...line.kind === "message" && { text: line.text } });
+    if (line.kind === "gpu-started") {
+      const text = withBoardSerial(lines.map(({ text }) => text));
+      found.push({ ...lines[0], text, line: parseEvent(text) ?? line });
+    } else found.push({ ...lines[0], line, ...line.kind === "message" && { text: line.text } });
     if (line.kind === "message") at += line.lineCount - 1;
   }
   return found;

@@ -10,7 +10,7 @@ import { NIC_FACTS } from "../facts/nic.ts";
 import { firmwareText } from "../facts/value_types.ts";
 import { isInContainer } from "./container.ts";
 import { folderIn } from "./folder.ts";
-import { readRecords } from "./kernel_lines.ts";
+import { BOARD_SERIAL, readRecords } from "./kernel_lines.ts";
 import { redactedMessage } from "./log_messages.ts";
 import { deviceRenamer, hostScrubber, withoutFreeWords } from "./redact_names.ts";
 import {
@@ -75,15 +75,15 @@ export function redact(snapshot: Snapshot): Snapshot {
   const top = folderIn(snapshot, TOP);
   // In a container, the name may be the container's own, or one that the host no longer has.
   const isNameKnown = Boolean(top.text(HOST_NAME)) && !isInContainer(top);
-  // A machine's serial can turn up wherever its name can.
-  const serials = rowsOf(HOST_FACTS).filter(({ role, dmi }) => role === "identity" && dmi)
-    .map(({ file = "" }) => firmwareText.parse(top.text(file) ?? ""));
-  const scrubbers = [...serials, top.text(HOST_NAME)].map(hostScrubber);
-  const unname = (text: string) => scrubbers.reduce((done, scrubber) => scrubber(done), text);
+  const unname = hostScrubber(top.text(HOST_NAME));
+  // Firmware can repeat the machine's serial in its name for the product.
+  const serialScrubbers = IDENTITIES.filter(({ dmi }) => dmi)
+    .map(({ file = "" }) => hostScrubber(firmwareText.parse(top.text(file) ?? "")));
+  const withoutSerials = (text: string) => serialScrubbers.reduce((done, it) => it(done), text);
   const rename = deviceRenamer(unname);
   const scrubDevice = (name: string) => rename(scrub(name));
   const prose = (text: string) =>
-    unname(scrub(text)).replace(USER_AT_HOST, `${REDACTED_HOST}@${REDACTED_HOST}`)
+    unname(scrub(withoutSerials(text))).replace(USER_AT_HOST, `${REDACTED_HOST}@${REDACTED_HOST}`)
       .replace(PRIVATE_FOLDERS, `/${REDACTED_HOST}/`);
   const scrubPath = (path: string) => scrub(path).replace(CHOSEN_NAME, rename);
   const scrubMaster = (link: string) => `../${rename(link.slice(link.lastIndexOf("/") + 1))}`;
@@ -101,7 +101,8 @@ export function redact(snapshot: Snapshot): Snapshot {
     if (name === "vpd") return value.includes(SWITCH_MANAGEMENT_MARK) ? SWITCH_MANAGEMENT_MARK : "";
     if (IDENTITY_FILES.some((file) => `/${name}`.endsWith(`/${file}`))) return scrubIdentity(value);
     if (name === KERNEL_LOG) {
-      return scrub(redactMessages(value)).replace(PROCESS, "").replace(XID_TEXT, "");
+      return scrub(redactMessages(value)).replace(PROCESS, "").replace(XID_TEXT, "")
+        .replace(RegExp(BOARD_SERIAL, "g"), scrubIdentity);
     }
     if (name.endsWith("/cgroup")) return redactCgroup(value);
     if (name === "proc/cpuinfo") return scrub(value).replace(/^Serial\b.*/gim, "");

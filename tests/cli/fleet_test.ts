@@ -73,7 +73,7 @@ cliTest("Python reads the inventory, and no cell is a formula", async (topo) => 
   const { devices } = await topo.json(`--from ${folder}/c`);
   deepEqual(
     rows.filter(({ host }) => host === "n3").map((it) => [it.name, it.serial, it.guid]),
-    devices.map((it) => [it.name, it.gpu?.serial ?? "", it.nic?.guid ?? ""]),
+    devices.map((it) => [it.name, (it.gpu ?? it.nic)?.serial ?? "", it.nic?.guid ?? ""]),
   );
   equal(rows.length, 3 * devices.length);
   deepEqual(rows.flatMap(Object.values).filter((cell) => /^[=+@-]/.test(cell)), []);

@@ -173,7 +173,13 @@ testWith(
       made(/current_link_width/).length > 20 && made(/libnvml\.so/).length > 0,
       "the trace covers both processes",
     );
-    deepEqual(made(/\/(rom|resource\d\w*|vpd|reset)"/), []);
+    deepEqual(made(/\/(rom|resource\d\w*|reset)"/), []);
+    deepEqual(
+      made(/\/vpd"/).map((call) => /([^/]+)\/vpd"/.exec(call)[1]),
+      machine.nics.filter(({ nic }) => nic.linkLayer).map(({ path }) => path.split("/").at(-1))
+        .filter((busId) => busId.endsWith(".0")),
+      "only the RDMA cards' vital product data is read, once each",
+    );
     deepEqual(made(/ (socket|connect|bind)\(/), []);
     deepEqual(made(/O_WRONLY|O_RDWR|O_CREAT| (mkdir|rename|unlink)\w*\(/), []);
   },

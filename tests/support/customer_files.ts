@@ -171,7 +171,39 @@ export function bugReport({ dmesg = DMESG, filler = "" } = {}) {
   return ["Start of NVIDIA bug report log file.\n", ...parts].join(`\n${"_".repeat(44)}\n\n`);
 }
 
+const DMIDECODE = `# dmidecode 3.3
+SMBIOS 3.3.0 present.
+
+Handle 0x0000, DMI type 0, 26 bytes
+BIOS Information
+\tVendor: American Megatrends Inc.
+\tVersion: 2.4a
+
+Handle 0x0001, DMI type 1, 27 bytes
+System Information
+\tManufacturer: Supermicro
+\tProduct Name: SYS-420GP-TNAR
+\tVersion: 0123456789
+\tSerial Number: S411795X2A00042
+
+Handle 0x0002, DMI type 2, 15 bytes
+Base Board Information
+\tManufacturer: Supermicro
+\tProduct Name: X12DGO-6
+\tSerial Number: Default string
+
+Handle 0x0003, DMI type 3, 22 bytes
+Chassis Information
+\tManufacturer: Supermicro
+\tSerial Number: C4380AK12B30007
+\tAsset Tag: Default string
+
+Handle 0x0004, DMI type 127, 4 bytes
+End Of Table
+`;
+
 export const CUSTOMER_FILES = {
+  DMIDECODE,
   QUERY,
   QUERY_XML,
   LIST,

@@ -1,4 +1,5 @@
 /** Why a snapshot lacks a fact that the firmware holds. */
+import { PLACEHOLDER_GAP } from "../../base/evidence.ts";
 import type { GapFacts } from "../../model/source_facts.ts";
 import type { Folder } from "../../snapshot/folder.ts";
 
@@ -10,5 +11,5 @@ export function whyNotInFirmware(
   if (folder.isDenied(file)) return { reason: "only root may read it", cause: "needs-root" };
   if (!folder.has(file)) return null;
   const error = folder.error(file);
-  return { reason: error ? `unreadable: ${error}` : "the firmware gives none, or a placeholder" };
+  return error ? { reason: `unreadable: ${error}` } : PLACEHOLDER_GAP;
 }

@@ -24,8 +24,8 @@ export function decodeKernelLog(snapshot: Snapshot, uptimeSeconds: number | null
     };
   }
   const events = new EventFolder();
-  for (const { line, seconds, repeats } of readRecords(log)) {
-    events.add(line, afterBoot(seconds), repeats);
+  for (const { line, seconds, text, repeats } of readRecords(log)) {
+    events.add(line, { ...afterBoot(seconds), text }, repeats);
   }
   const [, , , sequence = "0", microseconds] = KMSG_RECORD.exec(log) ?? [];
   const start = sequence === "0" ? null : afterBoot(Number(microseconds) / 1e6).time;

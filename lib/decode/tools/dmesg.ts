@@ -3,7 +3,12 @@ import type { Topic } from "../../base/evidence.ts";
 import { minBy } from "../../base/lists.ts";
 import { counted } from "../../base/words.ts";
 import type { WallTime } from "../../model/kernel_log.ts";
-import { type KernelLine, parseEvent, parseKernelLine } from "../../snapshot/kernel_lines.ts";
+import {
+  type KernelLine,
+  parseEvent,
+  parseKernelLine,
+  withBoardSerial,
+} from "../../snapshot/kernel_lines.ts";
 import { driverOf, knownMessageIn, MAX_MESSAGE_LINES } from "../../snapshot/log_messages.ts";
 import type { Decoded, FormatInfo, Problem } from "../format.ts";
 import { afterBoot, EventFolder, type Moment } from "../kernel_events.ts";
@@ -68,6 +73,8 @@ function hasFaultWords(text: string): boolean {
 interface Entry extends Stamped {
   /** Its place among the lines that were given. */
   readonly index: number;
+  /** With the lines that continue it. */
+  readonly wholeText: string;
   readonly wallTime: string | null;
   readonly message: KernelLine | "not-understood" | null;
 }
@@ -84,8 +91,17 @@ export function decodeKernelLog(lines: readonly Line[], command: string): Decode
   }
   const stretches = inOrderOfTime(entries);
   return (stretches ?? [entries]).map((stretch) =>
-    decodeStretch(stretch, stretches !== null, EARLIER_BOOT.test(command))
+    decodeStretch(stretch.map(withSerial), stretches !== null, EARLIER_BOOT.test(command))
   );
+}
+
+/** For entries that are in order. */
+function withSerial(entry: Entry, at: number, entries: readonly Entry[]): Entry {
+  if (typeof entry.message !== "object" || entry.message?.kind !== "gpu-started") return entry;
+  const texts = entries.slice(at, at + MAX_MESSAGE_LINES).map(({ text }) =>
+    text.slice(0, MAX_LINE)
+  );
+  return { ...entry, message: parseEvent(withBoardSerial(texts)) };
 }
 
 function entriesOf(lines: readonly Line[]): Entry[] {
@@ -110,6 +126,9 @@ function entriesOf(lines: readonly Line[]): Entry[] {
     entries.push({
       index,
       text,
+      wholeText: message && endOfMessage > index + 1
+        ? lines.slice(index, endOfMessage).map(({ text }) => text.trim()).join(" ")
+        : text,
       message,
       marks: kind === "boot" || kind === "driver-loaded" ? kind : null,
       uptime: line.uptime ?? (line.wallTime === null ? previous?.uptime ?? null : null),
@@ -173,7 +192,10 @@ function decodeStretch(entries: readonly Entry[], isOrdered: boolean, isOver: bo
     if (message === "not-understood") {
       const topic: Topic = text.includes("PCIe Bus Error") ? "pcie-errors" : "kernel-log";
       problems.push({ line: index + 1, topics: [topic] });
-    } else if (message) events.add(message, momentOf(entry));
+    } else if (message) {
+      const { time, seconds } = momentOf(entry);
+      events.add(message, { time, seconds, text: entry.wholeText.slice(0, MAX_LINE) });
+    }
   }
   if (isOver) boot();
   else if (entries.length > 2 && entries.every(isStump)) {

@@ -1,5 +1,6 @@
 /** `dmidecode`, of which only the firmware's description of the machine is read. */
-import { valuesOf } from "../../facts/fact.ts";
+import { PLACEHOLDER_GAP } from "../../base/evidence.ts";
+import { type Fact, rowsOf, valuesOf } from "../../facts/fact.ts";
 import { HOST_FACTS } from "../../facts/host.ts";
 import type { Format } from "../format.ts";
 import { fieldsOf } from "../snapshot/system.ts";
@@ -19,10 +20,11 @@ export const DMIDECODE: Format = {
       // The last line of a text that was cut may hold only a part of a value.
       return fieldsOf(at < 0 ? "" : lines.slice(starts[at], starts[at + 1] ?? -1).join("\n"));
     };
-    const host = valuesOf(
-      HOST_FACTS,
-      ({ dmi, type }) => dmi && type.parse(tableOfType(dmi.type)(dmi.field) ?? ""),
-    );
-    return { sources: [{ name: DMIDECODE.name, status: "ok" }], functions: [], host };
+    const textOf = ({ dmi }: Fact) => dmi ? tableOfType(dmi.type)(dmi.field) : null;
+    const host = valuesOf(HOST_FACTS, (row) => row.type.parse(textOf(row) ?? ""));
+    const gaps = rowsOf(HOST_FACTS)
+      .filter((row) => !row.isOptional && host[row.key] === null && textOf(row) !== null)
+      .map(({ json }) => ({ subject: "host", field: json, ...PLACEHOLDER_GAP }));
+    return { sources: [{ name: DMIDECODE.name, status: "ok" }], functions: [], host, gaps };
   },
 };

@@ -103,15 +103,19 @@ export const CPUINFO: Format = {
 
 const UNAME_LINE = /^(?:uname: )?Linux ([\w.-]{1,255}) (\d\.\d\S{0,64}) #/;
 
+/** A bug report has this on the line before. */
+const DATE_LINE = /^Date: (.{1,80})/;
+
 export const UNAME: Format = {
   name: "uname",
   madeBy: "uname -a",
   command: /^uname\b/,
   topics: [],
   uniqueKey: (line) => UNAME_LINE.test(line) ? "uname" : undefined,
-  starts: (line) => UNAME_LINE.test(line),
-  decode([line = ""]) {
-    const [, name, kernel] = UNAME_LINE.exec(line) ?? [];
-    return only(UNAME.name, { host: { name, kernel } });
+  starts: (line, next) => UNAME_LINE.test(DATE_LINE.test(line) ? next : line),
+  decode(lines) {
+    const [, name, kernel] = matchesIn(lines, UNAME_LINE)[0] ?? [];
+    const statedTime = DATE_LINE.exec(lines[0] ?? "")?.[1];
+    return only(UNAME.name, { host: { name, kernel }, statedTime });
   },
 };

@@ -113,6 +113,7 @@ export function decodeQuery(name: string, { host, gpus }: Query): Facts {
       ...readFacts(HOST_FACTS, host),
       virtualized: mode ? /^(?:Pass-Through|VGPU)$/i.test(mode) : null,
     },
+    statedTime: knownAt(host, /^timestamp$/)[0],
     functions,
     gaps,
   };

@@ -32,7 +32,14 @@ function partsOf(report: Section): Section[] {
       .replace(/^\/\S*bin\/|^\*\*\* |:$|(?<=^uname):.*/g, "");
     if (!isKnownCommand(command)) return [];
     const origin = `${report.origin} (${command})`;
-    return [{ ...slice(report, at, headings[index + 1]), origin, command, tag, isVerbatim: true }];
+    const start = command === "uname" && lines[at - 1]?.text.startsWith("Date: ") ? at - 1 : at;
+    return [{
+      ...slice(report, start, headings[index + 1]),
+      origin,
+      command,
+      tag,
+      isVerbatim: true,
+    }];
   });
   // A kernel log in /var/log may end boots ago. It is history where another log has all of this boot.
   const hasWholeBoot = parts.some(({ command, lines }) =>

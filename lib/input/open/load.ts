@@ -153,7 +153,7 @@ async function keepSystemFile(files: SystemFiles, path: string, member: Member):
   else if (member.type === "link") files.set(path, { link: member.target });
   else if (member.size <= MAX_SYSTEM_FILE_BYTES) {
     const bytes = joinPieces(await Array.fromAsync(member.pieces));
-    files.set(path, path.endsWith("/config") ? bytes : new TextDecoder().decode(bytes));
+    files.set(path, /\/(?:config|vpd)$/.test(path) ? bytes : new TextDecoder().decode(bytes));
     return bytes.length;
   }
   return 0;
