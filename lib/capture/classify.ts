@@ -10,9 +10,7 @@ import type { RecordedFolder, Recorder } from "./recorder.ts";
 export interface Classified {
   readonly folder: RecordedFolder;
   readonly kind: DeviceKind;
-  readonly classCode: number;
-  readonly vendorId: number | null;
-  readonly deviceId: number | null;
+  readonly vendor: number | null;
 }
 
 export function classify(recorder: Recorder): Classified[] {
@@ -43,8 +41,8 @@ export function classify(recorder: Recorder): Classified[] {
     }
     const kind = kindOf(classCode >>> 8, id);
     if (kind === null || visible.has(folder.link("physfn")?.split("/").at(-1) ?? "")) continue;
-    const ids = { classCode: classCode >>> 8, deviceId: id("device"), vendorId: id("vendor") };
-    found.push({ folder, kind, ...ids });
+    id("device");
+    found.push({ folder, kind, vendor: id("vendor") });
     enforce("listed devices", found.length);
   }
   listing.keep(UNREAD, { list: unread });

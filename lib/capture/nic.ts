@@ -13,7 +13,7 @@ const MAX_CHILDREN = 32;
 /** Each address takes two entries of the table, which fills from its start. */
 const MAX_GIDS = 32;
 
-export function captureNic({ folder, vendorId }: Classified, awake: boolean, withHealth: boolean) {
+export function captureNic({ folder, vendor }: Classified, awake: boolean, withHealth: boolean) {
   const few = (name: string, wanted?: RegExp) => folder.list(name, wanted).slice(0, MAX_CHILDREN);
   let isRoce = false;
   for (const name of few("infiniband")) {
@@ -30,7 +30,7 @@ export function captureNic({ folder, vendorId }: Classified, awake: boolean, wit
       if (isActive && isEthernet) captureGids(folder, port);
     }
   }
-  const virtio = vendorId === VENDOR.virtio ? few("./", /^virtio\d+$/) : [];
+  const virtio = vendor === VENDOR.virtio ? few("./", /^virtio\d+$/) : [];
   for (const net of ["net", ...virtio.map((name) => `${name}/net`)]) {
     for (const path of few(net).map((name) => `${net}/${name}`)) {
       if (awake) folder.text(`${path}/speed`);

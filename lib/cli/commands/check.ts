@@ -34,7 +34,9 @@ export async function run(args: Arguments): Promise<Outcome> {
     return { output: monitor.write(health), exitCode: monitor.exitCodes[health.verdict] };
   }
   const { host } = machine;
-  const output = format === "junit"
+  const output = format === "ticket"
+    ? (await import("../../report/ticket.ts")).ticketMarkdown(topology, health, earlier?.machine)
+    : format === "junit"
     ? healthJunit(host, health)
     : jsonOr(args, () => healthJson(host, health), (width) => healthText(host, health, width));
   return { output, exitCode: EXIT_CODE_OF[health.verdict] };
