@@ -2,6 +2,7 @@
 import { dirname, join } from "node:path";
 import { CHECK_IDS } from "../../lib/analysis/checks/run.ts";
 import { CAUSE_IDS } from "../../lib/analysis/explain/cause.ts";
+import { HISTORY_IDS } from "../../lib/analysis/history/judge.ts";
 import { parseCommandLine } from "../../lib/cli/parse.ts";
 import { COMMANDS, OVERVIEW } from "../../lib/cli/table.ts";
 import { deepEqual, equal, ok } from "../support/assert.ts";
@@ -40,7 +41,7 @@ Deno.test("every other command line in the documents and the help parses", () =>
   ];
   const calls = scripts.flatMap((
     script,
-  ) => [...script.matchAll(/(?<![\w.-]|nvidia-smi )topo ((?:[^\n|)#&$]|\$\(\w+\))*)/g)]);
+  ) => [...script.matchAll(/(?<![\w./-]|nvidia-smi )topo ((?:[^\n|)#&$]|\$\(\w+\))*)/g)]);
   ok(calls.length > 50);
   for (const [, args] of calls) parseCommandLine(args.trim().split(/\s+/));
 });
@@ -51,7 +52,7 @@ Deno.test("links lead somewhere, and every check and command is described", () =
   );
   deepEqual(links.filter((path) => !exists(path)), []);
   const page = (name) => PAGES.find((it) => it.name === `docs/${name}.md`).text;
-  const ids = [...CHECK_IDS, ...CAUSE_IDS];
+  const ids = [...CHECK_IDS, ...CAUSE_IDS, ...HISTORY_IDS];
   deepEqual(ids.filter((id) => !page("checks").includes(`| \`${id}\``)), []);
   deepEqual(
     COMMANDS.filter(({ name }) => !new RegExp(`^## .*\`${name}\``, "m").test(page("commands"))),
