@@ -1,6 +1,7 @@
 /** `deno task bench [PART...]`: dist/topo on simulated machines, beside release 0.1.0 and other tools. */
 import { benchDriver, benchHang } from "./bench/driver.ts";
 import { benchFleet } from "./bench/fleet.ts";
+import { benchHistory } from "./bench/history.ts";
 import { benchBugReport, benchExplain, benchFlood } from "./bench/logs.ts";
 import { benchReport } from "./bench/report.ts";
 import { setUp } from "./bench/setup.ts";
@@ -10,6 +11,7 @@ const PARTS = {
   report: [benchReport],
   logs: [benchFlood, benchBugReport, benchExplain],
   fleet: [benchFleet],
+  history: [benchHistory],
 };
 
 const work = Deno.makeTempDirSync({ prefix: "topo-bench-" });

@@ -36,7 +36,7 @@ export function historyText(answer: HistoryAnswer, width: number): Line[] {
   const incidents = table(rows, [
     { heading: "Began (UTC)", cell: ({ incident }) => minute(incident.firstSeen) },
     {
-      heading: "Ended by",
+      heading: "Ended",
       cell: ({ incident: { endedAt } }) => endedAt === null ? "not yet" : minute(endedAt),
     },
     { heading: "Host", cell: ({ incident }) => incident.host },

@@ -12,7 +12,8 @@ export function race<Name extends string>(
   rounds: number,
 ): Record<Name, number> {
   const entries = Object.entries<Program>(programs);
-  const times = range(rounds + 1).map(() =>
+  // Unless there is only one round, a first one warms the caches.
+  const times = range(rounds > 1 ? rounds + 1 : 1).map(() =>
     entries.map(([name, { argv: [program = "", ...args], env }]) => {
       const started = performance.now();
       const { code } = new Deno.Command(program, { args, env, stdout: "null", stderr: "null" })

@@ -51,7 +51,10 @@ export function manPage(date: string): string {
     ".SH EXIT STATUS",
     ...EXIT_CODES.flatMap(([code, meaning]) => entry(`${code}`, meaning)),
     ".SH FILES",
-    ...entry("/etc/default/topo", "TOPO_OPTIONS, TOPO_HISTORY_DIR and TOPO_METRICS_DIR, for the timer and the Slurm scripts"),
+    ...entry(
+      "/etc/default/topo",
+      "TOPO_OPTIONS, TOPO_HISTORY_DIR and TOPO_METRICS_DIR, for the timer and the Slurm scripts",
+    ),
     "",
   ].join("\n");
 }

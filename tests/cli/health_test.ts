@@ -145,6 +145,7 @@ cliTest(
         PATH: `${scontrol.replace("/scontrol", "")}:/bin`,
         TOPO: `${topo.folder()}/topo`,
         TOPO_OPTIONS: options,
+        TOPO_HISTORY_DIR: tempDir(),
         SLURMD_NODENAME: "n1",
       };
       return (await run([`${ROOT}/scripts/slurm_health_check.sh`], { env })).stdout;

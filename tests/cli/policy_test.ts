@@ -153,3 +153,16 @@ cliTest("a broken default policy stops what judges the node, and nothing else", 
     deepEqual([code, stderr.includes("policy.toml")], [wanted, wanted === 2], command);
   }
 });
+
+cliTest(
+  "a silence covers what cannot be read of a lost GPU, and a link's difference",
+  async (topo) => {
+    const silenceOf = (check) => policy(silence('part = "GPU3"').replace("gpu-memory", check));
+    const lost = await saved(hgx((it) => it.gpus[3].lost = true));
+    equal((await topo(`check --from ${lost} ${silenceOf("gpu-lost")}`)).code, 0);
+    const narrow = hgx((it) => [it.hostname, it.gpus[3].trained.width] = ["n2", 8]);
+    const nodes = `${await saved(hgx())} ${await saved(narrow)}`;
+    equal((await topo(`fleet ${nodes} --skip pcie-width`)).code, 1);
+    equal((await topo(`fleet ${nodes} ${silenceOf("pcie-width")}`)).code, 0);
+  },
+);

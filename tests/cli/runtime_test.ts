@@ -75,7 +75,12 @@ testWith(["bash"], "the archive's launcher refuses a deleted working folder", as
 /** Whether the health check and the prolog drain the node, and what they say. */
 async function slurmScripts(topo, setup, variables) {
   const scontrol = program('echo "$@"', "scontrol");
-  const env = { SLURMD_NODENAME: "n1", SLURM_JOB_GPUS: "3", ...variables };
+  const env = {
+    SLURMD_NODENAME: "n1",
+    SLURM_JOB_GPUS: "3",
+    TOPO_HISTORY_DIR: tempDir(),
+    ...variables,
+  };
   const script = (name) =>
     bash(topo, `PATH=$(dirname ${scontrol}):$PATH; ${setup} ${ROOT}/scripts/${name}.sh`, env);
   const [health, prolog] = [await script("slurm_health_check"), await script("slurm_prolog")];

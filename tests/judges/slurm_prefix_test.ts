@@ -18,6 +18,7 @@ testWith(
       SLURMD_NODENAME: "n1",
       TOPO: `${topo.folder()}/topo`,
       TOPO_OPTIONS: "--demo hgx-h100-faults",
+      TOPO_HISTORY_DIR: tempDir(),
     };
     const said = await output([
       ..."bwrap --dev-bind / / --tmpfs /etc/default --unshare-net".split(" "),

@@ -73,18 +73,21 @@ testWith(SLURM, "with resume, a node returns when topo drained it, and only then
   match(states, /^drained topo: .*\ndrained topo: .*\nidle\*? none\ndrained\*? riser\n$/);
 });
 
-testWith(SLURM, "a fault's whole life: drained, kept, silenced, repaired and remembered", async (topo) => {
-  const withGpu3 = (serial, ecc) =>
-    saved(hgx((it) => Object.assign(it.gpus[3].gpu, { serial, ecc })));
-  const [good, faulty, repaired] = [
-    await withGpu3("OLD", {}),
-    await withGpu3("OLD", { uncorrected: 2 }),
-    await withGpu3("NEW", {}),
-  ];
-  const silence = '[[silence]]\ncheck = "gpu-memory"\npart = "OLD"\nreason = "on order"\n';
-  const check = `SLURMD_NODENAME=n1 ${ROOT}/scripts/slurm_health_check.sh || true; state`;
-  const lines = (await withSlurm(
-    `policy() { printf '[slurm]\\nresume = true\\n%s' "$1" >policy.new && mv policy.new policy.toml; }
+testWith(
+  SLURM,
+  "a fault's whole life: drained, kept, silenced, repaired and remembered",
+  async (topo) => {
+    const withGpu3 = (serial, ecc) =>
+      saved(hgx((it) => Object.assign(it.gpus[3].gpu, { serial, ecc })));
+    const [good, faulty, repaired] = [
+      await withGpu3("OLD", {}),
+      await withGpu3("OLD", { uncorrected: 2 }),
+      await withGpu3("NEW", {}),
+    ];
+    const silence = '[[silence]]\ncheck = "gpu-memory"\npart = "OLD"\nreason = "on order"\n';
+    const check = `SLURMD_NODENAME=n1 ${ROOT}/scripts/slurm_health_check.sh || true; state`;
+    const lines = (await withSlurm(
+      `policy() { printf '[slurm]\\nresume = true\\n%s' "$1" >policy.new && mv policy.new policy.toml; }
     policy ''; (${check}) >/dev/null
     simulate '--from ${faulty}' && await '^drained topo' && state
     scontrol update NodeName=n1 State=drain Reason='ticket 4711'; ${check}
@@ -93,22 +96,23 @@ testWith(SLURM, "a fault's whole life: drained, kept, silenced, repaired and rem
     policy '${silence}until = 2020-01-01' && await '^drained topo' && state
     simulate '--from ${repaired}' && await '^idle' && state
     ${topo.folder()}/topo history history --json`,
-    `HealthCheckProgram=${ROOT}/scripts/slurm_health_check.sh\nHealthCheckInterval=2\n`,
-    simulated(topo, `--from ${good}`),
-  )).split("\n");
-  const states = lines.slice(0, 6).map((it) => it.replace("*", "").split(" GPU3")[0]);
-  deepEqual(states, [
-    "drained topo: gpu-memory:",
-    "drained ticket 4711",
-    "drained ticket 4711",
-    "idle none",
-    "drained topo: gpu-memory:",
-    "idle none",
-  ]);
-  const { parts, changes } = JSON.parse(lines.slice(6).join("\n"));
-  deepEqual(
-    parts.flatMap(({ serial, incidents }) => incidents.map(({ check }) => [serial, check])),
-    [["OLD", "gpu-memory"]],
-  );
-  deepEqual(changes.map(({ before, after }) => [before, after]), [["OLD", "NEW"]]);
-});
+      `HealthCheckProgram=${ROOT}/scripts/slurm_health_check.sh\nHealthCheckInterval=2\n`,
+      simulated(topo, `--from ${good}`),
+    )).split("\n");
+    const states = lines.slice(0, 6).map((it) => it.replace("*", "").split(" GPU3")[0]);
+    deepEqual(states, [
+      "drained topo: gpu-memory:",
+      "drained ticket 4711",
+      "drained ticket 4711",
+      "idle none",
+      "drained topo: gpu-memory:",
+      "idle none",
+    ]);
+    const { parts, changes } = JSON.parse(lines.slice(6).join("\n"));
+    deepEqual(
+      parts.flatMap(({ serial, incidents }) => incidents.map(({ check }) => [serial, check])),
+      [["OLD", "gpu-memory"]],
+    );
+    deepEqual(changes.map(({ before, after }) => [before, after]), [["OLD", "NEW"]]);
+  },
+);

@@ -93,7 +93,7 @@ function judgeRepeats({ latest, incidents }: PartHistory): Finding[] {
   const message = `${withId(latest)} has failed ${incidents.length} times: ` +
     describeIncidents(incidents, latest.host);
   if (latest.removedAt !== null) {
-    const note = `${message}; it was taken out by ${formatDay(latest.removedAt)}`;
+    const note = `${message}; it has been out since ${formatDay(latest.removedAt)}`;
     return [{ ...finding("repeated-failure", "info", note), ...whereIs(latest) }];
   }
   // A link or a port can fail again and again because of its slot or its cable.
@@ -147,7 +147,7 @@ function judgeNode({ host, incidents }: NodeHistory): Finding[] {
 function describeChange({ time, before, after }: PartChange): Finding[] {
   return present([after ?? before]).map((stay) => {
     const what = before && after
-      ? `${nameOf(after)} was replaced by ${formatDay(time)}: ` +
+      ? `${nameOf(after)} was replaced, as first seen on ${formatDay(time)}: ` +
         `${before.identity?.id} is out, and ${after.identity?.id} is in`
       : `${withId(stay)} ${after ? "has been there" : "has been gone"} since ${formatDay(time)}`;
     return { ...finding("part-changed", "info", what), ...whereIs(stay) };

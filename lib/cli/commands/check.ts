@@ -6,8 +6,8 @@ import { healthJson, healthText } from "../../report/health.ts";
 import { healthJunit, MONITORS } from "../../report/monitors.ts";
 import type { Arguments } from "../arguments.ts";
 import { checkOptionsOf } from "../check_options.ts";
-import { EXIT_CODE_OF } from "../exit_codes.ts";
-import { loadFile, loadTopology } from "../machine_options.ts";
+import { EXIT, EXIT_CODE_OF } from "../exit_codes.ts";
+import { loadAndRemark, loadFile, saveIfAsked, sourceOf } from "../machine_options.ts";
 import { jsonOr, type Outcome } from "../output.ts";
 import { remark } from "../streams.ts";
 
@@ -18,8 +18,10 @@ export async function run(args: Arguments): Promise<Outcome> {
   const earlier = path === null ? null : await within("--baseline", () => loadFile(path));
   const format = args.text("format") ?? "text";
   const monitor = MONITORS[format];
-  // A monitor runs often, and shows no serials.
-  const topology = await loadTopology(args, { depth: monitor ? "health" : "all" });
+  // Serials are slow to read, and a monitor shows none.
+  const depth = monitor && !args.has("save") ? "health" : "all";
+  const loaded = await loadAndRemark(sourceOf(args, { depth }));
+  const { topology } = loaded;
   const { machine } = topology;
   const baseline = earlier && baselineOf(machine, earlier.machine);
   if (earlier && !baseline) remark("the node has rebooted since --baseline, so the totals count");
@@ -29,6 +31,7 @@ export async function run(args: Arguments): Promise<Outcome> {
   const jobGpus = args.parsed("gpus", "a list of GPUs", (list) => findGpus(machine, list)) ??
     undefined;
   const health = runChecks(topology, { ...options, baseline, jobGpus });
+  const isSaved = await saveIfAsked(args, loaded, options);
 
   if (monitor) {
     return { output: monitor.write(health), exitCode: monitor.exitCodes[health.verdict] };
@@ -39,5 +42,6 @@ export async function run(args: Arguments): Promise<Outcome> {
     : format === "junit"
     ? healthJunit(host, health)
     : jsonOr(args, () => healthJson(host, health), (width) => healthText(host, health, width));
-  return { output, exitCode: EXIT_CODE_OF[health.verdict] };
+  // A node that fails is told from one that passes, also when its snapshot could not be kept.
+  return { output, exitCode: EXIT_CODE_OF[health.verdict] || (isSaved ? 0 : EXIT.badInput) };
 }

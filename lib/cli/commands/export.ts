@@ -42,7 +42,9 @@ export async function run(args: Arguments): Promise<Outcome> {
     return seconds >= 1 && seconds <= MAX_LIFETIME_SECONDS ? seconds : null;
   });
   const options = runsChecks ? await checkOptionsOf(args) : {};
-  const loaded = await loadAndRemark(sourceOf(args));
+  const loaded = await loadAndRemark(
+    sourceOf(args, { depth: args.has("save") ? "all" : "health" }),
+  );
   const { topology } = loaded;
   const isSaved = !runsChecks || await saveIfAsked(args, loaded, options);
   const health = () => runChecks(topology, options);
