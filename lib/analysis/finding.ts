@@ -46,8 +46,8 @@ export interface Finding {
   readonly varies?: boolean;
   /** The lines of a log that show it. */
   readonly lines?: readonly LogLine[];
-  /** The GUIDs and ports of the switches at which a picture marks it. */
-  readonly places?: readonly { readonly guid: string; readonly port: number | null }[];
+  /** The GUIDs of the switches at which a picture marks it. */
+  readonly switches?: readonly string[];
 }
 
 /** What a technician needs to find a device. */

@@ -205,7 +205,10 @@ export const COMMANDS: readonly Command[] = [
     name: "network",
     summary: "How are these nodes connected, and are they cabled right?",
     operands: { usage: "PATH...", least: 1, most: Infinity, isInput: true },
-    options: [oneOf("format", "text", "slurm-tree", "slurm-block", "labels", "svg")],
+    options: [oneOf("format", "text", "slurm-tree", "slurm-block", "labels", "svg"), {
+      ...POLICY,
+      help: "svg: the policy by which each node's health is judged",
+    }],
     readsMachine: false,
     examples: [
       "topo network snapshots/ ibnetdiscover.txt",

@@ -8,12 +8,13 @@ export interface Fabric {
 }
 
 export interface FabricNode {
-  /** 16 hexadecimal digits. */
+  /** 16 hexadecimal digits, or the LLDP chassis id of an Ethernet switch. */
   readonly guid: string;
   /** An `aggregator` is the part of a switch that does SHARP's adding. */
   readonly kind: "switch" | "adapter" | "aggregator" | "router";
   readonly description: string;
   readonly deviceId: string;
+  readonly isEthernet?: boolean;
 }
 
 export interface CableEnd {

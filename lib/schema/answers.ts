@@ -247,9 +247,18 @@ export const ANSWERS = {
     verdict,
     hosts: names,
     nvlink_domains: v.array(v.object({ id: v.string(), hosts: names, gpus: count })),
-    leaves: v.array(v.object({ name: v.string(), guid: v.string(), hosts: names, uplinks: count })),
+    leaves: v.array(
+      v.object({
+        name: v.string(),
+        guid: described(v.string(), "On Ethernet, its LLDP chassis id."),
+        hosts: names,
+        uplinks: described(v.nullable(count), "null on Ethernet."),
+      }),
+    ),
     spines: v.array(v.object({ name: v.string(), guid: v.string() })),
-    findings: v.array(v.object({ ...finding.entries, host: text })),
+    findings: v.array(
+      v.object({ ...finding.entries, host: described(text, "The first of hosts."), hosts: names }),
+    ),
     not_checked: notChecked,
   }),
   arch: document({

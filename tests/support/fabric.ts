@@ -1,7 +1,8 @@
 /** Simulated InfiniBand fabrics, in the layout of `ibnetdiscover`, which `ibsim` also reads. */
 import { guidOf } from "../../fixtures/pci_files.ts";
+import { attachmentsOf } from "../../lib/analysis/compare/summary.ts";
 import { range } from "../../lib/base/lists.ts";
-import { hgx } from "./machines.ts";
+import { hgx, topology } from "./machines.ts";
 
 /** Room for the hosts' ports, below those of the uplinks. */
 const FIRST_UPLINK = 33;
@@ -54,6 +55,12 @@ export function railFabric(nodes, perGroup = nodes) {
   };
   return { machines, leaves, spines, cables, cableOf, swap };
 }
+
+/** What `network` keeps of each machine's snapshot. `edit` gets each snapshot first. */
+export const captured = (machines, edit = (_snapshot) => {}) =>
+  Promise.all(machines.map(async (it) => (
+    { name: it.hostname, attachments: attachmentsOf(await topology(it, edit)) }
+  )));
 
 export function dumpOf({ cables }) {
   const id = ({ type, guid }) => `"${type === "Ca" ? "H" : "S"}-${guid}"`;

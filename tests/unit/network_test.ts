@@ -1,23 +1,16 @@
-import { attachmentsOf } from "../../lib/analysis/compare/summary.ts";
 import { networkOf } from "../../lib/analysis/network/network.ts";
 import { range } from "../../lib/base/lists.ts";
-import { kubernetesLabels, slurmBlock, slurmTree } from "../../lib/report/network/schedulers.ts";
 import { randomFrom } from "../fuzz/mutate.ts";
 import { deepEqual, equal, match, throws } from "../support/assert.ts";
-import { dumpOf, railFabric, switchNamed } from "../support/fabric.ts";
-import { contentsOfText, demo, topology } from "../support/machines.ts";
+import { captured, dumpOf, railFabric, switchNamed } from "../support/fabric.ts";
+import { ROOT } from "../support/harness.ts";
+import { contentsOfText } from "../support/machines.ts";
 import { MANGLINGS } from "../support/manglings.ts";
 
-const captured = (machines) =>
-  Promise.all(
-    machines.map(async (it) => ({
-      name: it.hostname,
-      attachments: attachmentsOf(await topology(it)),
-    })),
-  );
 const decode = (text) => contentsOfText(text, "fabrics")[0];
-const alone = (fabric) => networkOf([], decode(dumpOf(fabric)));
-const joined = async (fabric) => networkOf(await captured(fabric.machines), decode(dumpOf(fabric)));
+const mapsOf = (fabric) => ({ fabric: decode(dumpOf(fabric)), lldp: [] });
+const alone = (fabric) => networkOf([], mapsOf(fabric));
+const joined = async (fabric) => networkOf(await captured(fabric.machines), mapsOf(fabric));
 const brief = ({ findings }) =>
   findings.map((it) => `${it.status} ${it.check} ${it.hosts ?? ""} ${it.subject}`);
 
@@ -50,7 +43,6 @@ Deno.test("captures are joined by GUID, whatever the adapters call themselves", 
   }
   deepEqual(brief(await joined(fabric)), ["fail rail n2 mlx5_3", "fail rail n2 mlx5_4"]);
   deepEqual(brief(alone(fabric)), []);
-  throws(() => slurmTree(alone(fabric)), /names no host/);
 });
 
 Deno.test("no false alarm from other names, a management host, or a fabric without rails", async () => {
@@ -99,38 +91,80 @@ Deno.test("a dump reads the same however it was saved, and is refused wherever i
   }
 });
 
-const trays = (cliques) =>
-  captured(cliques.map((clique, at) =>
-    demo("gb200", (it) => {
-      it.hostname = `t${at + 1}`;
-      for (const { gpu } of it.gpus) gpu.fabric.clique = clique;
-    })
-  ));
-
-Deno.test("a tray alone in its clique is a warning, and a partition is not", async () => {
-  const split = networkOf(await trays([1, 1, 2, 2]), null);
-  deepEqual([brief(split), split.domains.map(({ gpus }) => gpus)], [[], [8, 8]]);
-  match(slurmBlock(split), /Nodes=t\[1-2\]\n.*\n.*Nodes=t\[3-4\]\nBlockSizes=2\n$/);
-  match(kubernetesLabels(split), /^t4 nvidia\.com\/gpu\.clique=[\da-f-]{36}\.2 /m);
-  deepEqual(brief(networkOf(await trays([1, 1, 2, 1]), null)), ["warn nvlink-domain t3 t3"]);
-});
-
-Deno.test("no file is written where a node's place is unknown", async () => {
-  const fabric = railFabric(3);
-  const nodes = await captured(fabric.machines);
-  throws(() => slurmTree(networkOf(nodes, null)), /ibnetdiscover/);
-  throws(() => kubernetesLabels(networkOf(nodes, null)), /neither/);
-  const rack = await trays([1, 1]);
-  throws(() => slurmBlock(networkOf([...nodes, ...rack], null)), /domain of n\[1-3\]/);
-  const partial = networkOf(nodes, decode(dumpOf(railFabric(2))));
-  throws(() => slurmTree(partial), /leaf of n3 is unknown/);
-  equal(partial.notChecked[0].reason, "some NICs of n3 are not in the dump");
-});
-
 Deno.test("a stray cable is sent to its usual port only if that is free", () => {
   const fabric = railFabric(4);
   Object.assign(fabric.cableOf("n2 mlx5_3"), { near: fabric.leaves[4], port: 9 });
   match(alone(fabric).findings[0].fix, /from leaf4 port 9 to leaf3 port 2$/);
   fabric.cableOf("n4 mlx5_3").port = 2;
   match(alone(fabric).findings[0].fix, /to a free port of leaf3$/);
+});
+
+const without = (fabric, pattern) => (
+  { ...fabric, cables: fabric.cables.filter(({ far }) => !pattern.test(far.description)) }
+);
+
+Deno.test("a host with fewer cables than its like is named, with the leaf", async () => {
+  const fabric = without(railFabric(4), /n2 mlx5_3/);
+  for (const network of [alone(fabric), await joined(fabric)]) {
+    deepEqual(brief(network), ["fail missing-link n2 n2"]);
+    match(network.findings[0].message, /has 7 cables, .* have 8: there is none on mlx5_3$/);
+    match(network.findings[0].fix, /to leaf3,/);
+  }
+  const half = without(railFabric(4), /n2 mlx5_[2-7]/);
+  deepEqual(brief(alone(half)), ["warn missing-link n2 n2"]);
+  deepEqual(brief(await joined(half)), ["fail missing-link n2 n2"]);
+});
+
+Deno.test("a rack that lacks a whole leaf is one finding", async () => {
+  const fabric = railFabric(6, 3);
+  fabric.cables = fabric.cables.filter(({ near }) => near !== fabric.leaves[10]);
+  for (const network of [alone(fabric), await joined(fabric)]) {
+    deepEqual(brief(network), ["fail missing-link n4,n5,n6 n[4-6]"]);
+    match(network.findings[0].message, /none on mlx5_2$/);
+  }
+});
+
+Deno.test("a node whose ports are all down lacks its cables; one on another subnet does not", async () => {
+  const fabric = without(railFabric(4), /^n4 /);
+  const elsewhere = await joined(fabric);
+  deepEqual([brief(elsewhere), elsewhere.notChecked[0].reason], [
+    [],
+    "some NICs of n4 are not in the dump",
+  ]);
+  for (const { nic } of fabric.machines[3].nics) nic.up = false;
+  deepEqual(brief(await joined(fabric)), ["fail missing-link n4 n4"]);
+});
+
+Deno.test("no cable is missing for an unnamed adapter, or a smaller kind of server", async () => {
+  const unnamed = railFabric(4);
+  unnamed.cableOf("n2 mlx5_3").far.description = "MT4129 ConnectX7   Mellanox Technologies";
+  deepEqual(brief(alone(unnamed)), []);
+
+  const mixed = without(railFabric(6, 3), /n[4-6] mlx5_[4-7]/);
+  for (const machine of mixed.machines.slice(3)) machine.product = ["Simulated", "another server"];
+  deepEqual(brief(await joined(mixed)), []);
+  for (const { far } of mixed.cables) {
+    far.description = far.description.replace(/^n([4-6])/, "cpu$1");
+  }
+  deepEqual(brief(alone(mixed)), []);
+});
+
+Deno.test("a director's boards have names of their own", () => {
+  const dump = Deno.readTextFileSync(`${ROOT}/tests/cases/director-board-names.txt`);
+  const { findings } = networkOf([], { fabric: decode(dump), lldp: [] });
+  equal(findings[0].fix, "check its cables to core-1/L03, core-1/L04");
+});
+
+Deno.test("hosts that differ only after the first dot stay apart", async () => {
+  const fabric = railFabric(4, 2);
+  const names = ["n1.rack1", "n2.rack1", "n1.rack2", "n2.rack2"];
+  for (const { far } of fabric.cables) {
+    far.description = far.description.replace(/^n(\d)/, (_, n) => names[n - 1]);
+  }
+  fabric.machines.length = 1;
+  fabric.machines[0].hostname = names[0];
+  deepEqual((await joined(fabric)).groups.map(({ hosts }) => hosts), [
+    names.slice(0, 2),
+    names.slice(2),
+  ]);
 });

@@ -1,10 +1,10 @@
 /** Links that are narrower or slower than their like, and leaves that are short of uplinks. */
 import { commonest, present, unique } from "../../base/lists.ts";
-import { counted } from "../../base/words.ts";
+import { counted, sortNames } from "../../base/words.ts";
 import type { Cable, FabricNode } from "../../model/fabric.ts";
 import type { Finding } from "../finding.ts";
-import { type Attachment, type Cluster, switchName } from "./cluster.ts";
-import { aboutNic, portName } from "./ports.ts";
+import { aboutNic, type Attachment, nicTitle, portName, switchName } from "./attachment.ts";
+import type { Cluster } from "./cluster.ts";
 
 /** From the slowest. */
 const SPEEDS = ["SDR", "DDR", "QDR", "FDR10", "FDR", "EDR", "HDR", "NDR", "XDR"];
@@ -46,16 +46,16 @@ function standardOf(alike: readonly Cable[]) {
 }
 
 function reportCable(cable: Cable, nic: Attachment | undefined, rates: string): Finding {
-  const [near = "", far] = cable.ends.map(({ node, port }) => portName({ switch: node, port }));
-  const places = cable.ends.map(({ node: { guid }, port }) => ({ guid, port }));
+  const [near = "", far] = cable.ends.map(({ node, port }) =>
+    portName({ switch: node, port: String(port) })
+  );
+  const switches = cable.ends.map(({ node }) => node.guid);
   return {
     check: "cable",
     // A management host is often on a slower link by design.
     status: nic?.isCompute === false ? "warn" : "fail",
-    ...nic ? aboutNic(nic) : { host: null, subject: near, affects: [], parts: [], places },
-    message: `the link from ${
-      nic ? `${nic.host ?? "adapter"} ${nic.nic}` : far
-    } to ${near} is ${rates}`,
+    ...nic ? aboutNic(nic) : { subject: near, affects: [], parts: [], switches },
+    message: `the link from ${nic ? nicTitle(nic) : far} to ${near} is ${rates}`,
     fix: "reseat and clean both ends of the cable; if it stays so, replace it",
     action: "reseat",
   };
@@ -85,9 +85,9 @@ export function judgeUplinks({ leaves }: Cluster): Finding[] {
       subject: name,
       affects: [],
       parts: [],
-      places: [{ guid: node.guid, port: null }],
+      switches: [node.guid],
       message: `${name} has ${counted(uplinks.length, "uplink")}, where its siblings have ${usual}`,
-      fix: `check its cables to ${short.sort().join(", ")}`,
+      fix: `check its cables to ${sortNames(short).join(", ")}`,
       action: "reseat",
     }];
   });

@@ -1,44 +1,32 @@
-/** Joins the nodes' captures with the fabric, and finds its leaves and their groups. */
+/** Joins the nodes' captures with the maps of the network, and finds its leaves and their groups. */
 import { hostKey } from "../../base/host_list.ts";
-import { commonest, components, minBy, present, unique } from "../../base/lists.ts";
+import { components, minBy, present, unique } from "../../base/lists.ts";
 import { compareNames, sortNames } from "../../base/words.ts";
 import type { Cable, Fabric, FabricNode } from "../../model/fabric.ts";
-import type { NicAttachments } from "../compare/summary.ts";
+import type { LldpTable } from "../../model/lldp.ts";
+import { type Attachment, type ClusterNode, hostNamer, switchName } from "./attachment.ts";
+import { ethernetAttachments } from "./ethernet.ts";
+import { infinibandAttachments } from "./infiniband.ts";
+import { linksIn } from "./lldp_switches.ts";
 
-export interface ClusterNode {
-  readonly name: string;
-  readonly attachments: NicAttachments;
+/** What shows the cables: `ibnetdiscover` for InfiniBand, and each host's LLDP for Ethernet. */
+export interface Maps {
+  readonly fabric: Fabric | null;
+  readonly lldp: readonly LldpTable[];
 }
 
-export interface Cluster {
+export interface Cluster extends Maps {
   readonly nodes: readonly ClusterNode[];
-  readonly fabric: Fabric | null;
   readonly attachments: readonly Attachment[];
   readonly leaves: readonly Leaf[];
   readonly groups: readonly LeafGroup[];
-}
-
-/** One port of an adapter, on one port of a switch. */
-export interface Attachment {
-  /** `null` where neither a capture nor the adapter's description names one. */
-  readonly host: string | null;
-  /** By the capture, else by the description. */
-  readonly nic: string;
-  /** What the description calls it; where that says nothing, the same as `nic`. */
-  readonly label: string;
-  readonly captured?: NicAttachments["nics"][number];
-  /** Not of a management or storage host, or a NIC that no GPU uses. */
-  readonly isCompute: boolean;
-  readonly switch: FabricNode;
-  readonly port: number;
-  readonly cable: Cable;
 }
 
 export interface Leaf {
   readonly node: FabricNode;
   readonly name: string;
   readonly hosts: readonly string[];
-  /** The switch at the far end of each of its uplinks. */
+  /** The switch at the far end of each of its uplinks. On Ethernet none is known. */
   readonly uplinks: readonly FabricNode[];
 }
 
@@ -48,56 +36,18 @@ export interface LeafGroup {
   readonly hosts: readonly string[];
 }
 
-/** What adapters call their host before it has a name of its own. */
-const NO_NAME = /^(?:MT\d+|localhost|ubuntu|debian|Mellanox|NVIDIA|ConnectX\S*|\(none\))(?:\.|$)/i;
-
-/** `MF0;leaf1:MQM9701/U1` is `leaf1`. Unmanaged switches all have one description. */
-export function switchName({ description, guid }: FabricNode): string {
-  const name = /^MF\d;([^:]+):/.exec(description)?.[1] ?? description;
-  return name === "" || /Mellanox Technologies/.test(name) ? `switch ${guid}` : name;
-}
-
-export function clusterOf(nodes: readonly ClusterNode[], fabric: Fabric | null): Cluster {
-  const attachments = attachmentsOf(nodes, fabric?.cables ?? []);
-  const leaves = leavesOf(attachments, fabric?.cables ?? []);
-  return { nodes, fabric, attachments, leaves, groups: groupsOf(leaves) };
-}
-
-function attachmentsOf(nodes: readonly ClusterNode[], cables: readonly Cable[]): Attachment[] {
-  const byGuid = new Map(
-    nodes.flatMap(({ name, attachments }) =>
-      attachments.nics.map((nic) => [nic.guid, { name, nic }])
-    ),
-  );
-  const byName = new Map(nodes.map((node) => [hostKey(node.name), node]));
-  const all = cables.filter(({ ends: [near, far] }) =>
-    near.node.kind === "switch" && far.node.kind === "adapter"
-  )
-    .map((cable) => {
-      const [near, { node: { guid, description }, port }] = cable.ends;
-      const [, word = "", device = ""] = /^(\S+) +(\S+)$/.exec(description.trim()) ?? [];
-      const described = word === "" || NO_NAME.test(word) ? null : word;
-      const namesake = byName.get(hostKey(described ?? ""));
-      // A capture from before GUIDs were recorded has only its names.
-      const captured = byGuid.get(guid)?.nic ??
-        namesake?.attachments.nics.find((nic) => nic.guid === null && nic.name === device);
-      const onPort = (name: string) => port > 1 ? `${name}:${port}` : name;
-      const nic = onPort(captured?.name ?? (described ? device : guid));
-      const host = byGuid.get(guid)?.name ?? namesake?.name ?? described;
-      const label = described ? onPort(device) : nic;
-      return { host, nic, label, captured, switch: near.node, port: near.port, cable };
-    });
-
-  const byHost = Map.groupBy(
-    all.filter(({ host, captured }) => host && captured?.isCompute !== false),
-    (it) => it.host,
-  );
-  const usual = commonest([...byHost.values()].map(({ length }) => length)) ?? 0;
-  return all.map((it) => ({
-    ...it,
-    isCompute: it.captured?.isCompute ??
-      (it.host === null || (byHost.get(it.host)?.length ?? 0) > usual / 2),
-  }));
+export function clusterOf(nodes: readonly ClusterNode[], { fabric, lldp: given }: Maps): Cluster {
+  const cables = fabric?.cables ?? [];
+  const infiniband = infinibandAttachments(nodes, cables);
+  const infinibandHosts = new Set(infiniband.filter((it) => it.isCompute).map(({ host }) => host));
+  const names = [...given.map(({ host }) => host), ...present([...infinibandHosts])];
+  const nameHost = hostNamer(nodes, names);
+  const lldp = given.map((table) => ({ ...table, host: nameHost(table.host) }));
+  const hosts = new Set([...names, ...nodes.map(({ name }) => name)].map(hostKey));
+  const links = linksIn(lldp, (name) => hosts.has(hostKey(name)));
+  const attachments = [...infiniband, ...ethernetAttachments(nodes, links, infinibandHosts)];
+  const leaves = leavesOf(attachments, cables);
+  return { nodes, fabric, lldp, attachments, leaves, groups: groupsOf(leaves) };
 }
 
 function leavesOf(attachments: readonly Attachment[], cables: readonly Cable[]): Leaf[] {
@@ -110,7 +60,14 @@ function leavesOf(attachments: readonly Attachment[], cables: readonly Cable[]):
   // A spine with a stray host or two stands between switches that hold many more.
   const isSpine = (node: FabricNode) =>
     unique(neighboursOf(node)).filter((other) => load(other) >= 2 * load(node)).length > 1;
-  return [...held].filter(([node]) => !isSpine(node)).map(([node, own]) => ({
+  // A management switch with a stray cable has many more hosts on their other ports.
+  const all = Map.groupBy(attachments, (it) => it.switch);
+  const countHosts = (own: readonly Attachment[] = []) => unique(own.map((it) => it.host)).length;
+  const isForManagement = (node: FabricNode) =>
+    node.isEthernet && countHosts(held.get(node)) < countHosts(all.get(node)) / 2;
+  return [...held].filter(([node]) => !isSpine(node) && !isForManagement(node)).map((
+    [node, own],
+  ) => ({
     node,
     name: switchName(node),
     hosts: sortNames(unique(present(own.map(({ host }) => host)))),

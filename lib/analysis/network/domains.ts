@@ -2,7 +2,7 @@
 import { minBy, present, unique } from "../../base/lists.ts";
 import { compareNames, counted, sortNames } from "../../base/words.ts";
 import type { Finding } from "../finding.ts";
-import type { ClusterNode } from "./cluster.ts";
+import type { ClusterNode } from "./attachment.ts";
 
 export interface NvlinkDomain {
   readonly id: string;
@@ -53,7 +53,6 @@ export function judgeDomains(nodes: readonly ClusterNode[]): Finding[] {
       subject: name,
       affects: [],
       parts: [],
-      places: [],
       message: problem,
       fix:
         "unless it is meant to be apart, check its partition on the switch trays, and run `topo check` on it",

@@ -10,6 +10,7 @@ import { kubernetesLabels, slurmBlock, slurmTree } from "../../report/network/sc
 import type { Arguments } from "../arguments.ts";
 import { EXIT_CODE_OF } from "../exit_codes.ts";
 import { jsonOr, type Outcome } from "../output.ts";
+import { policyOf } from "../policy_option.ts";
 import { remark } from "../streams.ts";
 import { surveyNodes } from "../survey.ts";
 import type { Subnet } from "../survey_worker.ts";
@@ -21,8 +22,11 @@ const FILES = new Map([["slurm-tree", slurmTree], ["slurm-block", slurmBlock], [
 
 export async function run(args: Arguments): Promise<Outcome> {
   args.exclude("json", "format");
+  const format = args.text("format") ?? "text";
   const { summaries, subnets, unreadable } = await surveyNodes(args.operands, {
     attachments: true,
+    // Only the picture shows the nodes' health.
+    checks: format === "svg" ? { policy: await policyOf(args) } : undefined,
   });
   const fabric = joinSubnets(subnets);
   const failures = unreadable.map(({ path, reason }) => `${nameOfPath(path)}: ${reason}`);
@@ -34,11 +38,10 @@ export async function run(args: Arguments): Promise<Outcome> {
   duplicates.map(describeDuplicate).forEach(remark);
   const network = networkOf(
     nodes.flatMap(({ name, attachments }) => attachments ? [{ name, attachments }] : []),
-    fabric,
+    { fabric, lldp: [] },
     failures,
   );
 
-  const format = args.text("format") ?? "text";
   const write = FILES.get(format);
   if (write) {
     if (failures.length > 0) {
@@ -54,7 +57,10 @@ export async function run(args: Arguments): Promise<Outcome> {
     return { output };
   }
   const output = format === "svg"
-    ? networkSvg(network)
+    ? networkSvg(
+      network,
+      new Map(nodes.flatMap(({ name, health }) => health ? [[name, health]] : [])),
+    )
     : jsonOr(args, () => networkJson(network), (width) => networkText(network, width));
   return { output, exitCode: EXIT_CODE_OF[network.verdict] };
 }

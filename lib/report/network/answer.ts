@@ -1,5 +1,5 @@
 /** `topo network` for people and for scripts. */
-import { switchName } from "../../analysis/network/cluster.ts";
+import { switchName } from "../../analysis/network/attachment.ts";
 import type { Network } from "../../analysis/network/network.ts";
 import { present } from "../../base/lists.ts";
 import { compareNames, counted, foldNames } from "../../base/words.ts";
@@ -57,13 +57,14 @@ export function networkJson(network: Network): Answer<"network"> {
     hosts: [...network.hosts],
     nvlink_domains: network.domains.map(({ id, hosts, gpus }) => ({ id, hosts: [...hosts], gpus })),
     leaves: network.leaves.map(({ name, node, hosts, uplinks }) => (
-      { name, guid: node.guid, hosts: [...hosts], uplinks: uplinks.length }
+      { name, guid: node.guid, hosts: [...hosts], uplinks: node.isEthernet ? null : uplinks.length }
     )),
     spines: network.spines.map((node) => ({ name: switchName(node), guid: node.guid }))
       .sort((a, b) => compareNames(a.name, b.name)),
     findings: network.findings.map((finding) => ({
       ...findingJson(finding),
       host: finding.hosts?.[0] ?? null,
+      hosts: [...finding.hosts ?? []],
     })),
     not_checked: [...network.notChecked],
   };

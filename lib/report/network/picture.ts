@@ -2,8 +2,9 @@
  * The cluster as a grid for each group of hosts: a column for each host, a row for each leaf, and a
  * cell for each cable. Lines between boxes would be a tangle beyond a dozen nodes.
  */
-import type { Finding } from "../../analysis/finding.ts";
-import { type Attachment, type Leaf, switchName } from "../../analysis/network/cluster.ts";
+import { type Finding, type Judgement, type Verdict, worstFirst } from "../../analysis/finding.ts";
+import { type Attachment, switchName } from "../../analysis/network/attachment.ts";
+import type { Leaf } from "../../analysis/network/cluster.ts";
 import type { Network } from "../../analysis/network/network.ts";
 import { minBy, present, range, unique } from "../../base/lists.ts";
 import { counted, foldNames } from "../../base/words.ts";
@@ -17,48 +18,52 @@ const MAX_COLUMNS = 64;
 const MAX_FINDINGS_SHOWN = 40;
 const LEFT = { anchor: "start", size: 11 } as const;
 
+const HEALTH_COLOURS: Record<Verdict, string> = {
+  pass: COLOURS.gpuLink,
+  warn: COLOURS.warning,
+  unknown: COLOURS.pcie,
+  fail: COLOURS.fault,
+};
+
+/** By host, for those of which there is a capture. */
+export type NodeHealths = ReadonlyMap<string, Judgement>;
+
 interface Panel {
   readonly hosts: readonly string[];
   readonly leaves: readonly Leaf[];
   readonly domains: readonly Network["domains"][number][];
 }
 
-export function networkSvg(network: Network): string {
+export function networkSvg(network: Network, healths: NodeHealths): string {
   const { findings, spines } = network;
   const namesHeight = 12 +
     LETTER * Math.min(28, network.hosts.reduce((a, b) => Math.max(a, b.length), 0));
   const byHost = Map.groupBy(network.attachments, ({ host }) => host);
+  const healthRows = healths.size > 0 ? 1 : 0;
   const content: Markup[] = [];
   let [x, y, rowHeight, width] = [MARGIN, spines.length > 0 ? 76 : 56, 0, 900];
   for (const panel of panelsOf(network)) {
     const size = {
       width: LEAF_WIDTH + CELL * panel.hosts.length + 24,
-      height: namesHeight + CELL * (panel.leaves.length + panel.domains.length) + 20,
+      height: namesHeight + CELL * (panel.leaves.length + panel.domains.length + healthRows) + 20,
     };
     if (x > MARGIN && x + size.width > PAGE_WIDTH) {
       [x, y, rowHeight] = [MARGIN, y + rowHeight + GAP, 0];
     }
     content.push(
       rectangle({ x, y, ...size }, "region"),
-      ...drawPanel(panel, findings, byHost, x + 12, y + 8 + namesHeight),
+      ...drawPanel(panel, findings, healths, byHost, x + 12, y + 8 + namesHeight),
     );
     [x, rowHeight] = [x + size.width + GAP, Math.max(rowHeight, size.height)];
     width = Math.max(width, x - GAP + MARGIN);
   }
 
-  const notes = [
-    ...findings.slice(0, MAX_FINDINGS_SHOWN).map((it) => ({
-      text: `${it.check}: ${it.message}`,
-      fill: colourOf(it),
-    })),
-    ...present([
-      findings.length > MAX_FINDINGS_SHOWN && `and ${findings.length - MAX_FINDINGS_SHOWN} more`,
-      "Blue: a cable from that host to that leaf. Green: a tray in that NVLink domain. ↑: uplinks.",
-    ]).map((text) => ({ text, fill: COLOURS.faint })),
-  ];
+  const notes = notesOf(findings, healths);
   const top = y + rowHeight + 2 * GAP;
   const room = width - 2 * MARGIN;
-  const title = networkSummary(network);
+  const failing = [...healths.values()].filter(({ verdict }) => verdict === "fail").length;
+  const title = networkSummary(network) +
+    (failing > 0 ? `; ${counted(failing, "node")} unhealthy` : "");
   return page(title, width, top + notes.length * CELL, [
     label(title, MARGIN, 36, room, { anchor: "start", size: 16, bold: true, fill: COLOURS.ink }),
     ...spines.length > 0
@@ -69,6 +74,27 @@ export function networkSvg(network: Network): string {
       label(text, MARGIN, top + at * CELL, room, { ...LEFT, fill })
     ),
   ]);
+}
+
+/** The network's findings, the worst finding of each node that fails or warns, and the legend. */
+function notesOf(findings: readonly Finding[], healths: NodeHealths) {
+  const ofNodes = [...healths].flatMap(([host, { verdict, findings }]) =>
+    verdict === "fail" || verdict === "warn"
+      ? findings.slice(0, 1).map((it) => ({ ...it, message: `${host}: ${it.message}` }))
+      : []
+  );
+  const all = worstFirst([...findings, ...ofNodes]);
+  return [
+    ...all.slice(0, MAX_FINDINGS_SHOWN).map((it) => (
+      { text: `${it.check}: ${it.message}`, fill: colourOf(it) }
+    )),
+    ...present([
+      all.length > MAX_FINDINGS_SHOWN && `and ${all.length - MAX_FINDINGS_SHOWN} more`,
+      "Blue: a cable from that host to that leaf, or a tray in that NVLink domain. ↑: uplinks.",
+      healths.size > 0 &&
+      "Health, as topo check gives it: green passes, orange warns, red fails, and grey is unknown.",
+    ]).map((text) => ({ text, fill: COLOURS.faint })),
+  ];
 }
 
 /** Hosts on no known leaf are grouped by their NVLink domain. */
@@ -99,13 +125,16 @@ function panelsOf({ groups, hosts, domains }: Network): Panel[] {
 function drawPanel(
   { hosts, leaves, domains }: Panel,
   findings: readonly Finding[],
+  healths: NodeHealths,
   byHost: ReadonlyMap<string | null, readonly Attachment[]>,
   left: number,
   top: number,
 ): Markup[] {
-  const worst = (isAbout: (finding: Finding) => boolean) =>
+  const isAbout = ({ hosts = [] }: Finding, host: string) => hosts.includes(host);
+  const isAt = ({ switches = [] }: Finding, { guid }: Leaf["node"]) => switches.includes(guid);
+  const worst = (isWanted: (finding: Finding) => boolean) =>
     minBy(
-      findings.filter((it) => it.status !== "unknown" && isAbout(it)),
+      findings.filter((it) => it.status !== "unknown" && isWanted(it)),
       ({ status }) => [status === "fail" ? 0 : 1],
     );
   const marked = (fault?: Finding) =>
@@ -124,35 +153,44 @@ function drawPanel(
     label(host, columnOf(at) + 13, top - 4, 200, {
       anchor: "start",
       turned: true,
-      ...marked(worst((it) => it.hosts?.[0] === host)),
+      ...marked(worst((it) => isAbout(it, host))),
     })
   );
   const cables = leaves.flatMap(({ node, name, uplinks }, row) => [
     rowName(
-      `${name.slice(-22)} ↑${uplinks.length}`,
+      name.slice(-22) + (node.isEthernet ? "" : ` ↑${uplinks.length}`),
       row,
-      worst(({ hosts, places = [] }) =>
-        !hosts?.length && places.some(({ guid }) => guid === node.guid)
-      ),
+      worst((it) => !it.hosts?.length && isAt(it, node)),
     ),
     ...hosts.flatMap((host, column) => {
-      const ports = byHost.get(host)?.filter((it) => it.switch === node).map(({ port }) => port) ??
-        [];
-      const fault = worst((it) =>
-        it.hosts?.[0] === host && (it.places ?? []).some(({ guid }) => guid === node.guid)
-      );
+      const isCabled = byHost.get(host)?.some((it) => it.switch === node);
+      const fault = worst((it) => isAbout(it, host) && isAt(it, node));
+      // A cable that is missing is drawn as an empty box.
+      if (fault && !isCabled) return [rectangle(cell(column, row), "switch", fault)];
       if (fault) return [element("rect", { ...cell(column, row), rx: 3, fill: colourOf(fault) })];
-      return ports.length > 0 ? [rectangle(cell(column, row), "nic")] : [];
+      return isCabled ? [rectangle(cell(column, row), "nic")] : [];
     }),
   ]);
   const trays = domains.flatMap(({ id, hosts: members, gpus }, at) => [
     rowName(`NVLink ${id.replace(/-.*\./, "….")}, ${counted(gpus, "GPU")}`, leaves.length + at),
     ...hosts.flatMap((host, column) => {
-      const fault = worst((it) => it.hosts?.[0] === host && it.check === "nvlink-domain");
+      const fault = worst((it) => isAbout(it, host) && it.check === "nvlink-domain");
       return members.includes(host)
-        ? [rectangle(cell(column, leaves.length + at), "gpu", fault)]
+        ? [rectangle(cell(column, leaves.length + at), "nic", fault)]
         : [];
     }),
   ]);
-  return [...names, ...cables, ...trays];
+  const lastRow = leaves.length + domains.length;
+  const health = hosts.flatMap((host, column) =>
+    present([healths.get(host)]).map(({ verdict }) =>
+      element("rect", { ...cell(column, lastRow), rx: 7, fill: HEALTH_COLOURS[verdict] })
+    )
+  );
+  return [
+    ...names,
+    ...cables,
+    ...trays,
+    ...health.length > 0 ? [rowName("Health", lastRow)] : [],
+    ...health,
+  ];
 }

@@ -1,5 +1,6 @@
 /** Slurm's topology.conf and Kubernetes' labels. Each refuses where a node's place is unknown. */
-import type { ClusterNode, LeafGroup } from "../../analysis/network/cluster.ts";
+import type { ClusterNode } from "../../analysis/network/attachment.ts";
+import type { LeafGroup } from "../../analysis/network/cluster.ts";
 import { domainOf } from "../../analysis/network/domains.ts";
 import type { Network } from "../../analysis/network/network.ts";
 import { NoAnswer, quote } from "../../base/errors.ts";

@@ -1,0 +1,94 @@
+/** A NIC's port and the switch port that it is plugged into, and how a finding names the two. */
+import { fullNames } from "../../base/host_list.ts";
+import { commonest, unique } from "../../base/lists.ts";
+import type { Cable, FabricNode } from "../../model/fabric.ts";
+import type { CapturedNic, NicAttachments } from "../compare/summary.ts";
+
+/** A node of which there is a capture. */
+export interface ClusterNode {
+  readonly name: string;
+  readonly attachments: NicAttachments;
+}
+
+export interface Attachment {
+  /** `null` where neither a capture nor the adapter's description names one. */
+  readonly host: string | null;
+  /** By the capture, else the same as `label`. */
+  readonly nic: string;
+  /** What the map calls it: the name in an adapter's description, or an interface. */
+  readonly label: string;
+  /** What identifies the same port on another host. The ports of a bond have the same. */
+  readonly position: { readonly byLabel: string; readonly byBusId: string | null };
+  readonly captured?: CapturedNic;
+  /** False for a management or storage port, and for every port of such a host. */
+  readonly isCompute: boolean;
+  readonly switch: FabricNode;
+  readonly port: string;
+  /** Only for InfiniBand. */
+  readonly cable?: Cable;
+}
+
+/** Gives one spelling for each host: that of its capture, if it has one. */
+export function hostNamer(
+  nodes: readonly ClusterNode[],
+  others: readonly string[],
+): (name: string) => string {
+  const all = [...others, ...nodes.map(({ name }) => name)];
+  const fullName = fullNames(all.map((name) => name.toLowerCase()));
+  const spellings = new Map(all.map((name) => [fullName(name.toLowerCase()), name]));
+  return (name) => spellings.get(fullName(name.toLowerCase())) ?? name;
+}
+
+/** Equal for `dgx01` and `dgx17`, and for `eth0` and `eth4`. */
+export const nameFamily = (name: string): string => name.replace(/\d+/g, "#");
+
+/**
+ * `MF0;leaf1:MQM9701/U1` is `leaf1`, and a director's board `MF0;core:CS7500/L03/U1` is `core/L03`.
+ * Unmanaged switches all have one description, so they go by their GUID.
+ */
+export function switchName({ description, guid }: FabricNode): string {
+  const [, chassis, board = ""] = /^MF\d;([^:]+):(?:[^/]*(\/[LS]\d+))?/.exec(description) ?? [];
+  const name = chassis ? chassis + board : description;
+  return name === "" || /Mellanox Technologies/.test(name) ? `switch ${guid}` : name;
+}
+
+export const portName = ({ switch: node, port }: Pick<Attachment, "switch" | "port">): string =>
+  `${switchName(node)} port ${port}`;
+
+const namesOfNic = ({ nic, label, cable }: Attachment) => cable ? [nic] : unique([nic, label]);
+
+/** `n2 mlx5_3`, or on Ethernet `n2 mlx5_3 (eth4)`. */
+export function nicTitle(attachment: Attachment): string {
+  const [name, other] = namesOfNic(attachment);
+  return `${attachment.host ?? "adapter"} ${name}${other ? ` (${other})` : ""}`;
+}
+
+/** The fields that say which NIC a finding is about. */
+export function aboutNic(attachment: Attachment) {
+  const { host, nic, captured, switch: { guid } } = attachment;
+  const { busId = null, slot = null, serial = null } = captured ?? {};
+  return {
+    hosts: host === null ? [] : [host],
+    subject: nic,
+    affects: namesOfNic(attachment),
+    parts: [{ name: nic, bus_id: busId, slot, serial, module_id: null }],
+    switches: [guid],
+  };
+}
+
+/**
+ * A host with at most half the usual number of ports is taken for a management or storage host,
+ * unless it was captured or is named like the others.
+ */
+export function withoutServiceHosts(all: readonly Attachment[]): Attachment[] {
+  const byHost = Map.groupBy(all.filter((it) => it.host && it.isCompute), ({ host }) => host ?? "");
+  const usual = commonest([...byHost.values()].map(({ length }) => length)) ?? 0;
+  const families = new Set(
+    [...byHost].filter(([, { length }]) => length > usual / 2).map(([host]) => nameFamily(host)),
+  );
+  return all.map((it) =>
+    it.captured || it.host === null || families.has(nameFamily(it.host))
+      ? it
+      : { ...it, isCompute: false }
+  );
+}
