@@ -36,12 +36,18 @@ interface Panel {
 
 export function networkSvg(network: Network, healths: NodeHealths): string {
   const { findings, spines } = network;
+  const failing = [...healths.values()].filter(({ verdict }) => verdict === "fail").length;
+  const subtitle = present([
+    healths.size > 0 && `Health: ${failing} of ${counted(healths.size, "node")} failed.`,
+    spines.length > 0 && `Spines: ${foldNames(spines.map(switchName))}`,
+    !network.seesSpines && "LLDP on hosts cannot see the spines.",
+  ]).join(" ");
   const namesHeight = 12 +
     LETTER * Math.min(28, network.hosts.reduce((a, b) => Math.max(a, b.length), 0));
   const byHost = Map.groupBy(network.attachments, ({ host }) => host);
   const healthRows = healths.size > 0 ? 1 : 0;
   const content: Markup[] = [];
-  let [x, y, rowHeight, width] = [MARGIN, spines.length > 0 ? 76 : 56, 0, 900];
+  let [x, y, rowHeight, width] = [MARGIN, subtitle === "" ? 56 : 76, 0, 900];
   for (const panel of panelsOf(network)) {
     const size = {
       width: LEAF_WIDTH + CELL * panel.hosts.length + 24,
@@ -61,14 +67,10 @@ export function networkSvg(network: Network, healths: NodeHealths): string {
   const notes = notesOf(findings, healths);
   const top = y + rowHeight + 2 * GAP;
   const room = width - 2 * MARGIN;
-  const failing = [...healths.values()].filter(({ verdict }) => verdict === "fail").length;
-  const title = networkSummary(network) +
-    (failing > 0 ? `; ${counted(failing, "node")} unhealthy` : "");
+  const title = networkSummary(network);
   return page(title, width, top + notes.length * CELL, [
     label(title, MARGIN, 36, room, { anchor: "start", size: 16, bold: true, fill: COLOURS.ink }),
-    ...spines.length > 0
-      ? [label(`Spines: ${foldNames(spines.map(switchName))}`, MARGIN, 58, room, LEFT)]
-      : [],
+    ...subtitle === "" ? [] : [label(subtitle, MARGIN, 58, room, LEFT)],
     ...content,
     ...notes.map(({ text, fill }, at) =>
       label(text, MARGIN, top + at * CELL, room, { ...LEFT, fill })
