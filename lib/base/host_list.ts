@@ -40,27 +40,60 @@ function numbersIn(ranges: string): string[] {
 /** Whether a name can stand in a list of hosts, and on a command line. */
 export const isHostName = (name: string): boolean => /^\w[\w.-]*$/.test(name);
 
-/** Slurm knows a node by its short name, and old versions take a range only at the end of one. */
-export function slurmHostList(hosts: readonly string[]): string {
-  const names = hosts.map(shortName);
+/**
+ * Whether Slurm must know these hosts by their whole names. It usually drops the domain, which it
+ * cannot do in a cluster that has both `n1.rack1` and `n1.rack2`.
+ */
+export const needsWholeNames = (cluster: readonly string[]): boolean =>
+  unique(cluster.map(hostKey)).length < unique(cluster).length;
+
+/** `cluster` has one name for each host that is known, whether it is listed or not. */
+export function slurmHostList(cluster: readonly string[]): (hosts: readonly string[]) => string {
+  const keepsDomains = needsWholeNames(cluster);
+  // Old versions take a range only at the end of a name.
   const isNumbered = (name: string) => /\d$/.test(name);
-  return [foldNames(names.filter(isNumbered)), ...names.filter((it) => !isNumbered(it))]
-    .filter(Boolean).join();
+  return (hosts) => {
+    const names = unique(keepsDomains ? hosts : hosts.map(shortName));
+    return [foldNames(names.filter(isNumbered)), ...names.filter((it) => !isNumbered(it))]
+      .filter(Boolean).join();
+  };
 }
 
 /**
- * Gives each host among `names` one name. `n1` becomes `n1.example.com` if that is its only long
- * form; `n1.rack1` and `n1.rack2` stay two hosts.
+ * Gives each host among `names` one name, in whatever case it is written. `n1` becomes
+ * `n1.example.com` if that is its only long form; `n1.rack1` and `n1.rack2` stay two hosts.
  */
 export function fullNames(names: readonly string[]): (name: string) => string {
-  const longForms = Map.groupBy(unique(names).filter((name) => name.includes(".")), hostKey);
+  const spellings = Map.groupBy(names, (name) => name.toLowerCase());
+  const shortened = new Set([...spellings.keys()].flatMap(shortForms));
+  const longForms = Map.groupBy(
+    [...spellings.keys()].filter((long) => !shortened.has(long))
+      .flatMap((long) => shortForms(long).map((short) => ({ short, long }))),
+    ({ short }) => short,
+  );
   return (name) => {
-    const [only = name, another] = name.includes(".") ? [] : longForms.get(hostKey(name)) ?? [];
-    return another === undefined ? only : name;
+    const [only, another] = longForms.get(name.toLowerCase()) ?? [];
+    return spellings.get(only && !another ? only.long : name.toLowerCase())?.[0] ?? name;
   };
 }
-/** Without the domain. An address stays whole. */
-const shortName = (name: string) => /^[\d.]+$/.test(name) ? name : name.replace(/\..*/s, "");
 
-/** Equal for `n1` and `N1.example.com`. */
+/** True for `n1` and `N1.example.com`. Where there are more names, use `fullNames`. */
+export function isSameHost(first: string, second: string): boolean {
+  const [a, b] = [first.toLowerCase(), second.toLowerCase()];
+  const isShortFor = (short: string, long: string) =>
+    long.startsWith(short) && shortForms(long).includes(short);
+  return a === b || isShortFor(a, b) || isShortFor(b, a);
+}
+
+const MAX_DNS_NAME_LENGTH = 253;
+
+/** `n1` and `n1.rack1` for `n1.rack1.com`. An IPv4 or IPv6 address has none. */
+function shortForms(name: string): string[] {
+  if (/^[\d.]+$|:/.test(name) || name.length > MAX_DNS_NAME_LENGTH) return [];
+  return [...name.matchAll(/(?!^)\./g)].map(({ index }) => name.slice(0, index));
+}
+
+const shortName = (name: string) => shortForms(name)[0] ?? name;
+
+/** Equal for all names that may be of one host, and so also for `n1.rack1` and `n1.rack2`. */
 export const hostKey = (name: string): string => shortName(name).toLowerCase();

@@ -2,7 +2,7 @@
 import { parse, TomlDate, TomlError } from "smol-toml";
 import * as v from "valibot";
 import { InputError, LineError } from "../base/errors.ts";
-import { expandHostList, hostKey } from "../base/host_list.ts";
+import { expandHostList } from "../base/host_list.ts";
 import type { NodeRule, Policy } from "../model/policy.ts";
 
 const text = v.pipe(v.string("write text in quotes"), v.trim(), v.nonEmpty("it is empty"));
@@ -29,7 +29,7 @@ const hosts = v.optional(v.pipe(
   v.string('write one list in quotes, such as "n[1-32],login"'),
   v.rawTransform(({ dataset, addIssue, NEVER }) => {
     try {
-      return expandHostList(dataset.value).map(hostKey);
+      return expandHostList(dataset.value);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       addIssue({ message: error.message });

@@ -1,6 +1,6 @@
 /** Sorts the parts of the inputs by the machines that they describe. */
 import { InputError, quote } from "../base/errors.ts";
-import { hostKey } from "../base/host_list.ts";
+import { fullNames } from "../base/host_list.ts";
 import { present, unique } from "../base/lists.ts";
 import { foldNames } from "../base/words.ts";
 import { REDACTED_HOST } from "../facts/host.ts";
@@ -56,20 +56,18 @@ export function groupByHost(parts: readonly Part[]): HostParts[] {
     return [tag, hostTags.has(tag) ? logged ?? tag.split("/").at(-1) : null];
   }));
   const hostOf = (part: Part) => statedHost(part) ?? hostOfTag.get(tagOf(part)) ?? null;
+  const fullName = fullNames(present(parts.map(hostOf)));
   const groups = Map.groupBy(parts, (part) => {
     const host = hostOf(part);
-    return host === null ? null : hostKey(host);
+    return host === null ? null : fullName(host);
   });
   const unnamed = groups.get(null) ?? [];
   groups.delete(null);
   if (groups.size <= 1) {
     const logged = present(parts.map(({ sender }) => sender.loggedHost))[0] ?? null;
-    return [{ host: present(parts.map(hostOf))[0] ?? logged, parts, label: logged }];
+    return [{ host: [...groups.keys()][0] ?? logged, parts, label: logged }];
   }
-  return [...groups.values()].map((own) => {
-    const host = present(own.map(hostOf))[0] ?? null;
-    return { host, parts: [...own, ...unnamed], label: host };
-  });
+  return [...groups].map(([host, own]) => ({ host, parts: [...own, ...unnamed], label: host }));
 }
 
 /** The only host, or the one that is `wanted`. */
@@ -82,8 +80,9 @@ export function oneHost(parts: readonly Part[], wanted: string | null): HostPart
         "choose one with --host, or compare them with `topo fleet`",
     );
   }
+  const fullName = fullNames(present([...groups.map(({ host }) => host), wanted]));
   const group = groups.find(({ host }) =>
-    wanted === null || hostKey(host ?? "") === hostKey(wanted)
+    wanted === null || fullName(host ?? "") === fullName(wanted)
   );
   if (group) return group;
   throw new InputError(`no host ${quote(wanted ?? "")}; the input names ${names || "none"}`);

@@ -12,7 +12,6 @@ export interface Policy {
 }
 
 export interface NodeRule extends ExpectedSettings, Severities {
-  /** As `hostKey` gives them. */
   readonly hosts?: readonly string[];
   readonly product?: string;
   readonly gpus?: number;

@@ -1,4 +1,5 @@
 /** `topo explain` for people and for scripts. */
+import { isHostName, slurmHostList } from "../base/host_list.ts";
 import type { Explanation, JobSummary } from "../analysis/explain/explain.ts";
 import { describePlace } from "../analysis/explain/places.ts";
 import type { Finding } from "../analysis/finding.ts";
@@ -47,8 +48,9 @@ function blameRows({ findings: [first], suspects }: Explanation): (readonly [str
 }
 
 /** As Slurm's `--exclude` takes them. */
-export function explainHosts({ hostsToExclude }: Explanation): string {
-  return hostsToExclude.length === 0 ? "" : `${foldNames(hostsToExclude).replaceAll(" ", ",")}\n`;
+export function explainHosts({ hostsToExclude, knownHosts }: Explanation): string {
+  const list = slurmHostList(knownHosts)(hostsToExclude.filter(isHostName));
+  return list && `${list}\n`;
 }
 
 function jobRows(job: JobSummary): (readonly [string, string])[] {

@@ -113,10 +113,10 @@ cliTest("a name that may not be the node's own is not listed", async (topo) => {
     "n7.json": JSON.stringify({ ...report, host: { ...report.host, name: null } }),
   });
   const plain = await topo(`fleet ${folder} --format hosts`);
-  equal(plain.stdout, "n1\n");
+  equal(plain.stdout, "n1,n2.east\n");
   match(plain.stderr, /left out \(only a file's name.*: h,n7\n/);
   const confirmed = await topo(`fleet ${folder} --format hosts --hosts n[1,7]`);
-  equal(confirmed.stdout, "n[1,7]\n");
+  equal(confirmed.stdout, "n[1,7],n2.east\n");
   match(confirmed.stderr, /listed by the name of its file: n7\n/);
   doesNotMatch(confirmed.stderr, /left out.*n7/);
 });

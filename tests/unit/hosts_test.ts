@@ -41,5 +41,7 @@ Deno.test("a part that names no host goes with every host", () => {
 });
 
 Deno.test("a host is the same with its domain and in capitals", () => {
-  deepEqual(groups(part("a", { host: "n1" }), part("b", { host: "N1.example.com" })), ["n1: a,b"]);
+  deepEqual(groups(part("a", { host: "n1" }), part("b", { host: "N1.example.com" })), [
+    "N1.example.com: a,b",
+  ]);
 });

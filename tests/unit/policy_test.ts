@@ -32,7 +32,7 @@ Deno.test("what is written in a policy is what is read", () => {
         "[slurm]",
         `resume = ${!flag}`,
       ].join(newline));
-      const hosts = [`n${host}`, `n${host + 1}`];
+      const hosts = [`N${host}.example`, `N${host + 1}.example`];
       deepEqual(nodes, [{ hosts, powerLimitWatts: number, nicFirmware: [text], ecc: flag }]);
       deepEqual(silences, [{ check: "xid", reason: text, until: "2027-01-31" }]);
       equal(resumesInSlurm, !flag);

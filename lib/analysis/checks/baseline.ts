@@ -1,6 +1,6 @@
 /** An earlier capture of the same node, against which counters are judged by their growth. */
 import { InputError } from "../../base/errors.ts";
-import { hostKey } from "../../base/host_list.ts";
+import { isSameHost } from "../../base/host_list.ts";
 import type { Bridge, Device, Machine, PciFunction } from "../../model/machine.ts";
 
 export interface Baseline {
@@ -14,7 +14,7 @@ export interface Baseline {
 /** `null` when the node has rebooted since, which starts its counters again. */
 export function baselineOf(now: Machine, then: Machine): Baseline | null {
   const [name, earlierName] = [now.host.name, then.host.name];
-  if (name && earlierName && hostKey(name) !== hostKey(earlierName)) {
+  if (name && earlierName && !isSameHost(name, earlierName)) {
     throw new InputError(`--baseline is of ${earlierName}, not of ${name}; give one of this node`);
   }
   const since = (key: keyof Machine["clock"]) => {

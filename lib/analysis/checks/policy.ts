@@ -1,6 +1,6 @@
 /** Applies a site's policy to one node. */
 import { parseBusId } from "../../base/bus_id.ts";
-import { hostKey } from "../../base/host_list.ts";
+import { fullNames, isSameHost } from "../../base/host_list.ts";
 import { minBy, present, unique } from "../../base/lists.ts";
 import { computeGpus } from "../../model/devices.ts";
 import type { Machine } from "../../model/machine.ts";
@@ -29,8 +29,9 @@ interface Options extends Severities, Pick<NodeRule, "gpus" | "nics"> {
 /** The options, with what the policy says of this node where they are silent. */
 export function withPolicy<T extends Options>(machine: Machine, options: T): T {
   if (!options.policy) return options;
+  const isOnHost = hostMatcher(machine, options.policy);
   const { hosts: _hosts, product: _product, ...site } = options.policy.nodes
-    .filter((rule) => isOnHost(machine, rule) && hasProduct(machine, rule))
+    .filter((rule) => isOnHost(rule) && hasProduct(machine, rule))
     .reduce<NodeRule>(
       (earlier, rule) => ({ ...earlier, ...overruled(earlier, rule), ...rule }),
       {},
@@ -59,8 +60,15 @@ function overruled(earlier: Severities, later: Severities): Severities {
   );
 }
 
-const isOnHost = ({ host }: Machine, { hosts }: NodeRule | Silence) =>
-  hosts?.includes(hostKey(host.name ?? "")) ?? true;
+/** A node that calls itself `n1` is neither of a policy's `n1.rack1` and `n1.rack2`. */
+function hostMatcher({ host }: Machine, { nodes, silences }: Policy) {
+  const name = host.name ?? "";
+  const alike = [...nodes, ...silences]
+    .flatMap(({ hosts = [] }) => hosts.filter((it) => isSameHost(it, name)));
+  const fullName = fullNames([name, ...alike]);
+  const own = alike.filter((it) => fullName(it) === fullName(name));
+  return ({ hosts }: NodeRule | Silence) => !hosts || own.some((it) => hosts.includes(it));
+}
 
 /** By whole words, so that an A100 is no RTX A1000. */
 function hasProduct(machine: Machine, { product }: NodeRule): boolean {
@@ -91,7 +99,7 @@ export function withSilences(
 export function silenced(finding: Finding, machine: Machine, policy?: Policy): Finding {
   if (!policy || (finding.status !== "fail" && finding.status !== "warn")) return finding;
   const inForce = policy.silences.filter((it) =>
-    it.check === finding.check && it.until >= policy.today && isOnHost(machine, it)
+    it.check === finding.check && it.until >= policy.today && hostMatcher(machine, policy)(it)
   );
   const silence = inForce.find(({ part }) => part === undefined || isAt(finding.subject, part)) ??
     silenceOfAll(finding.parts, inForce);

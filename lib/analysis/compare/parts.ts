@@ -1,6 +1,6 @@
 /** The parts that a repair has replaced or moved. */
 import { formatBusId } from "../../base/bus_id.ts";
-import { hostKey } from "../../base/host_list.ts";
+import { isSameHost } from "../../base/host_list.ts";
 import type { Device, Machine } from "../../model/machine.ts";
 import { identityOf, isRedacted } from "./summary.ts";
 
@@ -20,7 +20,7 @@ export function partChanges(first: Machine, second: Machine): PartChange[] {
   const [nameA, nameB] = [first.host.name, second.host.name];
   const isSame = (a: Device, b: Device) => marksOf(a, b)[0] === marksOf(a, b)[1];
   const isOneNode = nameA && nameB
-    ? hostKey(nameA) === hostKey(nameB)
+    ? isSameHost(nameA, nameB)
     : after.some((b) => before.some((a) => isSame(a, b)));
   if (!isOneNode) return [];
 

@@ -1,5 +1,5 @@
 /** Which nodes some captures are of: those captured twice, long ago, or not at all. */
-import { hostKey } from "../../base/host_list.ts";
+import { fullNames, isSameHost } from "../../base/host_list.ts";
 import { present, sortBy } from "../../base/lists.ts";
 import { compareNames, listed } from "../../base/words.ts";
 import type { Capture } from "./summary.ts";
@@ -35,7 +35,7 @@ export function rosterOf<T extends Capture>(
 ): Roster<T> {
   const byPath = captures.toSorted((a, b) => compareNames(a.path, b.path));
   const newestFirst = sortBy(byPath, (it) => [-(it.takenAt ?? it.savedAt ?? 0), -severity(it)]);
-  const sets = [...Map.groupBy(newestFirst, ({ name }) => hostKey(name)).values()].flatMap(
+  const sets = groupByName(newestFirst).flatMap(
     (alike) => {
       const found: [T, ...T[]][] = [];
       for (const capture of alike) {
@@ -67,16 +67,29 @@ export function rosterOf<T extends Capture>(
   };
 }
 
-/** Their names agree up to the first dot. */
+/** Beside `n1.rack1` and `n1.rack2`, a capture of `n1` goes with the one that has its parts. */
+function groupByName<T extends Capture>(captures: readonly T[]): T[][] {
+  const fullName = fullNames(captures.map(({ name }) => name));
+  const longestOwner = new Map(
+    sortBy(captures, ({ name }) => [name.length])
+      .flatMap(({ name, identities }) => identities.map((identity) => [identity, name])),
+  );
+  const nameOf = ({ name, identities }: Capture) =>
+    identities.map((it) => longestOwner.get(it)).find((it) => it && isSameHost(it, name)) ?? name;
+  return [...Map.groupBy(captures, (it) => fullName(nameOf(it))).values()];
+}
+
+/** For two captures of one name. */
 function isSameNode(a: Capture, b: Capture): boolean {
   if (a.identities.length > 0 && b.identities.length > 0) {
     return a.identities.some((identity) => b.identities.includes(identity));
   }
-  const isShort = ({ name }: Capture) => !name.includes(".");
-  return a.isNamed && b.isNamed && (a.name === b.name || isShort(a) || isShort(b));
+  return a.isNamed && b.isNamed;
 }
 
 export function missingFrom(nodes: readonly Capture[], wanted: readonly string[]): string[] {
-  const found = new Set(nodes.map(({ name }) => hostKey(name)));
-  return wanted.filter((name) => !found.has(hostKey(name)));
+  const names = nodes.map(({ name }) => name);
+  const fullName = fullNames([...names, ...wanted]);
+  const found = new Set(names.map(fullName));
+  return wanted.filter((name) => !found.has(fullName(name)));
 }

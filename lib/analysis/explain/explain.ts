@@ -1,4 +1,5 @@
 /** What a job used, and why it was slow or failed. */
+import { hostKey, isSameHost } from "../../base/host_list.ts";
 import { commonest, minBy, present, sortBy, unique } from "../../base/lists.ts";
 import { compareNames, foldNames, sortNames } from "../../base/words.ts";
 import { gpusOf } from "../../model/devices.ts";
@@ -45,6 +46,8 @@ export interface Explanation extends Judgement {
   readonly suspects: readonly Suspect[];
   /** The hosts with evidence against their hardware. */
   readonly hostsToExclude: readonly string[];
+  /** One name for each host of the log and of the machines. */
+  readonly knownHosts: readonly string[];
 }
 
 const MAX_LINES = 4;
@@ -82,13 +85,17 @@ export function explain(log: JobLog, machines: readonly NamedMachine[]): Explana
   const hostsOf = ({ suspects, host }: Cause) => [suspects?.[0]?.host ?? (host?.name || null)];
   const hasDied = failures.some(({ isFatal }) => isFatal);
   return {
-    // What was not checked concerns speed, which is not the question for a dead job.
-    ...judgementOf([...findings, ...lacks], hasDied && !job.log.processes.length ? [] : notChecked),
+    ...judgementOf([...findings, ...lacks], [
+      // These concern speed, which is not the question for a dead job.
+      ...hasDied && !job.log.processes.length ? [] : notChecked,
+      ...hasDied ? ambiguousHosts(job, machines) : [],
+    ]),
     job: summaryOf(job, places),
     suspects: failures[0]?.origin === "scheduler" ? [] : failures[0]?.suspects ?? [],
     hostsToExclude: sortNames(
-      unique(present(causes.filter((it) => it.excludesHost).flatMap(hostsOf))),
+      unique(present(causes.filter((it) => it.excludesHost).flatMap(hostsOf)).map(job.fullName)),
     ),
+    knownHosts: unique([...job.hostNames, ...machines.map(({ name }) => name)].map(job.fullName)),
   };
 }
 
@@ -148,6 +155,23 @@ function summaryOf(
       : "off",
     transportsInside: unique(hops.filter((it) => it.isLocal).map((it) => it.transport)).sort(),
   };
+}
+
+/** NCCL prints no domain, so its `n1` may be the machine `n1.rack1` or `n1.rack2`. */
+function ambiguousHosts(
+  { hostNames, fullName }: Job,
+  machines: readonly NamedMachine[],
+): NotChecked[] {
+  const byKey = Map.groupBy(machines.map(({ name }) => name), hostKey);
+  const names = hostNames.filter((name) => {
+    const alike = byKey.get(hostKey(name))?.filter((it) => isSameHost(it, name)) ?? [];
+    return alike.length > 0 && alike.every((it) => fullName(it) !== fullName(name));
+  });
+  return names.length === 0 ? [] : [{
+    check: "node-fault",
+    reason: `several hosts have the short name of ${foldNames(names)}`,
+    fix: "give --from only the captures of the job's own nodes",
+  }];
 }
 
 function notCheckedOf({ log, hosts, spansNodes }: Job, machines: readonly NamedMachine[]) {

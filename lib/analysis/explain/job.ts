@@ -1,6 +1,6 @@
 /** Puts the processes of a log together into a job, and places each host on a machine. */
 import type { BusId } from "../../base/bus_id.ts";
-import { hostKey } from "../../base/host_list.ts";
+import { fullNames } from "../../base/host_list.ts";
 import { minBy, present, unique } from "../../base/lists.ts";
 import { compareNames } from "../../base/words.ts";
 import { gpusOf, isGpu } from "../../model/devices.ts";
@@ -12,6 +12,10 @@ import type { Topology } from "../topology.ts";
 export interface Job {
   readonly log: JobLog;
   readonly hosts: readonly JobHost[];
+  /** Every host's name in the log. */
+  readonly hostNames: readonly string[];
+  /** Gives one name for all those by which the log and the machines call a host. */
+  readonly fullName: (name: string) => string;
   /** Of its largest communicator. */
   readonly ranks: number | null;
   readonly nodes: number;
@@ -49,11 +53,15 @@ export interface NamedMachine {
 }
 
 export function jobOf(log: JobLog, machines: readonly NamedMachine[]): Job {
-  const byName = new Map(machines.map((it) => [hostKey(it.name), it]));
+  const hostNames = unique(
+    present([...log.processes, ...log.messages].map(({ host }) => host || null)),
+  );
+  const fullName = fullNames([...hostNames, ...machines.map(({ name }) => name)]);
+  const byName = new Map(machines.map((it) => [fullName(it.name), it]));
   const hosts = [...Map.groupBy(log.processes, ({ host }) => host)]
     .sort(([a], [b]) => compareNames(a, b))
     .map(([name, processes]) => {
-      const own = byName.get(hostKey(name));
+      const own = byName.get(fullName(name));
       return placeHost(name, processes, own ? [own] : machines);
     });
   const memberships = log.processes.flatMap((it) => [...it.memberships.values()]);
@@ -65,7 +73,8 @@ export function jobOf(log: JobLog, machines: readonly NamedMachine[]): Job {
   const nodes = stated ?? Math.max(1, Math.min(named, ranks ?? named));
   const usesNet = hosts.some(({ hops }) => hops.some(({ net, isLocal }) => net && !isLocal));
   const spansNodes = largest?.nodes === undefined ? nodes > 1 || usesNet : largest.nodes > 1;
-  return { log, hosts, ranks, nodes, spansNodes, isSizeStated: stated !== undefined };
+  const isSizeStated = stated !== undefined;
+  return { log, hosts, hostNames, fullName, ranks, nodes, spansNodes, isSizeStated };
 }
 
 function placeHost(

@@ -1,6 +1,5 @@
 /** Holds a dead job against the health of its own hosts. */
-import { hostKey } from "../../base/host_list.ts";
-import { minBy, present, sortBy, unique } from "../../base/lists.ts";
+import { minBy, present, sortBy } from "../../base/lists.ts";
 import { parseWallTime } from "../../model/wall_time.ts";
 import type { Machine } from "../../model/machine.ts";
 import { runChecks } from "../checks/run.ts";
@@ -40,15 +39,16 @@ export function withNodeFaults(
   const [symptom, ...others] = causes;
   if (!symptom?.isFatal) return [...causes];
   const [suspect] = symptom.suspects ?? [];
+  const { fullName } = job;
   const died = dayOfDeath(job, symptom);
   const faults = jobMachines(job, machines).flatMap(({ name, topology }) =>
     runChecks(topology, { only: FATAL_CHECKS }).findings.filter(({ status }) => status === "fail")
       .map((finding) => {
         const { machine } = topology;
         const devices = finding.affects.flatMap((it) => machine.registry.named(it).slice(0, 1));
-        const used = job.hosts.find((it) => hostKey(it.name) === hostKey(name))?.busIds ?? [];
+        const used = job.hosts.find((it) => fullName(it.name) === fullName(name))?.busIds ?? [];
         const place = places.ranks.map((rank) => places.ofRank(rank)).find((it) =>
-          hostKey(it.host ?? "") === hostKey(name) &&
+          fullName(it.host ?? "") === fullName(name) &&
           devices.some(({ busId }) => busId === it.busId)
         );
         const isOfOtherGpu = used.length > 0 && devices.length > 0 &&
@@ -62,13 +62,13 @@ export function withNodeFaults(
   const likeliest = canBeSymptom
     ? minBy(faults.filter((it) => it.isTimely && !it.isOfOtherGpu), ({ name, place }) => [
       place && place.rank === suspect?.rank ? 0 : 1,
-      hostKey(name) === hostKey(suspect?.host ?? "") ? 0 : 1,
+      fullName(name) === fullName(suspect?.host ?? "") ? 0 : 1,
     ])
     : undefined;
   const found = sortBy(faults, (it) => [it === likeliest ? 0 : 1]).map((fault): Cause => {
     const { name, finding, devices, isTimely, isOfOtherGpu } = fault;
     const where = `${name ? `on ${name}, ` : ""}${finding.message}`;
-    const isOnItsHost = name === "" || hostKey(name) === hostKey(suspect?.host ?? "");
+    const isOnItsHost = name === "" || fullName(name) === fullName(suspect?.host ?? "");
     const place = fault.place ??
       { ...NOWHERE, rank: isOnItsHost && !suspect?.gpu ? suspect?.rank ?? null : null };
     const common = {
@@ -114,16 +114,16 @@ export function withNodeFaults(
 const hasAllItsRanks = ({ ranks }: Job, places: Places) => places.ranks.length === ranks;
 
 /** Those that the log names. A single file stands for the job's one host where a name is missing. */
-function jobMachines({ hosts, log }: Job, machines: readonly NamedMachine[]): NamedMachine[] {
-  const names = unique(
-    present([...hosts.map(({ name }) => name || null), ...log.messages.map(({ host }) => host)]),
-  );
-  const keys = new Set(names.map(hostKey));
+function jobMachines(
+  { hostNames: names, fullName }: Job,
+  machines: readonly NamedMachine[],
+): NamedMachine[] {
+  const keys = new Set(names.map(fullName));
   const given = machines.filter(({ isFromFile }) => isFromFile);
-  const named = machines.filter(({ name }) => keys.has(hostKey(name)));
+  const named = machines.filter(({ name }) => keys.has(fullName(name)));
   const [only] = given;
   if (named.length > 0 || !only || given.length > 1) {
-    return [...new Map(named.map((it) => [hostKey(it.name), it])).values()];
+    return [...new Map(named.map((it) => [fullName(it.name), it])).values()];
   }
   return names.length === 0 || (names.length === 1 && only.name === "")
     ? [{ ...only, name: names[0] ?? only.name }]

@@ -1,6 +1,6 @@
 /** `topo fleet --format hosts`: the nodes that are fit for a job. */
 import { differingHosts } from "../../analysis/compare/fleet.ts";
-import { hostKey, isHostName, slurmHostList } from "../../base/host_list.ts";
+import { fullNames, hostKey, isHostName, slurmHostList } from "../../base/host_list.ts";
 import { present } from "../../base/lists.ts";
 import { foldNames } from "../../base/words.ts";
 import { describeStale, type FleetAnswer, type FleetNode } from "./answer.ts";
@@ -10,15 +10,17 @@ export function fitHosts(
   { nodes, products, stale }: FleetAnswer,
   wanted: readonly string[],
 ): { list: string; remarks: string[] } {
-  const wantedKeys = new Set(wanted.map(hostKey));
-  const byKey = Map.groupBy(nodes, ({ ownName }) => hostKey(ownName));
+  const fullName = fullNames([...nodes.map(({ ownName }) => ownName), ...wanted]);
+  const confirmed = new Set(wanted.map(fullName));
+  const byName = Map.groupBy(nodes, ({ ownName }) => fullName(ownName));
   const whyLeftOut = ({ ownName, isNamed, health: { verdict } }: FleetNode): string | null => {
-    const key = hostKey(ownName);
     if (verdict === "fail") return "failed";
     if (verdict === "unknown") return "health unknown";
-    if (!isNamed && !wantedKeys.has(key)) return "only a file's name; --hosts can confirm it";
-    if (!isHostName(ownName) || key === "localhost") return "not a usable host name";
-    return byKey.get(key)?.length === 1 ? null : "several nodes have this name";
+    if (!isNamed && !confirmed.has(fullName(ownName))) {
+      return "only a file's name; --hosts can confirm it";
+    }
+    if (!isHostName(ownName) || hostKey(ownName) === "localhost") return "not a usable host name";
+    return byName.get(fullName(ownName))?.length === 1 ? null : "several nodes have this name";
   };
   const byReason = Map.groupBy(nodes, whyLeftOut);
   const fit = byReason.get(null) ?? [];
@@ -27,7 +29,7 @@ export function fitHosts(
   const remarkOn = (lead: string, some: readonly FleetNode[]) =>
     some.length > 0 && `${lead}: ${foldNames(some.map(({ name }) => name))}`;
   return {
-    list: slurmHostList([...fitNames]),
+    list: slurmHostList([...byName.keys(), ...confirmed])([...fitNames].map(fullName)),
     remarks: present([
       ...[...byReason].map(([why, some]) => why !== null && remarkOn(`left out (${why})`, some)),
       remarkOn("listed by the name of its file", fit.filter(({ isNamed }) => !isNamed)),

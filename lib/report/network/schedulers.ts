@@ -16,7 +16,7 @@ function checkedName(host: string): string {
   throw new NoAnswer(`${quote(host)} cannot be the name of a node`);
 }
 
-const hostList = (hosts: readonly string[]) => slurmHostList(hosts.map(checkedName));
+const hostList = (hosts: readonly string[]) => slurmHostList(hosts)(hosts.map(checkedName));
 
 function refuseUnknown(nodes: readonly ClusterNode[], what: string, fix: string): void {
   if (nodes.length === 0) return;
