@@ -12,9 +12,18 @@ export type Environment = Readonly<Record<string, string>>;
 /** NCCL reads no more than this many. */
 const MAX_NCCL_DEVICES = 32;
 
+/**
+ * NCCL's own transport, which alone reads `NCCL_IB_HCA`, passes over an EFA port. It reaches EFA
+ * through the plugin aws-ofi-nccl. UCX takes such a port by name. Sources: NCCL's net_ib/init.cc
+ * and UCX's contrib/test_efa.sh. The names are for inputs without PCI ids.
+ */
+export const isEfa = ({ vendorId, name }: NicDevice): boolean =>
+  vendorId === null ? /^(?:rdmap|efa_)\d/.test(name) : vendorId === VENDOR.amazon;
+
 /** NCCL gets `nics`, and UCX its own. A list of NICs that have no RDMA names is left out. */
 export function nicVariables(nics: readonly NicDevice[], forUcx = nics): Environment {
-  const [nccl, ucx] = [portNames(nics).slice(0, MAX_NCCL_DEVICES), portNames(forUcx)];
+  const nccl = portNames(nics.filter((it) => !isEfa(it))).slice(0, MAX_NCCL_DEVICES);
+  const ucx = portNames(forUcx);
   return {
     // Without the `=`, NCCL takes mlx5_1 to mean mlx5_10 as well.
     ...nccl.length > 0 && { NCCL_IB_HCA: `=${nccl.join(",")}` },

@@ -1,7 +1,8 @@
 import { InputError } from "../../base/errors.ts";
 import { parseAge } from "../../base/units.ts";
 import { runChecks } from "../../analysis/checks/run.ts";
-import { deadNics } from "../../analysis/usable_nics.ts";
+import { isEfa } from "../../analysis/placement/environment.ts";
+import { deadNics, usableNics } from "../../analysis/usable_nics.ts";
 import { ansibleExport } from "../../report/exports/ansible.ts";
 import { envExport } from "../../report/exports/env.ts";
 import { gresExport, hasSplitSockets } from "../../report/exports/gres.ts";
@@ -69,6 +70,9 @@ export async function run(args: Arguments): Promise<Outcome> {
     for (const { name } of deadNics(topology)) {
       remark(`${name} is down, and is left out; see \`topo check\``);
     }
+  }
+  if (format === "env" && usableNics(topology).some(isEfa)) {
+    remark("NCCL reaches EFA through the plugin aws-ofi-nccl, which does not read NCCL_IB_HCA");
   }
   if (format === "gres" && !args.has("cores") && hasSplitSockets(topology.machine)) {
     remark(
