@@ -6,7 +6,9 @@ import { nameOfPath } from "../../input/open/read_file.ts";
 import type { CableEnd, Fabric, FabricNode } from "../../model/fabric.ts";
 import { networkJson, networkText } from "../../report/network/answer.ts";
 import { networkSvg } from "../../report/network/picture.ts";
-import { kubernetesLabels, slurmBlock, slurmTree } from "../../report/network/schedulers.ts";
+import { kubernetesLabels } from "../../report/network/schedulers/kubernetes.ts";
+import { slurmBlock } from "../../report/network/schedulers/slurm_block.ts";
+import { slurmTree } from "../../report/network/schedulers/slurm_tree.ts";
 import type { Arguments } from "../arguments.ts";
 import { EXIT_CODE_OF } from "../exit_codes.ts";
 import { jsonOr, type Outcome } from "../output.ts";
@@ -49,12 +51,13 @@ export async function run(args: Arguments): Promise<Outcome> {
         `${counted(failures.length, "input")} could not be read, so nodes would be missing`,
       );
     }
-    const output = write(network);
+    const { content, remarks } = write(network);
+    remarks.forEach(remark);
     for (const { reason, fix } of fabric ? network.notChecked : []) {
       if (fix) remark(`${reason}; ${fix}`);
     }
     if (network.verdict === "fail") remark("the cabling has faults; `topo network` lists them");
-    return { output };
+    return { output: content };
   }
   const output = format === "svg"
     ? networkSvg(
