@@ -1,8 +1,10 @@
 /** `topo network` on the output of the real ibnetdiscover, and its files in the real slurmctld. */
+import { range } from "../../lib/base/lists.ts";
 import { deepEqual, equal, match } from "../support/assert.ts";
 import { dumpOf, railFabric } from "../support/fabric.ts";
 import { CORPUS, output, tempDir, testWith } from "../support/harness.ts";
 import { snapshotText } from "../support/machines.ts";
+import { SLURM, withController } from "../support/slurm.ts";
 
 /** In a network namespace of its own, and a process namespace that ends with the script. */
 const isolated = (script, cwd) =>
@@ -60,36 +62,12 @@ testWith(
 );
 
 testWith(
-  [...SIMULATOR, "root", "slurmctld", "scontrol", "munged"],
+  [...SIMULATOR, ...SLURM],
   "slurmctld loads the tree",
   async (topo) => {
-    const folder = tempDir();
-    await topo.text(
-      `network ${await discover(railFabric(8, 4))} --format slurm-tree -o ${folder}/topology.conf`,
-    );
-    Deno.writeTextFileSync(
-      `${folder}/slurm.conf`,
-      `ClusterName=test
-    SlurmctldHost=localhost
-    SlurmUser=root
-    AuthInfo=socket=${folder}/munge.socket
-    StateSaveLocation=${folder}
-    SlurmctldPidFile=${folder}/slurmctld.pid
-    SlurmctldLogFile=${folder}/slurmctld.log
-    TopologyPlugin=topology/tree
-    NodeName=n[1-8] NodeAddr=127.0.0.[2-9]
-    PartitionName=all Nodes=ALL\n`,
-    );
-    const shown = await isolated(
-      `head -c 64 /dev/urandom >munge.key && chmod 600 munge.key
-    munged -f --socket=$PWD/munge.socket --key-file=$PWD/munge.key --pid-file=$PWD/munge.pid \
-      --log-file=$PWD/munge.log --seed-file=$PWD/munge.seed 2>/dev/null
-    export SLURM_CONF=$PWD/slurm.conf
-    ip address add 192.0.2.1/32 dev lo
-    slurmctld -D >/dev/null 2>&1 &
-    timeout 60 scontrol show topology || cat slurmctld.log`,
-      folder,
-    );
+    const tree = await topo.text(`network ${await discover(railFabric(8, 4))} --format slurm-tree`);
+    const hosts = range(8, 1).map((n) => `n${n}`);
+    const shown = await withController("scontrol show topology", hosts, tree);
     match(shown, /leaf0 Level=0 .*Nodes=n\[1-4\]\s+.*leaf1 Level=0 .*Nodes=n\[5-8\]/);
     match(shown, /spine0 Level=1 .*Nodes=n\[1-8\] Switches=leaf\[0-1\]/);
   },

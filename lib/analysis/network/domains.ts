@@ -29,6 +29,19 @@ export function domainOf({ attachments }: ClusterNode): string | null {
   return others.length === 0 ? only : null;
 }
 
+/** Whether it is in an NVLink domain, or is meant to be. */
+export const isTray = ({ attachments }: ClusterNode): boolean =>
+  attachments.isRackTray || attachments.domains.some(Boolean);
+
+/** Why a node has no one domain; `null` if it has. */
+export function whyNoDomain(node: ClusterNode): string | null {
+  if (domainOf(node)) return null;
+  if (!isTray(node)) return "not a tray of an NVLink rack";
+  return node.attachments.domains.some(Boolean)
+    ? "GPUs not all in one NVLink domain"
+    : "in no NVLink domain";
+}
+
 export function judgeDomains(nodes: readonly ClusterNode[]): Finding[] {
   // Old drivers give no chassis, but a rack has one cluster UUID however it is partitioned.
   const chassisOf = ({ attachments }: ClusterNode) =>

@@ -12,7 +12,7 @@ import { printable } from "../printable.ts";
 const NAMESPACE = "topo.feature.node.kubernetes.io";
 
 /** At most 63 of `A-Za-z0-9._-`, starting and ending with a letter or a digit. */
-function labelValue(text: string): string {
+export function labelValue(text: string): string {
   return text.replace(/[^\w.-]+/g, "-").replace(/^[_.-]+/, "").slice(0, 63).replace(/[_.-]+$/, "");
 }
 
