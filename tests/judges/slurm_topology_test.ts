@@ -1,5 +1,4 @@
 /** The real slurmctld plans jobs with the files that `topo network` writes. */
-import { networkOf } from "../../lib/analysis/network/network.ts";
 import { range } from "../../lib/base/lists.ts";
 import { slurmBlock } from "../../lib/report/network/schedulers/slurm_block.ts";
 import { slurmTree } from "../../lib/report/network/schedulers/slurm_tree.ts";
@@ -7,7 +6,7 @@ import { deepEqual, equal, match } from "../support/assert.ts";
 import { dumpOf } from "../support/fabric.ts";
 import { folderOf, node } from "../support/fleets.ts";
 import { testWith } from "../support/harness.ts";
-import { fabricOf, server, traysIn, withUnseenSpines } from "../support/racks.ts";
+import { fabricOf, networkOfTrays, server, traysIn, withUnseenSpines } from "../support/racks.ts";
 import { SLURM, SLURM_24_11, withController } from "../support/slurm.ts";
 
 /** The nodes that each job would get. */
@@ -43,7 +42,7 @@ testWith(
   SLURM_24_11,
   "racks of two sizes take segments, and other nodes still take jobs",
   async () => {
-    const network = networkOf([...traysIn(16, 18, 2), server("h1"), server("h2")], null);
+    const network = networkOfTrays([...traysIn(16, 18, 2), server("h1"), server("h2")]);
     const jobs = ["-N32 --segment=16", "-N18", "-N17 --segment=17", "-N2 -w h1,h2"];
     deepEqual(await plan(jobs, network.hosts, slurmBlock(network).content, NEWER), [
       "t[1-32]",

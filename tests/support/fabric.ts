@@ -80,3 +80,16 @@ export function dumpOf({ cables }) {
     ].join("\n")
   ).join("");
 }
+
+/** What LLDP hears of one port of a switch. */
+export const neighbour = (name, port, more = {}) => ({
+  chassisId: `id of ${name}`,
+  systemName: name,
+  systemDescription: null,
+  capabilities: [],
+  portIdType: "ifname",
+  portId: port,
+  portDescription: null,
+  isAggregated: false,
+  ...more,
+});

@@ -1,7 +1,7 @@
 /** Networks for the schedulers' files, built without a capture of each node. */
 import { networkOf } from "../../lib/analysis/network/network.ts";
 import { range } from "../../lib/base/lists.ts";
-import { dumpOf, railFabric } from "./fabric.ts";
+import { dumpOf, neighbour, railFabric } from "./fabric.ts";
 import { contentsOfText } from "./machines.ts";
 
 export const CLUSTER_UUID = "5e1f0c3a-51a7-4e0d-9c3b-0000000000a1";
@@ -11,6 +11,8 @@ export const tray = (name, cliques, changes = {}) => ({
   name,
   attachments: {
     nics: [],
+    interfaces: [],
+    product: null,
     domains: cliques.map((it) => it === null ? null : `${CLUSTER_UUID}.${it}`),
     chassis: null,
     isRackTray: true,
@@ -27,7 +29,9 @@ export const traysIn = (...sizes) =>
     .map((clique, at) => tray(`t${at + 1}`, [clique, clique]));
 
 export const networkOfDump = (fabric, nodes = []) =>
-  networkOf(nodes, contentsOfText(dumpOf(fabric), "fabrics")[0]);
+  networkOf(nodes, { fabric: contentsOfText(dumpOf(fabric), "fabrics")[0], lldp: [] });
+
+export const networkOfTrays = (nodes) => networkOf(nodes, { fabric: null, lldp: [] });
 
 /** A rail fabric whose hosts have these names. */
 export function fabricOf(names, perGroup) {
@@ -38,13 +42,12 @@ export function fabricOf(names, perGroup) {
   return fabric;
 }
 
-/** As LLDP shows it: the hosts n1, n2 and so on, each on leaves that have one of these ids. */
+/** As LLDP shows it: the hosts n1, n2 and so on, each on a leaf that has one of these ids. */
 export function withUnseenSpines(ids) {
-  const network = networkOfDump(railFabric(ids.length, 1));
-  const groups = network.groups.map(({ hosts, leaves }, at) => ({
-    hosts,
-    leaves: leaves.map((it) => ({ ...it, uplinks: [], node: { ...it.node, guid: ids[at] } })),
+  const lldp = ids.map((chassisId, at) => ({
+    host: `n${at + 1}`,
+    isNamed: true,
+    neighbours: [{ interface: "eth1", ...neighbour(`leaf${at}`, "swp1", { chassisId }) }],
   }));
-  const apart = groups.map((it) => [it]);
-  return { ...network, groups, spines: [], pods: apart, islands: apart, seesSpines: false };
+  return networkOf([], { fabric: null, lldp });
 }

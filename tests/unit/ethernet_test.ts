@@ -4,20 +4,8 @@ import { range } from "../../lib/base/lists.ts";
 import { networkJson } from "../../lib/report/network/answer.ts";
 import { randomFrom } from "../fuzz/mutate.ts";
 import { deepEqual, equal, match } from "../support/assert.ts";
-import { captured } from "../support/fabric.ts";
+import { captured, neighbour } from "../support/fabric.ts";
 import { hgx } from "../support/machines.ts";
-
-const neighbour = (name, port, more = {}) => ({
-  chassisId: `id of ${name}`,
-  systemName: name,
-  systemDescription: null,
-  capabilities: [],
-  portIdType: "ifname",
-  portId: port,
-  portDescription: null,
-  isAggregated: false,
-  ...more,
-});
 
 /** `management` names the switch of a host's eth0, by the host's number from 0. */
 function fabricOf(hosts, perGroup = hosts, management = (_n) => "oob1") {

@@ -1,5 +1,4 @@
 /** The files for schedulers. The tests in tests/judges give them to Slurm and Kubernetes. */
-import { networkOf } from "../../lib/analysis/network/network.ts";
 import { kubernetesLabels } from "../../lib/report/network/schedulers/kubernetes.ts";
 import { slurmBlock } from "../../lib/report/network/schedulers/slurm_block.ts";
 import { slurmTree } from "../../lib/report/network/schedulers/slurm_tree.ts";
@@ -9,13 +8,14 @@ import {
   CLUSTER_UUID,
   fabricOf,
   networkOfDump,
+  networkOfTrays,
   server,
   tray,
   traysIn,
   withUnseenSpines,
 } from "../support/racks.ts";
 
-const racks = (...nodes) => networkOf(nodes.flat(), null);
+const racks = (...nodes) => networkOfTrays(nodes.flat());
 const settings = ({ content }) => content.match(/^[^#\n].*/gm);
 const blocksOf = (network) => settings(slurmBlock(network)).map((it) => it.split("=").at(-1));
 

@@ -33,10 +33,9 @@ export function hostNamer(
   nodes: readonly ClusterNode[],
   others: readonly string[],
 ): (name: string) => string {
-  const all = [...others, ...nodes.map(({ name }) => name)];
-  const fullName = fullNames(all.map((name) => name.toLowerCase()));
-  const spellings = new Map(all.map((name) => [fullName(name.toLowerCase()), name]));
-  return (name) => spellings.get(fullName(name.toLowerCase())) ?? name;
+  const fullName = fullNames([...nodes.map(({ name }) => name), ...others]);
+  const captured = new Map(nodes.map(({ name }) => [fullName(name), name]));
+  return (name) => captured.get(fullName(name)) ?? fullName(name);
 }
 
 /** Equal for `dgx01` and `dgx17`, and for `eth0` and `eth4`. */

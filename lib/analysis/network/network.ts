@@ -15,6 +15,8 @@ export interface Network extends Cluster, Judgement {
   readonly hosts: readonly string[];
   readonly domains: readonly NvlinkDomain[];
   readonly spines: readonly FabricNode[];
+  /** Whether an input shows the leaves. LLDP of management ports alone does not. */
+  readonly hasMap: boolean;
   /** False where there are Ethernet leaves, since LLDP on hosts cannot see above those. */
   readonly seesSpines: boolean;
   /** The sets of groups that share a spine. */
@@ -70,6 +72,7 @@ export function networkOf(
     ),
     domains,
     spines: unique(leaves.flatMap(({ uplinks }) => uplinks)).filter((it) => !leafNodes.has(it)),
+    hasMap: fabric !== null || leaves.length > 0,
     seesSpines: !leaves.some(({ node }) => node.isEthernet),
     pods: joinedBy(
       groups,

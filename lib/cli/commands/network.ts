@@ -53,7 +53,7 @@ export async function run(args: Arguments): Promise<Outcome> {
     }
     const { content, remarks } = write(network);
     remarks.forEach(remark);
-    for (const { reason, fix } of fabric ? network.notChecked : []) {
+    for (const { reason, fix } of network.hasMap ? network.notChecked : []) {
       if (fix) remark(`${reason}; ${fix}`);
     }
     if (network.verdict === "fail") remark("the cabling has faults; `topo network` lists them");

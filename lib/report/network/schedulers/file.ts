@@ -1,5 +1,6 @@
 /** What the files for schedulers share. Each refuses where a node's place is unknown. */
-import type { ClusterNode, LeafGroup } from "../../../analysis/network/cluster.ts";
+import type { ClusterNode } from "../../../analysis/network/attachment.ts";
+import type { LeafGroup } from "../../../analysis/network/cluster.ts";
 import { isTray } from "../../../analysis/network/domains.ts";
 import type { Network } from "../../../analysis/network/network.ts";
 import { NoAnswer, quote } from "../../../base/errors.ts";
@@ -33,8 +34,8 @@ export function refuseRedactedTrays(nodes: readonly ClusterNode[]): void {
 }
 
 /** The groups that have hosts, once every captured node is in one. */
-export function placedGroups({ groups, nodes, fabric }: Network): LeafGroup[] {
-  if (!fabric) throw new NoAnswer(`the leaves are unknown; ${ADD_A_MAP}`);
+export function placedGroups({ groups, nodes, hasMap }: Network): LeafGroup[] {
+  if (!hasMap) throw new NoAnswer(`the leaves are unknown; ${ADD_A_MAP}`);
   const placed = new Set(groups.flatMap(({ hosts }) => hosts));
   refuseUnknown(
     nodes.filter(({ name }) => !placed.has(name)),

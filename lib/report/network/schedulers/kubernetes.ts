@@ -31,12 +31,12 @@ const DOMAIN_KEYS = [
 
 /** A line for each node, as `kubectl label node` takes it. */
 export function kubernetesLabels(network: Network): SchedulerFile {
-  const { nodes, fabric, domains, hosts } = network;
-  if (!fabric && domains.length === 0) {
+  const { nodes, hasMap, domains, hosts } = network;
+  if (!hasMap && domains.length === 0) {
     throw new NoAnswer(`neither NVLink domains nor leaves are known; ${ADD_A_MAP}`);
   }
   refuseRedactedTrays(nodes);
-  const places = new Map((fabric ? placedGroups(network) : []).flatMap((group) => {
+  const places = new Map((hasMap ? placedGroups(network) : []).flatMap((group) => {
     const labels = switchLabels(network, group);
     return group.hosts.map((host) => [host, labels]);
   }));
@@ -70,7 +70,7 @@ export function kubernetesLabels(network: Network): SchedulerFile {
       withoutDomain.length > 0 && "remove any earlier one with: kubectl label node NAME " +
         DOMAIN_KEYS.map((key) => `${key}-`).join(" "),
       misnamed.length > 0 && misnamedRemark,
-      fabric && !network.seesSpines && "the layers above the leaves are unknown, and have no label",
+      hasMap && !network.seesSpines && "the layers above the leaves are unknown, and have no label",
     ]),
   };
 }

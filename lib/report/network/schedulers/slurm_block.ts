@@ -1,5 +1,5 @@
 /** Slurm's topology.conf for topology/block. */
-import type { ClusterNode } from "../../../analysis/network/cluster.ts";
+import type { ClusterNode } from "../../../analysis/network/attachment.ts";
 import {
   domainOf,
   domainsOf,
