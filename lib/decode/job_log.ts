@@ -1,5 +1,6 @@
 /** Finds the messages of a job's libraries and launchers, beside NCCL's own lines. */
 import { PatternIndex } from "../base/pattern_index.ts";
+import { copyOf } from "../base/strings.ts";
 import { parseCount } from "../base/units.ts";
 import type { JobMessageRow } from "../catalog/job_messages/job_message.ts";
 import { EXCEPTION, JOB_MESSAGES, LAST_ERROR, PASSED_ON } from "../catalog/job_messages/rows.ts";
@@ -39,13 +40,16 @@ export class JobLogReader extends NcclLogReader implements JobLog {
   /** The entry of torchrun's summary that each of Slurm's tasks is printing. */
   readonly #entries = new Map<number | null, Record<string, string | undefined>>();
 
-  override add(file: string, number: number, whole: string): void {
-    super.add(file, number, whole);
+  override add(file: string, number: number, whole: string): boolean {
+    const isOfNccl = super.add(file, number, whole);
     if (whole !== "") this.lineCounts.set(file, number);
-    const isOfNccl = whole.includes("NCCL INFO ")
-      ? !whole.includes("by localRank")
-      : whole.includes("NCCL WARN ");
-    if (isOfNccl || this.messages.length >= MAX_MESSAGES) return;
+    // One of NCCL's INFO lines says why a connection was closed, and is a row like any other.
+    const isRead = isOfNccl && !(whole.includes("by localRank") && whole.includes("NCCL INFO "));
+    if (!isRead && this.messages.length < MAX_MESSAGES) this.#readOther(file, number, whole);
+    return isOfNccl;
+  }
+
+  #readOther(file: string, number: number, whole: string): void {
     const line = { file, number, text: whole.slice(0, MAX_LINE) };
     this.#readLastError(line);
     const text = this.#summaryEntry(line.text) ?? line.text;
@@ -109,8 +113,7 @@ export class JobLogReader extends NcclLogReader implements JobLog {
     const kindOfText = text?.replace(/\d+/g, "").slice(0, 60);
     const key = [row.id, rank, task, host, groupRank, group, pid, left, kindOfText].join();
     if (this.#seen.has(key)) return;
-    // A piece of a string keeps the whole string in memory, and a copy does not.
-    this.#seen.add(structuredClone(key));
+    this.#seen.add(copyOf(key));
     const kept = { ...line, text: line.text.trim().slice(0, MAX_KEPT_LINE) };
     this.messages.push({
       row,

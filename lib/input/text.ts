@@ -33,8 +33,9 @@ const PAGER_PROMPT =
   /--More--(?:\(\d+%\))?|^(?:-- More --|(?:lines \d+-\d+\S*(?: \d+%)? ?)?\(END\)|lines \d+-\d+\S*(?: \d+%)?|:$)/gm;
 
 export function linesOf(text: string): string[] {
-  return text.replace(ESCAPES, "").replace(/[\u00a0\u2007\u202f]/g, " ").replace(PAGER_PROMPT, "")
-    .split(/\r{0,2}\n|\r/);
+  const clean = text.replace(ESCAPES, "").replace(/[\u00a0\u2007\u202f]/g, " ")
+    .replace(PAGER_PROMPT, "");
+  return clean.split(clean.includes("\r") ? /\r{0,2}\n|\r/ : "\n");
 }
 
 /** The lines of a text that arrives in pieces. A line longer than `maxLength` is taken as several. */

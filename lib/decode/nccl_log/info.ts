@@ -1,5 +1,6 @@
 /** The INFO lines of NCCL 2.10 to 2.30 and RCCL. Sources: NCCL's init.cc and transport/*.cc. */
 import { type BusId, packBusId } from "../../base/bus_id.ts";
+import { copyOf } from "../../base/strings.ts";
 import type { HopEnd, LoggedNic, LogLine, NcclProcess, Sign } from "../../model/nccl_log.ts";
 
 /** PyTorch's error messages name a version too, but without its suffix. */
@@ -73,7 +74,7 @@ export function readInfo(process: NcclProcess, message: string, line: () => LogL
   const isFull = process.settings.size + process.versions.size >= MAX_KEPT;
   for (const [pattern, read] of isFull ? [] : READERS) {
     const match = pattern.exec(message);
-    if (match) return void read(process, structuredClone(match.slice(1)), line());
+    if (match) return void read(process, match.slice(1).map(copyOf), line());
   }
 }
 
@@ -82,6 +83,13 @@ function busIdOf(digits: string): BusId {
   const id = parseInt(digits.slice(-12), 16) || 0;
   return packBusId(Math.floor(id / 2 ** 20), id >> 12 & 0xff, id >> 4 & 0x1f, id & 7);
 }
+
+const FIELDS = {
+  commId: /\bcommId (\w+)[ -]/,
+  busId: /\bbusId (\w+)[ -]/,
+  nNodes: /\bnNodes (\w+)[ -]/,
+  localRanks: /\blocalRanks (\w+)[ -]/,
+};
 
 function readMembership(process: NcclProcess, fields: readonly string[], line: LogLine): void {
   const [address = "", rank, ranks, rest = ""] = fields;
@@ -92,8 +100,9 @@ function readMembership(process: NcclProcess, fields: readonly string[], line: L
   const membership = known ?? { rank: Number(rank), ranks: Number(ranks), line };
   process.memberships.set(key, membership);
   // A line that was cut ends inside a value.
-  const field = (name: string) => RegExp(`\\b${name} (\\w+)[ -]`).exec(rest)?.[1];
-  const number = (name: string) => field(name) === undefined ? undefined : Number(field(name));
+  const field = (name: keyof typeof FIELDS) => FIELDS[name].exec(rest)?.[1];
+  const number = (name: keyof typeof FIELDS) =>
+    field(name) === undefined ? undefined : Number(field(name));
   const [busId, mnnvl] = [field("busId"), /\bMNNVL (\d)/.exec(rest)?.[1]];
   membership.id ??= field("commId");
   membership.busId ??= busId === undefined ? undefined : busIdOf(busId);
@@ -113,13 +122,13 @@ function readHop(process: NcclProcess, message: string, line: () => LogLine): vo
   const key = `${near} ${Math.abs(near - far) < NEIGHBOURS ? far : "far"} ${way}`;
   if (process.hops.has(key) || process.hops.size >= MAX_KEPT) return;
 
-  const [, kind, name, nic, proxy, direct] = structuredClone([...WAY.exec(way) ?? []]);
+  const [, kind, name, nic, proxy, direct] = WAY.exec(copyOf(way)) ?? [];
   if (!kind) return;
   const endOf = (rank: number, device = ""): HopEnd => ({
     rank,
     busId: device.length > 3 ? busIdOf(device) : null,
   });
-  process.hops.set(structuredClone(key), {
+  process.hops.set(copyOf(key), {
     transport: kind === "P2P" || kind === "NET" ? kind : "SHM",
     near: endOf(near, match[isReceive ? 4 : 2]),
     far: endOf(far, match[isReceive ? 2 : 4]),

@@ -1,7 +1,9 @@
 /** Finds NCCL's lines among any others, and sorts them by process. Source: NCCL's debug.cc. */
 import { enforce } from "../../base/limits.ts";
+import { copyOf } from "../../base/strings.ts";
 import type { LogLine, NcclLog, NcclProcess, Warning } from "../../model/nccl_log.ts";
 import { readInfo, VERSION } from "./info.ts";
+import { RecentLines } from "./recent_lines.ts";
 
 /** The host, the process, the thread and its CUDA device. */
 const SIGNATURE = /([\w.-]{1,253}:\d{1,10}):(\d{1,10}) \[-?\d{1,4}\] /;
@@ -18,9 +20,7 @@ const [MAX_MESSAGE, MAX_PREFIX] = [2000, 400];
 /** Later ones only echo the first few. */
 const MAX_WARNINGS = 32;
 
-/** Two digits follow. */
-const CHANNEL = "NCCL INFO Channel ";
-const RECENT_HOPS = 2 ** 15;
+const INFO = "NCCL INFO ";
 
 /** Keeps only what is new in each line, so that its memory does not grow with the log. */
 export class NcclLogReader implements NcclLog {
@@ -29,47 +29,51 @@ export class NcclLogReader implements NcclLog {
   listedRanks = 0;
   readonly #bySignature = new Map<string, NcclProcess>();
   readonly #byPid = new Map<string, NcclProcess[]>();
-  readonly #recentHops = new Set<string>();
+  readonly #recent = new RecentLines();
   /** For each process with warnings that it has not outlived, the last one of each thread. */
   readonly #lastWarnings = new Map<NcclProcess, Map<number, Warning>>();
   #warnings = 0;
 
-  add(file: string, number: number, whole: string): void {
-    if (this.#isRepeatedHop(whole)) return;
+  /** Returns whether the line is one of NCCL's own. */
+  add(file: string, number: number, whole: string): boolean {
+    const info = whole.indexOf(INFO);
+    if (this.#recent.repeats(whole, info < 0 ? null : info + INFO.length)) return true;
     // Where two writes have run together, the first is the one that was cut.
-    const info = whole.lastIndexOf("NCCL INFO ");
-    const at = info >= 0 ? info : whole.indexOf("NCCL WARN ");
+    const at = info >= 0 ? lastInfoIn(whole, info) : whole.indexOf("NCCL WARN ");
     if (at < 0 && !whole.includes("CCL version")) {
       const rank = /# +Rank +(\d{1,7}) (?:Group|Pid)/.exec(whole)?.[1];
       if (rank) this.listedRanks = Math.max(this.listedRanks, Number(rank) + 1);
-      return;
+      return false;
     }
     const prefix = whole.slice(Math.max(0, at - MAX_PREFIX), Math.max(0, at));
     const signature = SIGNATURE.exec(prefix);
     const start = signature ? at - prefix.length + signature.index : Math.max(0, at - MAX_PREFIX);
     const line = (): LogLine => (
-      { file, number, text: detach(whole.slice(start, at + MAX_MESSAGE).trim()) }
+      { file, number, text: copyOf(whole.slice(start, at + MAX_MESSAGE).trim()) }
     );
     if (at < 0) {
       const version = VERSION.exec(whole.slice(0, MAX_MESSAGE))?.[1];
       if (version && this.unsignedVersions.size < MAX_WARNINGS) {
         this.unsignedVersions.set(version, this.unsignedVersions.get(version) ?? line());
       }
-      return;
+      return false;
     }
     const process = this.#processOf(signature?.[1] ?? ":");
-    const message = whole.slice(at + "NCCL INFO ".length, at + MAX_MESSAGE);
+    const message = whole.slice(at + INFO.length, at + MAX_MESSAGE);
     if (info >= 0) {
       if (process.warnings.size > 0) this.#readOutcome(process, Number(signature?.[2]), message);
-      return readInfo(process, message, line);
+      readInfo(process, message, line);
+      return true;
     }
 
+    // What follows a warning shows whether the process went on, even if it was said before.
+    this.#recent.clear();
     // The name of a port tells one event from another.
     const kind = message.replace(/(?<!status=|error )\b\w*\d\w*(?![\w:]* Got )/g, "");
     let warning = process.warnings.get(kind);
     if (!warning) {
-      if (process.warnings.size >= MAX_WARNINGS) return;
-      warning = detach({
+      if (process.warnings.size >= MAX_WARNINGS) return true;
+      warning = structuredClone({
         message: message.trim(),
         source: SOURCE.exec(prefix)?.[1] ?? null,
         outcome: null,
@@ -77,12 +81,13 @@ export class NcclLogReader implements NcclLog {
         order: this.#warnings++,
         line: line(),
       });
-      process.warnings.set(detach(kind), warning);
+      process.warnings.set(copyOf(kind), warning);
     }
     if (warning.outcome === "went-on") warning.outcome = null;
     const last = this.#lastWarnings.get(process) ?? new Map<number, Warning>();
     if (last.size < MAX_WARNINGS) last.set(Number(signature?.[2]), warning);
     this.#lastWarnings.set(process, last);
+    return true;
   }
 
   /** Another thread may still make connections after an error, but no set-up completes after one. */
@@ -99,20 +104,11 @@ export class NcclLogReader implements NcclLog {
     if (isComplete) this.#lastWarnings.delete(process);
   }
 
-  /** Most of a large log is the same hops, once for each channel. */
-  #isRepeatedHop(line: string): boolean {
-    const at = line.indexOf(CHANNEL);
-    if (at < 0 || line.length > MAX_PREFIX) return false;
-    const hop = line.slice(0, at) + line.slice(at + CHANNEL.length + 2);
-    if (this.#recentHops.size >= RECENT_HOPS) this.#recentHops.clear();
-    return this.#recentHops.size === this.#recentHops.add(hop).size;
-  }
-
   /** Another program's output is often glued to the front of the host's name. */
   #processOf(hostAndPid: string): NcclProcess {
     const known = this.#bySignature.get(hostAndPid);
     if (known) return known;
-    const key = detach(hostAndPid);
+    const key = copyOf(hostAndPid);
     const [host = "", pid = ""] = key.split(":");
     const samePid = this.#byPid.get(pid) ?? [];
     const isGlued = (long: string, short: string) => /^[a-z]/i.test(short) && long.endsWith(short);
@@ -137,5 +133,9 @@ export class NcclLogReader implements NcclLog {
   }
 }
 
-/** A piece of a string keeps the whole string in memory, and a copy does not. */
-const detach = <T>(value: T): T => structuredClone(value);
+/** As `lastIndexOf`, which is several times slower. */
+function lastInfoIn(line: string, first: number): number {
+  let last = first;
+  for (let next; (next = line.indexOf(INFO, last + 1)) >= 0;) last = next;
+  return last;
+}
