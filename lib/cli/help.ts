@@ -1,5 +1,6 @@
 import { present, unique } from "../base/lists.ts";
 import { ALL_FORMATS } from "../decode/formats.ts";
+import { LLDPCTL } from "../decode/lldp/lldpctl.ts";
 import { bold, definitions, type Line, sections, wrap } from "../report/text/lines.ts";
 import { EXIT } from "./exit_codes.ts";
 import type { Output } from "./output.ts";
@@ -22,6 +23,7 @@ export const EXIT_CODES = [
 
 export const INPUTS = [
   ...unique(ALL_FORMATS.map(({ madeBy }) => madeBy)),
+  `for topo network, ibnetdiscover and ${LLDPCTL.madeBy}`,
   "nvidia-bug-report.log.gz",
   "a sosreport",
   "a folder that holds sys",

@@ -5,7 +5,9 @@ import type { NodeState } from "../analysis/history/state.ts";
 import { range } from "../base/lists.ts";
 import { SURVEY_COMMAND } from "../base/own_commands.ts";
 import { messagesFrom, startSelf } from "../capture/own_process.ts";
+import { withFolderNames } from "../input/lldp_names.ts";
 import { listFiles } from "../input/open/list_files.ts";
+import type { LldpTable } from "../model/lldp.ts";
 import { showProgress } from "./streams.ts";
 import { type FileResult, type Question, type Summary, surveyFiles } from "./survey_worker.ts";
 
@@ -14,6 +16,7 @@ export interface Survey {
   /** By signature. */
   readonly profiles: ReadonlyMap<string, Profile>;
   readonly subnets: FileResult["subnets"];
+  readonly lldp: LldpTable[];
   readonly unreadable: FileResult["unreadable"];
 }
 
@@ -52,6 +55,7 @@ export async function surveyNodes(
     summaries: results.flatMap(({ summaries }) => summaries),
     profiles: new Map(results.flatMap(({ profiles }) => profiles)),
     subnets: results.flatMap(({ subnets }) => subnets),
+    lldp: withFolderNames(results.flatMap(({ lldp }) => lldp)),
     unreadable: [...unlisted, ...results.flatMap(({ unreadable }) => unreadable)],
   };
 }

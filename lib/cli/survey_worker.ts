@@ -14,6 +14,7 @@ import {
 import { type NodeState, stateOf } from "../analysis/history/state.ts";
 import type { Topology } from "../analysis/topology.ts";
 import { memoizeLast } from "../base/lists.ts";
+import { type FoundTable, tablesOf } from "../input/lldp_names.ts";
 import { loadOrReport, type Node, nodesOf } from "../input/open/nodes.ts";
 import type { Cable, FabricNode } from "../model/fabric.ts";
 import { SnapshotCache } from "../snapshot/cache.ts";
@@ -26,7 +27,7 @@ export interface Question {
   readonly inventory?: boolean;
   /** A picture of each node that fails the checks. */
   readonly pictures?: boolean;
-  /** Where its NICs and NVLinks lead. Maps of the network are then read too. */
+  /** Where its NICs and NVLinks lead. Maps of the network and LLDP tables are then read too. */
   readonly attachments?: boolean;
   /** When set, its parts and its failures under these options. */
   readonly state?: CheckOptions;
@@ -53,6 +54,7 @@ export interface Subnet {
 
 export interface FileResult {
   readonly subnets: Subnet[];
+  readonly lldp: FoundTable[];
   readonly summaries: Summary[];
   /** Those that no earlier file of this process had. */
   readonly profiles: [signature: string, profile: Profile][];
@@ -79,13 +81,22 @@ export async function* surveyFiles(
   };
 
   for (const path of paths) {
-    const result: FileResult = { subnets: [], summaries: [], profiles: [], unreadable: [] };
+    const result: FileResult = {
+      subnets: [],
+      lldp: [],
+      summaries: [],
+      profiles: [],
+      unreadable: [],
+    };
     const note = (path: string, reason: string) => result.unreadable.push({ path, reason });
-    const wanted = question.attachments ? ["parts", "fabrics"] as const : ["parts"] as const;
-    const { parts, fabrics } = await loadOrReport(path, wanted, note, cache);
+    const wanted = question.attachments
+      ? ["parts", "fabrics", "lldp"] as const
+      : ["parts"] as const;
+    const { parts, fabrics, lldp } = await loadOrReport(path, wanted, note, cache);
     for (const { nodes, cables } of fabrics) {
       result.subnets.push({ path, nodes: [...nodes.values()], cables });
     }
+    for (const table of tablesOf(lldp, parts, note)) result.lldp.push(table);
     for (const node of nodesOf(path, parts, note)) {
       const { name, isNamed, topology, topology: { machine } } = node;
       result.summaries.push({

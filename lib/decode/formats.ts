@@ -1,6 +1,7 @@
 import type { Topic } from "../base/evidence.ts";
 import { unique } from "../base/lists.ts";
 import type { Format, FormatInfo } from "./format.ts";
+import { LLDPCTL } from "./lldp/lldpctl.ts";
 import { AMD_SMI, ROCM_SMI } from "./tools/amd_topology.ts";
 import { COLLECT_ENV } from "./tools/collect_env.ts";
 import { KERNEL_LOG } from "./tools/dmesg.ts";
@@ -76,7 +77,7 @@ export const topicsOfFormat = (name: string): Topic[] =>
 
 /** Whether topo reads what this command prints, or this file holds. */
 export const isKnownCommand = (command: string): boolean =>
-  ALL_FORMATS.some((format) => format.command?.test(command));
+  [...ALL_FORMATS, LLDPCTL].some((format) => format.command?.test(command));
 
 interface LookAlike {
   readonly pattern: RegExp;

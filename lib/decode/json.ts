@@ -19,19 +19,8 @@ export function parseJsonObject(text: string, start: number): Record<string, unk
     }
   }
   const lineAt = (offset: number) => text.slice(0, offset).split("\n").length;
-  let [depth, values, at] = [0, 0, start];
-  do {
-    const code = text.charCodeAt(at++);
-    if (code === QUOTE) {
-      while (at < text.length && text.charCodeAt(at) !== QUOTE) {
-        at += text.charCodeAt(at) === BACKSLASH ? 2 : 1;
-      }
-      at++;
-    } else if (code === COMMA) enforce("JSON values", ++values);
-    else if (code === 0x7b || code === 0x5b) enforce("levels of nesting", ++depth);
-    else if (code === 0x7d || code === 0x5d) depth--;
-  } while (depth > 0 && at < text.length);
-  if (depth > 0) throw cutShort(lineAt(text.trimEnd().length), "the JSON is never closed");
+  const at = endOfJson(text, start);
+  if (at === null) throw cutShort(lineAt(text.trimEnd().length), "the JSON is never closed");
 
   let json: unknown;
   try {
@@ -50,6 +39,23 @@ export function parseJsonObject(text: string, start: number): Record<string, unk
   }
   if (Array.isArray(json)) throw new InputError("this JSON is a list, where an object is needed");
   return json as Record<string, unknown>;
+}
+
+/** The offset after the bracket that closes the one at `start`; `null` when none does. */
+export function endOfJson(text: string, start: number): number | null {
+  let [depth, values, at] = [0, 0, start];
+  do {
+    const code = text.charCodeAt(at++);
+    if (code === QUOTE) {
+      while (at < text.length && text.charCodeAt(at) !== QUOTE) {
+        at += text.charCodeAt(at) === BACKSLASH ? 2 : 1;
+      }
+      at++;
+    } else if (code === COMMA) enforce("JSON values", ++values);
+    else if (code === 0x7b || code === 0x5b) enforce("levels of nesting", ++depth);
+    else if (code === 0x7d || code === 0x5d) depth--;
+  } while (depth > 0 && at < text.length);
+  return depth > 0 ? null : at;
 }
 
 /** Where a JSON document starts, if one starts at the beginning of a line. */

@@ -1,4 +1,4 @@
-/** All that was found in one text: machines, the map of a network, and tables of a benchmark. */
+/** All that was found in one text: machines, the cables of a network, and tables of a benchmark. */
 import { InputError } from "../base/errors.ts";
 import { TOPICS } from "../base/evidence.ts";
 import { ALL_FORMATS, LOOK_ALIKES } from "../decode/formats.ts";
@@ -15,6 +15,7 @@ import type { NcclRun } from "../model/nccl_run.ts";
 import { SnapshotCache } from "../snapshot/cache.ts";
 import { readByLine } from "../snapshot/read_by_line.ts";
 import { decodeRun, decodeSections, describeError } from "./decode_sections.ts";
+import { type LldpReading, readLldp } from "./lldp.ts";
 import { type Part, snapshotPart } from "./part.ts";
 import type { Section } from "./section.ts";
 import { sectionsOf } from "./sections.ts";
@@ -22,6 +23,7 @@ import { sectionsOf } from "./sections.ts";
 export interface Contents {
   readonly parts: readonly Part[];
   readonly fabrics: readonly Fabric[];
+  readonly lldp: readonly LldpReading[];
   readonly benchmarks: readonly NcclRun[];
   readonly copyRuns: readonly CopyRun[];
 }
@@ -29,12 +31,13 @@ export interface Contents {
 /** What a command has a use for. The rest is not decoded, so its faults do not matter. */
 export type Wanted = readonly (keyof Contents)[];
 
-export const NOTHING: Contents = { parts: [], fabrics: [], benchmarks: [], copyRuns: [] };
+export const NOTHING: Contents = { parts: [], fabrics: [], lldp: [], benchmarks: [], copyRuns: [] };
 
 export function joinContents(all: readonly Contents[]): Contents {
   return {
     parts: all.flatMap(({ parts }) => parts),
     fabrics: all.flatMap(({ fabrics }) => fabrics),
+    lldp: all.flatMap(({ lldp }) => lldp),
     benchmarks: all.flatMap(({ benchmarks }) => benchmarks),
     copyRuns: all.flatMap(({ copyRuns }) => copyRuns),
   };
@@ -59,13 +62,17 @@ export function unreadablePart(
   };
 }
 
-/** The contents of a file that has lost its end. */
+/** The contents of a file that has lost its end. A table of neighbours may not show that, and is dropped. */
 export function withDamage(
   contents: Contents,
   file: Omit<Section, "lines">,
   damage: Error,
 ): Contents {
-  return { ...contents, parts: [unreadablePart(file, damage.message), ...contents.parts] };
+  return {
+    ...contents,
+    lldp: [],
+    parts: [unreadablePart(file, damage.message), ...contents.parts],
+  };
 }
 
 /** What topo wrote itself is nearly always untouched, and a fleet reads thousands of these. */
@@ -118,15 +125,25 @@ export function contentsOf(file: Section, wanted: Wanted): Contents {
   const copyRuns = wanted.includes("copyRuns")
     ? [decodeNvbandwidth, decodeP2pBandwidth].flatMap(ofWholeText)
     : [];
+  const lldp = readLldp(file, sections);
+  // What is pasted beside a benchmark of copies may tell its ceilings.
+  const parts = wanted.includes("parts") || copyRuns.length > 0 ? decodeSections(lldp.rest) : [];
+  const fabrics = wanted.includes("fabrics") ? ofWholeText(decodeIbnetdiscover) : [];
+  // A failure of ssh beside another command's output says nothing of LLDP.
+  const isAboutLldp = lldp.isCertain || parts.length + fabrics.length === 0;
   const contents = {
     copyRuns,
-    // What is pasted beside a benchmark of copies may tell its ceilings.
-    parts: wanted.includes("parts") || copyRuns.length > 0 ? decodeSections(sections) : [],
-    fabrics: wanted.includes("fabrics") ? ofWholeText(decodeIbnetdiscover) : [],
+    parts,
+    fabrics,
+    lldp: wanted.includes("lldp") && isAboutLldp ? lldp.readings() : [],
     benchmarks: wanted.includes("benchmarks") ? ofWholeText(decodeNcclTests) : [],
   };
   if (wanted.some((kind) => contents[kind].length > 0)) return contents;
-  throw new NothingWanted(adviceFor(inFileOrder(sections), wanted));
+  throw new NothingWanted(
+    lldp.isCertain
+      ? "this is lldpctl's output; run `topo network` on it"
+      : adviceFor(inFileOrder(sections), wanted),
+  );
 }
 
 /** The comments of ibnetdiscover and nccl-tests look like prompts, so those are put back. */
@@ -142,6 +159,7 @@ function adviceFor(lines: readonly Line[], wanted: Wanted): string {
     return "not the output of nccl-tests: it lists no ranks and has no table of sizes; " +
       "nor has it a matrix of nvbandwidth or p2pBandwidthLatencyTest";
   }
+  if (lines.every(isBlank)) return "the input is empty";
   const lookAlike = LOOK_ALIKES.find(({ pattern }) => lines.some(({ text }) => pattern.test(text)));
   return lookAlike?.advice ?? "not a format that topo reads; `topo --help` lists those";
 }

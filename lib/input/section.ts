@@ -16,10 +16,14 @@ export const UNKNOWN_SENDER: Sender = { host: null, loggedHost: null, tag: null 
 export interface Section extends Sender {
   /** For messages: the file, and the part of it. */
   readonly origin: string;
+  /** The file's path. That of a file in an archive continues the archive's own. */
+  readonly path?: string;
   /** What printed it; empty when that is unknown. */
   readonly command: string;
   /** The line that gave the command. */
   readonly prompt?: Line;
+  /** Its heading says that the command failed, or that the host was not reached. */
+  readonly hasFailed?: boolean;
   /** A script wrote it on one machine, so it has no labels, prompts or wrapped lines. */
   readonly isVerbatim?: boolean;
   readonly lines: readonly Line[];

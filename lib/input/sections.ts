@@ -3,6 +3,7 @@ import { enforce } from "../base/limits.ts";
 import { present, unique } from "../base/lists.ts";
 import { formatAt, LOOK_ALIKES } from "../decode/formats.ts";
 import { isBlank, type Line } from "../decode/line.ts";
+import { startsLldpLine } from "../decode/lldp/lldpctl.ts";
 import { parseWallTime } from "../model/wall_time.ts";
 import { BUG_REPORT_START, splitBugReports } from "./containers/bug_report.ts";
 import { isHeading, splitAtHeadings } from "./containers/headings.ts";
@@ -18,7 +19,7 @@ const MAX_ROUNDS = 10;
 
 const isStart = (text: string, next: string) =>
   formatAt(text, next, "") !== undefined || BUG_REPORT_START.test(text) || isHeading(text) ||
-  LOOK_ALIKES.some(({ starts }) => starts?.test(text));
+  LOOK_ALIKES.some(({ starts }) => starts?.test(text)) || startsLldpLine(text);
 
 const beginsALine = (text: string) =>
   isStart(text, "") || isPromptOrFence(text) || (!text.startsWith(">") && hasKnownPrefix(text));
@@ -67,13 +68,16 @@ function splitBySender(section: Section, unwrapped: readonly Unwrapped[]): Secti
     tag: (names.length > 1 ? sender?.tag : null) ?? section.tag,
     lines: own.map(({ line }) => line),
   });
-  if (names.length < 2) return [from(unwrapped.find((it) => nameOf(it.sender))?.sender, unwrapped)];
+  const only = unwrapped.find((it) => nameOf(it.sender))?.sender;
+  // Under one host's heading, another host's label, such as that of an error, names only its own lines.
+  if (names.length < 2 && !(section.host && only?.host)) return [from(only, unwrapped)];
 
-  // The later lines of a kernel's message have no prefix of their own.
+  // The later lines of a kernel's message have no prefix of their own. Nor has the rest of a labelled
+  // line that a carriage return has split.
   let previous: Unwrapped | undefined;
   const attributed = unwrapped.map((it) => {
-    const continues = !it.sender && !it.line.writer && previous?.line.writer &&
-      /^\s+\S/.test(it.line.text);
+    const continues = !it.sender && !it.line.writer && /^\s+\S/.test(it.line.text) &&
+      (previous?.line.writer || (previous?.sender?.host && !/^\s*\S+:\s/.test(it.line.text)));
     return continues ? { ...it, sender: previous?.sender } : previous = it;
   });
   return [...Map.groupBy(attributed, ({ sender }) => nameOf(sender)).values()]

@@ -2,7 +2,7 @@
 
 /** The words by which people name the output of a command, and the endings of files. */
 const ABOUT_THE_CONTENT =
-  /^(?:dmesg|kern(?:el)?|kmsg|syslog|messages|journal(?:ctl)?|nvidia|smi|nvsmi|bug|report|lspci|lscpu|lstopo|numactl|uname|ib(?:stat|v|dev2netdev)|devinfo|topo(?:logy)?|nvlink|p2p|query|xid|var|tmp|logs?|txt|out(?:put)?|err|xml|json|csv|gz|xz|tgz|tar|zip|old|[a-z]|[nvxt]{2,6})$/i;
+  /^(?:dmesg|kern(?:el)?|kmsg|syslog|messages|journal(?:ctl)?|nvidia|smi|nvsmi|bug|report|lspci|lscpu|lstopo|numactl|uname|ib(?:stat|v|dev2netdev)|devinfo|topo(?:logy)?|nvlink|p2p|query|xid|lldp(?:ctl|cli)?|keyvalue|var|tmp|logs?|txt|out(?:put)?|err|xml|json0?|csv|gz|xz|tgz|tar|zip|old|[a-z]|[nvxt]{2,6})$/i;
 
 /** `kern.log.1`, `dmesg.2.gz` and `messages-20260301`. */
 const ROTATION = /(?<=[a-z])(?:\.\d{1,2}|-\d{8})(?=(?:\.gz|\.xz)?$)/;
@@ -14,4 +14,26 @@ export function tagOfFile(path: string): string | null {
     at % 2 === 0 && word !== "" && !ABOUT_THE_CONTENT.test(word) ? [pieces[at - 1] ?? "", word] : []
   );
   return kept.slice(1).join("") || null;
+}
+
+/** What people put before and after a host's name, in the name of a file of LLDP neighbours. */
+const AROUND_A_HOST =
+  /^(?:lldp(?:ctl|cli|d)?|show|neigh(?:bou?rs?)?|details?|summary|plain|json0?|keyvalue|kv|xml|te?xt|log|(?:std)?(?:out|err)|output|gz|xz|tgz|tar|zip|)$/i;
+const DATE = /(?:^|[._ -])20\d\d-?[01]\d-?[0-3]\d(?:[T_-][\d:-]{4,8}Z?)?(?![^._ -])/;
+const SOSREPORT = /^sosreport-(.+?)-(?:\d{6,}-)?20\d\d-\d\d-\d\d/;
+
+/**
+ * The names in a path that may be a host's, the last first: `n1` and `rack2` for `rack2/lldp-n1.txt`.
+ * Unlike a tag, each is whole, so that it can be compared with the name in a snapshot.
+ */
+export function hostsInPath(path: string): string[] {
+  return path.split("/").reverse().flatMap((name) => {
+    const pieces = (SOSREPORT.exec(name)?.[1] ?? name).replace(DATE, "").replace(
+      /[_ ]-f(?=[_ ])/,
+      "",
+    )
+      .split(/([._ -]+)/);
+    const isKept = (word: string, at: number) => at % 2 === 0 && !AROUND_A_HOST.test(word);
+    return pieces.slice(pieces.findIndex(isKept), pieces.findLastIndex(isKept) + 1).join("") || [];
+  });
 }

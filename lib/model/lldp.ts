@@ -2,7 +2,7 @@
 
 export interface LldpTable {
   readonly host: string;
-  /** Whether a label such as pdsh's gave the name. Otherwise it is a guess from the file's name. */
+  /** Whether a label such as pdsh's gave the name. Otherwise it is a guess from the file's name, or the number of srun's task. */
   readonly isNamed: boolean;
   /** Empty for a host that has heard nobody. A port may have several. */
   readonly neighbours: readonly Neighbour[];
@@ -13,11 +13,12 @@ export interface Neighbour {
   readonly interface: string;
   /** Usually a MAC address, in lower case. */
   readonly chassisId: string;
+  /** In this and the other texts, each run of white space is one space. */
   readonly systemName: string | null;
   readonly systemDescription: string | null;
   /** Those that are turned on, in lldpd's words: `Bridge`, `Router`, `Station`. */
   readonly capabilities: readonly string[];
-  /** `ifname`, `local`, `mac` or `ifalias`. */
+  /** `ifname`, `local`, `mac`, `ifalias`, `ip` or `unhandled`. */
   readonly portIdType: string;
   readonly portId: string;
   readonly portDescription: string | null;

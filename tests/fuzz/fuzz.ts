@@ -22,6 +22,7 @@ import { COLLECTIVES } from "../../lib/catalog/collectives.ts";
 import { parseCommandLine } from "../../lib/cli/parse.ts";
 import { COMMANDS } from "../../lib/cli/table.ts";
 import { decodePolicy } from "../../lib/decode/policy.ts";
+import { tablesOf } from "../../lib/input/lldp_names.ts";
 import { gpusOf } from "../../lib/model/devices.ts";
 import { findGpus } from "../../lib/model/lookup.ts";
 import { drawDot } from "../../lib/report/draw/dot.ts";
@@ -46,7 +47,8 @@ import { SnapshotCache } from "../../lib/snapshot/cache.ts";
 import { readByLine } from "../../lib/snapshot/read_by_line.ts";
 import { redact } from "../../lib/snapshot/redact.ts";
 import { deepEqual } from "../support/assert.ts";
-import { CUSTOMER_FILES } from "../support/customer_files.ts";
+import { CUSTOMER_FILES, lldpFile } from "../support/customer_files.ts";
+import { LLDP_FORMATS } from "../support/lldpd.ts";
 import { CORPUS, corpusFiles } from "../support/harness.ts";
 import {
   contentsOfText,
@@ -113,6 +115,19 @@ export async function loadTargets() {
   const asCopies = (text) =>
     contentsOfText(text, "copyRuns")
       .map((run) => plain(copyRunText(gradeCopyRun("log", run, [good]), 100))).join("");
+  const asLldp = (text) => {
+    const refuse = (_place, reason) => {
+      throw new InputError(reason);
+    };
+    const tables = tablesOf(contentsOfText(text, "lldp"), [], refuse);
+    // Control characters are still in the names here; JSON escapes most of them.
+    return JSON.stringify(tables).replace(/\p{Cc}/gu, "");
+  };
+  const lldpTexts = LLDP_FORMATS.flatMap((format) => [
+    lldpFile(`imitations.${format}`),
+    ["pdsh's labels", "srun's labels", "Ansible's command"]
+      .map((name) => LOSSLESS[name](lldpFile(`odd-text.${format}`))).join(""),
+  ]);
   const wiring = [{ name: "n1", topology: await topology(demo("hgx-h100")) }];
   const asJobLog = (text) => plain(explainText(explain(readLog(text), wiring), 100));
   const read = (folder, pattern) =>
@@ -149,6 +164,7 @@ export async function loadTargets() {
       ...read("p2p-bandwidth"),
       ...read("nccl-tests", /^nvbandwidth/),
     ].map((text) => [text, asCopies]),
+    ...lldpTexts.map((text) => [text, asLldp]),
     [dumpOf(railFabric(3)), (text, random) => {
       const network = networkOf([], contentsOfText(text, "fabrics")[0]);
       return oneOf(random, [(it) => plain(networkText(it, 100)), networkSvg, slurmTree])(network);

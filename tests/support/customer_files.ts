@@ -1,5 +1,6 @@
 /** What customers send, of one machine with two A100s, written in the layouts of those tools. */
 import { range } from "../../lib/base/lists.ts";
+import { ROOT } from "./harness.ts";
 import { LSPCI } from "./samples.ts";
 
 const MODEL = "NVIDIA A100-SXM4-80GB";
@@ -201,6 +202,9 @@ Chassis Information
 Handle 0x0004, DMI type 127, 4 bytes
 End Of Table
 `;
+
+/** What lldpd 1.0.16 printed. It describes no machine, so it is not among the files below. */
+export const lldpFile = (name) => Deno.readTextFileSync(`${ROOT}/tests/cases/lldp/${name}`);
 
 export const CUSTOMER_FILES = {
   DMIDECODE,

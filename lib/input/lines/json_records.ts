@@ -1,7 +1,8 @@
-/** Logs with one JSON object for each line: Docker's, journalctl's and those of log collectors. */
+/** One JSON object for each line: the logs of Docker, journalctl and collectors, and `ansible --tree`. */
 import * as v from "valibot";
 import { SMALL_TEXT } from "../../decode/json.ts";
 import type { Line } from "../../decode/line.ts";
+import { textsInResult } from "../containers/ansible.ts";
 import { linesOf } from "../text.ts";
 import { isHostName, type Unwrapped } from "./known_prefixes.ts";
 
@@ -32,7 +33,10 @@ function textAt(record: JsonRecord, keys: readonly string[]): string | undefined
 
 /** The lines of a record's message; `null` for a line that is not such a record. */
 export function messageLines(text: string, record = recordIn(text)): string[] | null {
-  const message = record && textAt(record, MESSAGE_KEYS);
+  const isAnsibleResult = record && "stdout" in record && "rc" in record;
+  const message = isAnsibleResult
+    ? textsInResult(record).join("\n")
+    : record && textAt(record, MESSAGE_KEYS);
   return typeof message === "string" ? linesOf(message.replace(/\r?\n$|\0/g, "")) : null;
 }
 

@@ -16,6 +16,9 @@ export type IsStart = (text: string, next: string) => boolean;
 const MAX_PREFIX = 200;
 const MAX_CUTS = 16;
 
+/** No prefix is indented this far. Such a line continues a field, and may quote anything. */
+const DEEP_INDENT = /^ {16}/;
+
 /** A prefix ends after a space, or at a mark with the text glued to it, but not inside a bus id or a time. */
 const CUT =
   /\S[ \t]|(?:[|\])>]|(?<![\da-f]):|:(?![\da-f]{2}[:.])|(?<=:\d{1,3}):(?=[\da-f]{2}:\w\w\.))/g;
@@ -29,9 +32,20 @@ const GREP_LABEL = /^([\w./~-]*[A-Za-z][\w./~-]*):(?:[1-9]\d*:(?![01][\da-f]\.[0
 
 const TIME = RegExp(`${ISO_TIME}|${SYSLOG_TIME}`);
 const WORD = /[\p{L}\d][\p{L}\d_.-]*/gu;
+const LEVEL_OR_STREAM =
+  /(?:\w+\.)?(?:trace|debug|info|notice|warn(?:ing)?|err(?:or)?|crit(?:ical)?|alert|emerg|fatal)|std(?:out|err)/
+    .source;
+const ADDRESS = /(?:\d+\.){3}\d+/.source;
 /** Words that change from line to line of one machine. */
-const NOT_A_NAME =
-  /^(?:(?:\w+\.)?(?:trace|debug|info|notice|warn(?:ing)?|err(?:or)?|crit(?:ical)?|alert|emerg|fatal)|std(?:out|err)|[IWEF]\d{0,8}|[\da-f-]{8,}|(?!(?:\d+\.){3}\d+$)\d.*)$/i;
+const NOT_A_NAME = RegExp(
+  `^(?:${LEVEL_OR_STREAM}|[IWEF]\\d{0,8}|[\\da-f-]{8,}|(?!${ADDRESS}$)\\d.*)$`,
+  "i",
+);
+/** Of a label, fewer words are ruled out, since hosts have names such as `w1` and `a100-001`. */
+const NOT_A_HOST = RegExp(
+  `^(?:${LEVEL_OR_STREAM}|[IWEF](?:\\d{8})?|[\\da-f]{12,}|(?!${ADDRESS}$)[\\d._-]+)$`,
+  "i",
+);
 
 /** Takes one prefix off each line that has one. `null` when none has. */
 export function removeSharedPrefixes(lines: readonly Line[], isStart: IsStart): Unwrapped[] | null {
@@ -63,9 +77,12 @@ function prefixesOf(text: string): string[] {
   );
 }
 
-/** Equal for the lines of one logger. A host's label stays as it is, since much else looks like one. */
+/**
+ * Equal for the lines of one logger. Much else looks like a host's label, so only the labels that differ
+ * in their numbers share a key. That finds a host that printed nothing but an error.
+ */
 function keyOf(prefix: string): string {
-  if (HOST_LABEL.exec(prefix)?.[0] === prefix) return prefix.trimStart();
+  if (HOST_LABEL.exec(prefix)?.[0] === prefix) return prefix.trimStart().replace(/\d+/g, "0");
   return prefix.replace(TIME, "0").replace(
     WORD,
     (word) => /\d/.test(word) || NOT_A_NAME.test(word) ? "0" : word,
@@ -84,7 +101,7 @@ function findKeys(lines: readonly Line[], isStart: IsStart): Set<string> {
     if (tried.has(pattern)) return;
     tried.add(pattern);
     const next = lines[at + 1]?.text ?? "";
-    if (isStart(text, next) || KERNEL_MESSAGE_START.test(text)) return;
+    if (isStart(text, next) || KERNEL_MESSAGE_START.test(text) || DEEP_INDENT.test(text)) return;
     const isShared = (prefix: string) =>
       [lines[at - 1]?.text ?? "", next].some((other) =>
         prefixesOf(`${other} `).some((it) => keyOf(it) === keyOf(prefix))
@@ -118,7 +135,7 @@ function sendersIn(prefixes: readonly string[]): (prefix: string) => Partial<Sen
   return (prefix) => {
     const [whole, host = ""] = HOST_LABEL.exec(prefix) ?? [];
     if (whole === prefix) {
-      return /^\d+$/.test(host) || (isHostName(host) && !NOT_A_NAME.test(host)) ? { host } : {};
+      return /^\d+$/.test(host) || (isHostName(host) && !NOT_A_HOST.test(host)) ? { host } : {};
     }
     if (RANK_LABEL.test(prefix)) return { tag: /(\d+)\]/.exec(prefix)?.[1] };
     const file = GREP_LABEL.exec(`${prefix}x`)?.[1];

@@ -8,6 +8,7 @@ import {
   NothingWanted,
   unreadablePart,
 } from "../contents.ts";
+import type { LldpReading } from "../lldp.ts";
 import type { Part } from "../part.ts";
 import { tagOfFile } from "../tags.ts";
 import { NotText } from "../text.ts";
@@ -19,6 +20,7 @@ export class Bundle {
   readonly request: Request;
   readonly #outer: TextFile;
   readonly #found: Contents[] = [];
+  readonly #passedOver: { file: TextFile; reason: string }[] = [];
   #bytes = 0;
 
   constructor(outer: TextFile, request: Request) {
@@ -39,6 +41,7 @@ export class Bundle {
       ...rest,
       ...top !== undefined && sosCommandAt(path.slice(top.length)),
       origin: path === "" ? origin : `${origin} (${path})`,
+      path: `${rest.path}/${top ?? path}`,
       tag: tags.join("/") || null,
     };
   }
@@ -48,7 +51,9 @@ export class Bundle {
     try {
       this.#found.push(await read());
     } catch (error) {
-      if (error instanceof NotText || error instanceof NothingWanted) return;
+      if (error instanceof NotText || error instanceof NothingWanted) {
+        return void this.#passedOver.push({ file, reason: error.message });
+      }
       if (!(error instanceof InputError) || error instanceof LimitError) throw error;
       if (!this.request.wanted.includes("parts")) {
         throw new InputError(
@@ -70,11 +75,20 @@ export class Bundle {
   }
 
   finish(): Contents {
-    const contents = joinContents(this.#found);
+    const found = joinContents(this.#found);
+    const contents = { ...found, lldp: [...found.lldp, ...this.#missingTables(found.lldp)] };
     const { wanted } = this.request;
     if (wanted.length === 0 || wanted.some((kind) => contents[kind].length > 0)) return contents;
     throw new NothingWanted(
       "no file in it is of a format that topo reads; `topo --help` lists those",
     );
+  }
+
+  /** An empty `n3.txt` beside the tables in `n1.txt` and `n2.txt` is a host that would be missing. */
+  #missingTables(readings: readonly LldpReading[]): LldpReading[] {
+    const formOf = (origin: string) => origin.replace(/\d+/g, "0");
+    const forms = new Set(readings.map(({ origin }) => formOf(origin)));
+    return this.#passedOver.filter(({ file }) => forms.has(formOf(file.origin)))
+      .map(({ file, reason }) => ({ origin: file.origin, failure: reason }));
   }
 }

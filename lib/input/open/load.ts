@@ -23,7 +23,7 @@ const MAX_SYSTEM_FILE_BYTES = 2 ** 20;
 
 /** `-` is stdin. Throws when the input holds nothing that is wanted. */
 export async function load(path: string, request: Request): Promise<Contents> {
-  const file = { ...UNKNOWN_SENDER, origin: nameOfPath(path), command: "" };
+  const file = { ...UNKNOWN_SENDER, origin: nameOfPath(path), path: nameOfPath(path), command: "" };
   try {
     return await loadPath(path, file, request);
   } catch (error) {
