@@ -1,8 +1,6 @@
 /** Reads many nodes on several cores, and keeps a summary of each. */
-import { createHash } from "node:crypto";
 import type { Profile } from "../analysis/compare/profile.ts";
-import type { NodeState } from "../analysis/history/state.ts";
-import { range } from "../base/lists.ts";
+import { memoize, range } from "../base/lists.ts";
 import { SURVEY_COMMAND } from "../base/own_commands.ts";
 import { messagesFrom, startSelf } from "../capture/own_process.ts";
 import { withFolderNames } from "../input/lldp_names.ts";
@@ -26,25 +24,29 @@ const FILES_PER_PROCESS = 100;
 /** For about this many files, a process keeps a second core busy with compiling its code. */
 const FILES_TO_WARM_UP = 1500;
 
-/** Each costs about 100 MB. Threads would cost less, but slow each other down in Deno 1. */
-const MAX_PROCESSES = 3;
+/** Each needs up to 150 MB. Threads would need less, but they slow each other down. */
+const MAX_PROCESSES = 16;
 
+/** `jobs` is the most processes that the user allows. */
 export async function surveyNodes(
   operands: readonly string[],
   question: Question,
+  jobs: number | null = null,
 ): Promise<Survey> {
   const unlisted: FileResult["unreadable"] = [];
   const paths = listFiles(operands, (path, reason) => unlisted.push({ path, reason }));
-  const processes = processesFor(paths);
+  const processes = processesFor(paths, jobs);
   const results: FileResult[] = [];
-  const withSharedDevices = deviceSharer();
+  // Most captures of a node have the same state, and one copy in memory serves them all.
+  const shared = memoize((text: string) => text);
+  const sharing = (it: Summary) => it.stateJson ? { ...it, stateJson: shared(it.stateJson) } : it;
   let done = 0;
   await Promise.all(
     range(processes).map(async (first) => {
       const share = paths.filter((_, at) => at % processes === first);
       let at = first;
       for await (const result of (processes > 1 ? readElsewhere : surveyFiles)(share, question)) {
-        results[at] = { ...result, summaries: result.summaries.map(withSharedDevices) };
+        results[at] = { ...result, summaries: result.summaries.map(sharing) };
         at += processes;
         showProgress(`read ${++done} of ${paths.length}`);
       }
@@ -60,25 +62,14 @@ export async function surveyNodes(
   };
 }
 
-/** Most captures of a node list the same devices, and one list in memory serves them all. */
-function deviceSharer(): (summary: Summary) => Summary {
-  const lists = new Map<string, NodeState["devices"]>();
-  return ({ state, ...summary }) => {
-    if (!state) return summary;
-    const digest = createHash("sha1").update(JSON.stringify(state.devices)).digest("base64");
-    const devices = lists.get(digest) ?? state.devices;
-    lists.set(digest, devices);
-    return { ...summary, state: { ...state, devices } };
-  };
-}
-
-/** Stdin and the shell's pipes are open only in this process. */
-function processesFor(paths: readonly string[]): number {
+function processesFor(paths: readonly string[], jobs: number | null): number {
   const coresEach = paths.length > FILES_TO_WARM_UP ? 1 : 2;
-  const room = Math.floor(navigator.hardwareConcurrency / coresEach) || 1;
-  const wanted = Math.min(Math.ceil(paths.length / FILES_PER_PROCESS), room, MAX_PROCESSES);
+  const useful = Math.ceil(paths.length / FILES_PER_PROCESS);
+  if (useful < 2) return 1;
+  const allowed = jobs ?? Math.min(navigator.hardwareConcurrency / coresEach, MAX_PROCESSES);
+  // Stdin and the shell's pipes are open only in this process.
   const isPipe = (path: string) => path === "-" || Deno.statSync(path).isFifo;
-  return wanted > 1 && paths.some(isPipe) ? 1 : wanted;
+  return allowed < 2 || paths.some(isPipe) ? 1 : Math.min(useful, Math.floor(allowed));
 }
 
 /** What the other process does not get through is read here, where its error can be seen. */

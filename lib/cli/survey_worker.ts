@@ -11,12 +11,12 @@ import {
   inventoryOf,
   type NicAttachments,
 } from "../analysis/compare/summary.ts";
-import { type NodeState, stateOf } from "../analysis/history/state.ts";
+import { stateOf } from "../analysis/history/state.ts";
 import type { Topology } from "../analysis/topology.ts";
 import { memoizeLast } from "../base/lists.ts";
 import { type FoundTable, tablesOf } from "../input/lldp_names.ts";
 import { loadOrReport, type Node, nodesOf } from "../input/open/nodes.ts";
-import type { Cable, FabricNode } from "../model/fabric.ts";
+import type { Subnet } from "../model/fabric.ts";
 import { SnapshotCache } from "../snapshot/cache.ts";
 import { writeAll } from "./streams.ts";
 
@@ -42,14 +42,8 @@ export interface Summary extends Capture {
   /** As SVG. */
   readonly picture?: string;
   readonly attachments?: NicAttachments;
-  readonly state?: NodeState;
-}
-
-/** The map of a network in one file, in a form that can cross between processes. */
-export interface Subnet {
-  readonly path: string;
-  readonly nodes: readonly FabricNode[];
-  readonly cables: readonly Cable[];
+  /** A `NodeState`. As text, it is quick to pass on and to compare. */
+  readonly stateJson?: string;
 }
 
 export interface FileResult {
@@ -109,7 +103,7 @@ export async function* surveyFiles(
         ...question.checks && judge(node, question.checks, result),
         inventory: question.inventory ? inventoryOf(machine) : undefined,
         attachments: question.attachments ? attachmentsOf(topology) : undefined,
-        state: question.state && stateOf(topology, question.state),
+        stateJson: question.state && JSON.stringify(stateOf(topology, question.state)),
       });
     }
     // A piece of a string keeps all of it alive. A copy holds on to none of the file's text.

@@ -102,6 +102,8 @@ export const CHECK_OPTIONS = [
   valued("since", "TIME", "pass over older events in the kernel's log, such as 2h"),
 ];
 
+const JOBS = valued("jobs", "N", "read with at most N processes, of about 150 MB each");
+
 const SAVE = valued("save", "DIR", "keep a snapshot in DIR if the findings or parts have changed");
 
 export const OVERVIEW: Command = {
@@ -185,6 +187,7 @@ export const COMMANDS: readonly Command[] = [
       repeated("hosts", "LIST", "the nodes that there should be, such as 'n[1-32]'"),
       oneOf("format", "text", "html", "xlsx", "csv", "hosts"),
       ...CHECK_OPTIONS,
+      JOBS,
     ],
     readsMachine: false,
     examples: [
@@ -197,7 +200,7 @@ export const COMMANDS: readonly Command[] = [
     name: "history",
     summary: "Which part has failed again and again, and what was replaced when?",
     operands: { usage: "PATH...", least: 1, most: Infinity, isInput: true },
-    options: CHECK_OPTIONS,
+    options: [...CHECK_OPTIONS, JOBS],
     readsMachine: false,
     examples: ["topo history /var/lib/topo", "topo history nodes/ --policy policy.toml --json"],
   },
@@ -208,7 +211,7 @@ export const COMMANDS: readonly Command[] = [
     options: [oneOf("format", "text", "slurm-tree", "slurm-block", "labels", "svg"), {
       ...POLICY,
       help: "svg: the policy by which each node's health is judged",
-    }],
+    }, JOBS],
     readsMachine: false,
     examples: [
       "topo network snapshots/ ibnetdiscover.txt",

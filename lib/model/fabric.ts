@@ -28,3 +28,10 @@ export interface Cable {
   /** `HDR`, `NDR` and so on. */
   readonly speed: string | null;
 }
+
+/** The map of a network in one file, in a form that can cross between processes. */
+export interface Subnet {
+  readonly path: string;
+  readonly nodes: readonly FabricNode[];
+  readonly cables: readonly Cable[];
+}

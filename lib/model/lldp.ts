@@ -2,7 +2,7 @@
 
 export interface LldpTable {
   readonly host: string;
-  /** Whether a label such as pdsh's gave the name. Otherwise it is a guess from the file's name, or the number of srun's task. */
+  /** False where the name is a guess from the file's name, or the number of srun's task. */
   readonly isNamed: boolean;
   /** Empty for a host that has heard nobody. A port may have several. */
   readonly neighbours: readonly Neighbour[];

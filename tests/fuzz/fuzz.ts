@@ -6,7 +6,7 @@ import { explainText } from "../../lib/report/explain.ts";
 import { networkOf } from "../../lib/analysis/network/network.ts";
 import { networkText } from "../../lib/report/network/answer.ts";
 import { networkSvg } from "../../lib/report/network/picture.ts";
-import { slurmTree } from "../../lib/report/network/schedulers.ts";
+import { slurmTree } from "../../lib/report/network/schedulers/slurm_tree.ts";
 import { JOB_SAMPLES } from "../messages/jobs.ts";
 import { dumpOf, railFabric } from "../support/fabric.ts";
 import { chooseTargets, overrideFor, parseTargets } from "../../lib/analysis/arch.ts";
@@ -115,13 +115,18 @@ export async function loadTargets() {
   const asCopies = (text) =>
     contentsOfText(text, "copyRuns")
       .map((run) => plain(copyRunText(gradeCopyRun("log", run, [good]), 100))).join("");
-  const asLldp = (text) => {
+  const asNetwork = (maps, random) =>
+    oneOf(random, [
+      (it) => plain(networkText(it, 100)),
+      (it) => networkSvg(it, new Map()),
+      (it) => slurmTree(it).content,
+    ])(networkOf([], maps));
+  const asLldp = (text, random) => {
     const refuse = (_place, reason) => {
       throw new InputError(reason);
     };
-    const tables = tablesOf(contentsOfText(text, "lldp"), [], refuse);
-    // Control characters are still in the names here; JSON escapes most of them.
-    return JSON.stringify(tables).replace(/\p{Cc}/gu, "");
+    const lldp = tablesOf(contentsOfText(text, "lldp"), [], refuse);
+    return asNetwork({ fabric: null, lldp }, random);
   };
   const lldpTexts = LLDP_FORMATS.flatMap((format) => [
     lldpFile(`imitations.${format}`),
@@ -165,10 +170,10 @@ export async function loadTargets() {
       ...read("nccl-tests", /^nvbandwidth/),
     ].map((text) => [text, asCopies]),
     ...lldpTexts.map((text) => [text, asLldp]),
-    [dumpOf(railFabric(3)), (text, random) => {
-      const network = networkOf([], contentsOfText(text, "fabrics")[0]);
-      return oneOf(random, [(it) => plain(networkText(it, 100)), networkSvg, slurmTree])(network);
-    }],
+    [
+      dumpOf(railFabric(3)),
+      (text, random) => asNetwork({ fabric: contentsOfText(text, "fabrics")[0], lldp: [] }, random),
+    ],
     [snapshots[0], (text) => {
       const snapshot = readByLine(text, new SnapshotCache());
       if (snapshot) deepEqual(snapshot, readSnapshot(JSON.parse(text)));

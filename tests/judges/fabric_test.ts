@@ -75,7 +75,7 @@ testWith(
 
 testWith(
   ["TOPO_CORPUS"],
-  "a real fabric has its one swap and its short leaves, and no more",
+  "a real fabric has its one swap, its missing leaf and its short leaves, and no more",
   async (topo) => {
     const { findings, leaves, spines } = await topo.json(
       `network ${CORPUS}/ibnetdiscover/dgx-ndr-leaf-spine.txt.gz`,
@@ -89,8 +89,10 @@ testWith(
       31,
       9,
       12,
-      14,
+      15,
     ]);
+    const [{ hosts, affects }] = found["missing-link"];
+    deepEqual([hosts.length, hosts[0], affects], [10, "a05-p1-dgx-01-c01", ["HCA-5"]]);
 
     const old = await topo.json(`network ${CORPUS}/ibnetdiscover/sx6036-qdr-2014.txt`);
     deepEqual([old.leaves.length, old.findings.map(({ check }) => check)], [6, ["uplink"]]);

@@ -189,6 +189,7 @@ Deno.test("LLDP of management ports alone is no pass, and says what is needed", 
   const { verdict, findings } = networkOf(onInfiniband, { fabric: null, lldp });
   equal(verdict, "unknown");
   match(findings[0].fix, /ibnetdiscover/);
+  equal(alone(fabricOf(1)).verdict, "unknown");
   const withoutMap = networkOf(await captured([roce("n1")]), { fabric: null, lldp: [] });
   match(withoutMap.findings[0].fix, /^add each host's `sudo lldpctl/);
 });

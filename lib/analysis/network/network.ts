@@ -8,7 +8,7 @@ import { judgeCables, judgeUplinks } from "./cables.ts";
 import { type Cluster, clusterOf, type LeafGroup, type Maps } from "./cluster.ts";
 import { domainsOf, judgeDomains, type NvlinkDomain } from "./domains.ts";
 import { judgeMissingLinks } from "./missing_links.ts";
-import { notCheckedOf, silentHostsOf } from "./not_checked.ts";
+import { lldpLacks, notCheckedOf } from "./not_checked.ts";
 import { judgeRails, type Rails } from "./rails.ts";
 
 export interface Network extends Cluster, Judgement {
@@ -61,7 +61,7 @@ export function networkOf(
     : domains.length > 0;
   const lacks = [
     ...showsLinks ? [] : notChecked.slice(0, 1),
-    ...silentHostsOf(cluster),
+    ...lldpLacks(cluster),
     ...unreadable.map((reason) => ({ check: "cable", reason, fix: "save that file again" })),
   ];
   return {

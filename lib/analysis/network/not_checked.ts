@@ -110,12 +110,20 @@ function ofEthernet({ nodes, lldp, attachments, leaves }: Cluster): NotChecked[]
   ]);
 }
 
-/** A host that has heard nobody at all proves nothing, and so stands in the way of a pass. */
-export function silentHostsOf({ lldp, leaves }: Cluster): NotChecked[] {
+/** What LLDP lacks for a pass: a host that has heard nobody, or a second host to compare with. */
+export function lldpLacks({ lldp, leaves, groups }: Cluster): NotChecked[] {
+  if (!leaves.some(({ node }) => node.isEthernet)) return [];
   const silent = lldp.filter(({ neighbours }) => neighbours.length === 0).map(({ host }) => host);
-  return silent.length === 0 || !leaves.some(({ node }) => node.isEthernet) ? [] : [{
-    check: "missing-link",
-    reason: `${foldNames(silent)}: LLDP has heard no neighbour on any port`,
-    fix: "wait a minute after lldpd starts; then check the cables, and the NICs' own LLDP agents",
-  }];
+  return present<NotChecked>([
+    silent.length > 0 && {
+      check: "missing-link",
+      reason: `${foldNames(silent)}: LLDP has heard no neighbour on any port`,
+      fix: "wait a minute after lldpd starts; then check the cables, and the NICs' own LLDP agents",
+    },
+    groups.flatMap(({ hosts }) => hosts).length < 2 && {
+      check: "missing-link",
+      reason: "the cables of one host cannot be compared with anything",
+      fix: `add ${LLDP}`,
+    },
+  ]);
 }

@@ -23,7 +23,7 @@ export async function run(args: Arguments): Promise<Outcome> {
   const format = formatOf(args);
   const wanted = args.all("hosts").flatMap(expandHostList);
   const checks = await checkOptionsOf(args);
-  const answer = await survey(args.operands, format, checks, wanted);
+  const answer = await survey(args, format, checks, wanted);
   // A node of unknown health counts only for a user who asks for the checks, by any of their options.
   const isChecking = args.has("check") || CHECK_OPTIONS.some(({ name }) => args.has(name));
   const outcome = (output: Output, verdict: Verdict, isUnknownCounted = isChecking) => (
@@ -86,18 +86,18 @@ function formatOf(args: Arguments): string {
 }
 
 async function survey(
-  operands: readonly string[],
+  args: Arguments,
   format: string,
   checks: CheckOptions,
   wanted: readonly string[],
 ): Promise<FleetAnswer> {
-  const { summaries, profiles, unreadable } = await surveyNodes(operands, {
+  const { summaries, profiles, unreadable } = await surveyNodes(args.operands, {
     checks,
     inventory: format !== "text" && format !== "hosts",
     pictures: format === "html",
-  });
+  }, args.count("jobs"));
   if (summaries.length === 0) {
-    const [{ path = operands[0], reason = "there are no files in it" } = {}] = unreadable;
+    const [{ path = args.operands[0], reason = "there are no files in it" } = {}] = unreadable;
     throw new InputError(`no node could be read: ${path}: ${reason}`);
   }
   const roster = rosterOf(
@@ -117,7 +117,7 @@ async function survey(
 /** Those that bear on the verdict, except the policy, which the record shows by itself. */
 function optionsGiven(args: Arguments): string[] {
   return args.command.options.filter(({ name }) => args.has(name))
-    .filter(({ name }) => !["format", "policy", "check"].includes(name))
+    .filter(({ name }) => !["format", "policy", "check", "jobs"].includes(name))
     .flatMap(({ name, value }) =>
       value ? args.all(name).map((it) => `--${name} ${it}`) : `--${name}`
     );

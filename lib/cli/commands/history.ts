@@ -1,6 +1,8 @@
 import { historyOf } from "../../analysis/history/history.ts";
 import { judgeHistory } from "../../analysis/history/judge.ts";
+import type { NodeState } from "../../analysis/history/state.ts";
 import { InputError } from "../../base/errors.ts";
+import { memoize } from "../../base/lists.ts";
 import { counted } from "../../base/words.ts";
 import { REDACTED_HOST } from "../../facts/host.ts";
 import { historyJson, historyText } from "../../report/history.ts";
@@ -13,19 +15,22 @@ import { surveyNodes } from "../survey.ts";
 
 export async function run(args: Arguments): Promise<Outcome> {
   const options = await checkOptionsOf(args);
-  const survey = await surveyNodes(args.operands, { state: options });
+  const survey = await surveyNodes(args.operands, { state: options }, args.count("jobs"));
+  const parseState = memoize((json: string): NodeState => JSON.parse(json));
   const unreadable = [...survey.unreadable];
-  const captures = survey.summaries.flatMap(({ path, name, isNamed, takenAt, savedAt, state }) => {
-    const time = takenAt ?? savedAt;
-    if (state && isNamed && name !== REDACTED_HOST && time !== null) {
-      return [{ path, name, time, state, hasOwnTime: takenAt !== null }];
-    }
-    const reason = name === REDACTED_HOST
-      ? "it is redacted, so its parts cannot be followed"
-      : `it does not say ${isNamed ? "when it was taken" : "which node it is of"}`;
-    unreadable.push({ path, reason });
-    return [];
-  });
+  const captures = survey.summaries.flatMap(
+    ({ path, name, isNamed, takenAt, savedAt, stateJson }) => {
+      const time = takenAt ?? savedAt;
+      if (stateJson && isNamed && name !== REDACTED_HOST && time !== null) {
+        return [{ path, name, time, state: parseState(stateJson), hasOwnTime: takenAt !== null }];
+      }
+      const reason = name === REDACTED_HOST
+        ? "it is redacted, so its parts cannot be followed"
+        : `it does not say ${isNamed ? "when it was taken" : "which node it is of"}`;
+      unreadable.push({ path, reason });
+      return [];
+    },
+  );
   if (captures.length === 0) {
     const [{ path = args.operands[0], reason = "there are no files in it" } = {}] = unreadable;
     throw new InputError(`no capture could be read: ${path}: ${reason}`);

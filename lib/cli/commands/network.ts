@@ -1,11 +1,12 @@
 import { describeDuplicate, rosterOf } from "../../analysis/compare/roster.ts";
-import { networkOf } from "../../analysis/network/network.ts";
+import { joinLldpTables, joinSubnets } from "../../analysis/network/join_maps.ts";
+import { type Network, networkOf } from "../../analysis/network/network.ts";
 import { InputError, NoAnswer } from "../../base/errors.ts";
-import { counted } from "../../base/words.ts";
+import { counted, foldNames } from "../../base/words.ts";
 import { nameOfPath } from "../../input/open/read_file.ts";
-import type { CableEnd, Fabric, FabricNode } from "../../model/fabric.ts";
 import { networkJson, networkText } from "../../report/network/answer.ts";
 import { networkSvg } from "../../report/network/picture.ts";
+import type { SchedulerFile } from "../../report/network/schedulers/file.ts";
 import { kubernetesLabels } from "../../report/network/schedulers/kubernetes.ts";
 import { slurmBlock } from "../../report/network/schedulers/slurm_block.ts";
 import { slurmTree } from "../../report/network/schedulers/slurm_tree.ts";
@@ -15,74 +16,81 @@ import { jsonOr, type Outcome } from "../output.ts";
 import { policyOf } from "../policy_option.ts";
 import { remark } from "../streams.ts";
 import { surveyNodes } from "../survey.ts";
-import type { Subnet } from "../survey_worker.ts";
 
-const FILES = new Map([["slurm-tree", slurmTree], ["slurm-block", slurmBlock], [
-  "labels",
-  kubernetesLabels,
-]]);
+const SCHEDULER_FILES: Readonly<Record<string, (network: Network) => SchedulerFile>> = {
+  "slurm-tree": slurmTree,
+  "slurm-block": slurmBlock,
+  labels: kubernetesLabels,
+};
 
 export async function run(args: Arguments): Promise<Outcome> {
   args.exclude("json", "format");
   const format = args.text("format") ?? "text";
-  const { summaries, subnets, unreadable } = await surveyNodes(args.operands, {
-    attachments: true,
-    // Only the picture shows the nodes' health.
-    checks: format === "svg" ? { policy: await policyOf(args) } : undefined,
-  });
-  const fabric = joinSubnets(subnets);
-  const failures = unreadable.map(({ path, reason }) => `${nameOfPath(path)}: ${reason}`);
-  if (summaries.length === 0 && !fabric) {
+  // Only the picture shows the nodes' health.
+  const checks = format === "svg" ? { policy: await policyOf(args) } : undefined;
+  const survey = await surveyNodes(
+    args.operands,
+    { attachments: true, checks },
+    args.count("jobs"),
+  );
+  const { fabric, repeatedPaths } = joinSubnets(survey.subnets);
+  const { lldp, disputedHosts } = joinLldpTables(survey.lldp);
+  const failures = [
+    ...survey.unreadable.map(({ path, reason }) => `${nameOfPath(path)}: ${reason}`),
+    ...disputedHosts.map((host) => `${host}: its LLDP tables disagree; give only the newest`),
+  ];
+  if (survey.summaries.length === 0 && !fabric && lldp.length === 0) {
     throw new InputError(`nothing could be read: ${failures[0] ?? "there are no files"}`);
   }
+  const { nodes, duplicates } = rosterOf(survey.summaries);
   failures.forEach(remark);
-  const { nodes, duplicates } = rosterOf(summaries);
   duplicates.map(describeDuplicate).forEach(remark);
+  for (const path of repeatedPaths) {
+    remark(`${nameOfPath(path)} maps the same subnet as an earlier dump, and is not used`);
+  }
   const network = networkOf(
     nodes.flatMap(({ name, attachments }) => attachments ? [{ name, attachments }] : []),
-    { fabric, lldp: [] },
+    { fabric, lldp },
     failures,
   );
 
-  const write = FILES.get(format);
+  const write = SCHEDULER_FILES[format];
   if (write) {
+    const unread = counted(failures.length, "input");
     if (failures.length > 0) {
-      throw new NoAnswer(
-        `${counted(failures.length, "input")} could not be read, so nodes would be missing`,
-      );
+      throw new NoAnswer(`${unread} could not be read, so nodes would be missing`);
     }
-    const { content, remarks } = write(network);
-    remarks.forEach(remark);
-    for (const { reason, fix } of network.hasMap ? network.notChecked : []) {
-      if (fix) remark(`${reason}; ${fix}`);
-    }
-    if (network.verdict === "fail") remark("the cabling has faults; `topo network` lists them");
-    return { output: content };
+    const captured = new Set(nodes.filter(({ isNamed }) => isNamed).map(({ name }) => name));
+    const guessed = [
+      ...nodes.filter(({ isNamed }) => !isNamed).map(({ name }) => name),
+      ...network.lldp.filter((it) => !it.isNamed && !captured.has(it.host)).map(({ host }) => host),
+    ];
+    return { output: schedulerFile(write, network, guessed) };
   }
+  const healths = new Map(nodes.flatMap(({ name, health }) => health ? [[name, health]] : []));
   const output = format === "svg"
-    ? networkSvg(
-      network,
-      new Map(nodes.flatMap(({ name, health }) => health ? [[name, health]] : [])),
-    )
+    ? networkSvg(network, healths)
     : jsonOr(args, () => networkJson(network), (width) => networkText(network, width));
   return { output, exitCode: EXIT_CODE_OF[network.verdict] };
 }
 
-/** Of two dumps of one subnet, the first counts. */
-function joinSubnets(subnets: readonly Subnet[]): Fabric | null {
-  const nodes = new Map<string, FabricNode>();
-  const cables = subnets.flatMap((subnet) => {
-    if (subnet.nodes.some(({ kind, guid }) => kind === "switch" && nodes.has(guid))) {
-      remark(`${nameOfPath(subnet.path)} maps the same subnet as an earlier dump, and is not used`);
-      return [];
-    }
-    for (const node of subnet.nodes) nodes.set(node.guid, node);
-    return subnet.cables;
-  });
-  // A cable that came from another process has copies of its nodes.
-  const relink = (end: CableEnd) => ({ ...end, node: nodes.get(end.node.guid) ?? end.node });
-  return subnets.length === 0 ? null : {
-    nodes,
-    cables: cables.map(({ ends: [a, b], ...rest }) => ({ ...rest, ends: [relink(a), relink(b)] })),
-  };
+/** `guessed` are the hosts whose names come only from their files, or are the numbers of srun's tasks. */
+function schedulerFile(
+  write: (network: Network) => SchedulerFile,
+  network: Network,
+  guessed: readonly string[],
+): string {
+  if (guessed.some((name) => /^\d+$/.test(name))) {
+    throw new NoAnswer(
+      "srun's task numbers are no host names; run `srun -l sh -c 'hostname; lldpctl -f json0'`",
+    );
+  }
+  const { content, remarks } = write(network);
+  remarks.forEach(remark);
+  if (guessed.length > 0) remark(`named only by their files: ${foldNames(guessed)}`);
+  for (const { reason, fix } of network.hasMap ? network.notChecked : []) {
+    if (fix) remark(`${reason}; ${fix}`);
+  }
+  if (network.verdict === "fail") remark("the cabling has faults; `topo network` lists them");
+  return content;
 }
