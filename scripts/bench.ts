@@ -1,15 +1,15 @@
-/** `deno task bench [PART...]`: dist/topo on simulated machines, beside release 0.1.0 and other tools. */
+/** `deno task bench [PART...]`: dist/topo on simulated machines, beside release 0.2.0 and other tools. */
 import { benchDriver, benchHang } from "./bench/driver.ts";
 import { benchFleet } from "./bench/fleet.ts";
 import { benchHistory } from "./bench/history.ts";
-import { benchBugReport, benchExplain, benchFlood } from "./bench/logs.ts";
+import { benchBugReport, benchExplain, benchFlood, benchRealLog } from "./bench/logs.ts";
 import { benchReport } from "./bench/report.ts";
 import { setUp } from "./bench/setup.ts";
 
 const PARTS = {
   driver: [benchDriver, benchHang],
   report: [benchReport],
-  logs: [benchFlood, benchBugReport, benchExplain],
+  logs: [benchFlood, benchBugReport, benchExplain, benchRealLog],
   fleet: [benchFleet],
   history: [benchHistory],
 };

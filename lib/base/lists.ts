@@ -4,7 +4,7 @@ export function present<T>(items: readonly (T | null | undefined | false)[]): T[
   return items.filter((item): item is T => item !== null && item !== undefined && item !== false);
 }
 
-/** As `lists.flat()`, in an eighth of its time in V8 12. */
+/** As `lists.flat()`, in a fraction of its time. */
 export function flatten<T>(lists: readonly (readonly T[])[]): T[] {
   const all: T[] = [];
   for (const list of lists) for (const item of list) all.push(item);

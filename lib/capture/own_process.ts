@@ -4,11 +4,9 @@ export function startSelf(
   args: readonly string[],
   stdin: "null" | "piped" = "null",
 ): Deno.ChildProcess {
-  // The source needs Deno 2, so a Deno 1 runtime can only be that of a compiled binary.
-  const isCompiled = Deno.build.standalone ?? Deno.version.deno.startsWith("1.");
   const script = ["run", "-A", "--no-config", "--no-lock", "--quiet", Deno.mainModule];
   const child = new Deno.Command(Deno.execPath(), {
-    args: [...isCompiled ? [] : script, ...args],
+    args: [...Deno.build.standalone ? [] : script, ...args],
     stdin,
     stdout: "piped",
     stderr: "piped",

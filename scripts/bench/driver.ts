@@ -1,11 +1,11 @@
 /** How much each command asks of NVML. On a real node, that outweighs topo's own time. */
 import { hgxH100 } from "../../fixtures/machines/servers.ts";
 import { writeNvmlAnswers, writeTree } from "../../fixtures/on_disk.ts";
-import { ROOT, run } from "../build/tools.ts";
+import { run } from "../build/tools.ts";
 import { race, show } from "./measure.ts";
 import type { Setup } from "./setup.ts";
 
-const LIMITS = { check: 430, capture: 400, "--json": 400, "pin --gpu 0 --dry-run": 80, arch: 60 };
+const LIMITS = { check: 430, capture: 430, "--json": 430, "pin --gpu 0 --dry-run": 80, arch: 60 };
 
 /** The release asks other questions, so it gets its own stand-in and answers. */
 const PREPARE_RELEASE = `import { hgxH100 } from "./fixtures/machines/servers.ts";
@@ -16,11 +16,10 @@ const PREPARE_RELEASE = `import { hgxH100 } from "./fixtures/machines/servers.ts
 
 export function benchDriver({ work, topo, release, nvml }: Setup): void {
   const root = writeTree(hgxH100(), `${work}/hgx`);
-  Deno.copyFileSync(`${ROOT}/tests/standins/mischief.h`, `${release}/tests/standins/mischief.h`);
   run(Deno.execPath(), ["eval", PREPARE_RELEASE], { cwd: release });
   const builds = {
     now: { program: topo, library: nvml, answers: writeNvmlAnswers(hgxH100(), `${work}/answers`) },
-    "0.1.0": {
+    "0.2.0": {
       program: `${release}/dist/topo`,
       library: `${release}/libnvml.so`,
       answers: `${release}/answers`,

@@ -1,4 +1,4 @@
-/** `topo fleet --check` beside a program that only reads and parses the same snapshots. */
+/** `topo fleet --check` beside the last release, on the same snapshots. */
 import { hgxH100 } from "../../fixtures/machines/servers.ts";
 import { snapshotOf } from "../../fixtures/simulate.ts";
 import { range } from "../../lib/base/lists.ts";
@@ -6,9 +6,6 @@ import { formatSnapshot } from "../../lib/snapshot/snapshot.ts";
 import { run } from "../build/tools.ts";
 import { peakMegabytesWithChildren, race, show } from "./measure.ts";
 import type { Setup } from "./setup.ts";
-
-const READ_AND_PARSE = `const [folder] = Deno.args;
-  for (const { name } of Deno.readDirSync(folder)) JSON.parse(Deno.readTextFileSync(folder + "/" + name));`;
 
 /** Other UUIDs, serials, GUIDs, replay counts and memory size, as real nodes of one kind have. */
 function withOwnValues(snapshot: string, n: number): string {
@@ -18,8 +15,7 @@ function withOwnValues(snapshot: string, n: number): string {
     .replace(/(?<=ReplayCounter",\[\d\],0,\[)\d+/g, String(n % 50));
 }
 
-export async function benchFleet({ work, topo, compile }: Setup): Promise<void> {
-  const parser = compile(READ_AND_PARSE);
+export async function benchFleet({ work, topo, release }: Setup): Promise<void> {
   const [good, narrow] = [hgxH100(), hgxH100()];
   for (const { trained } of narrow.gpus.slice(3, 4)) trained.width = 8;
   const [usual, odd] = [
@@ -37,22 +33,18 @@ export async function benchFleet({ work, topo, compile }: Setup): Promise<void> 
   };
   const fleet = { argv: [topo, "fleet", "--check", folder] };
 
-  const copy = (n: number) => n % 300 === 7 ? odd : usual;
-  const inputs = {
-    "copies of an 8-GPU server": copy,
-    "such servers with their own serials and counters": (n: number) => withOwnValues(copy(n), n),
-  };
-  for (const [what, textOf] of Object.entries(inputs)) {
-    for (const [nodes, rounds] of [[1000, 11], [10_000, 3]] as const) {
-      write(nodes, textOf);
-      console.log(`topo fleet --check on ${nodes} ${what}; median of ${rounds}`);
-      const times = race({ fleet, parse: { argv: [parser, folder] } }, rounds);
-      show("time", times.fleet / 1000, "s");
-      show("reading and parsing alone", times.parse / 1000, "s");
-      show("ratio", times.fleet / times.parse, "", 5);
-      show("peak memory", peakMegabytesWithChildren(fleet), "MB", 400);
-      Deno.removeSync(folder, { recursive: true });
-    }
+  const released = { argv: [`${release}/dist/topo`, "fleet", "--check", folder] };
+
+  for (const [nodes, rounds] of [[1000, 11], [10_000, 3]] as const) {
+    write(nodes, (n) => withOwnValues(n % 300 === 7 ? odd : usual, n));
+    console.log(
+      `topo fleet --check on ${nodes} servers with their own serials; median of ${rounds}`,
+    );
+    const times = race({ fleet, released }, rounds);
+    show("time", times.fleet / 1000, "s");
+    show("against release 0.2.0", times.fleet / times.released, "", 1.2);
+    show("peak memory", peakMegabytesWithChildren(fleet), "MB", 400);
+    Deno.removeSync(folder, { recursive: true });
   }
   console.log("topo fleet --check on nodes that all differ; medians of 3");
   for (const nodes of [100, 400, 1600]) {

@@ -1,4 +1,4 @@
-/** Large logs, all simulated. */
+/** Large logs. All are simulated, but for one that repeats a real log of the corpus. */
 import { hgxH100 } from "../../fixtures/machines/servers.ts";
 import { rankLog } from "../../fixtures/nccl_info.ts";
 import { range } from "../../lib/base/lists.ts";
@@ -63,5 +63,39 @@ export function benchExplain({ work, topo }: Setup): void {
   Deno.writeTextFileSync(path, range(4096).map(watchdogLines).join(""), { append: true });
   console.log(`topo explain on ${(Deno.statSync(path).size / 1e9).toFixed(2)} GB from 4,096 ranks`);
   measure([topo, "explain", path, "--demo", "hgx-h100"], 1, 20, 300);
+  Deno.removeSync(path);
+}
+
+const REAL_LOG = "nccl-debug/ib-gdr-2node-2.22.log";
+const REAL_LOG_BYTES = 200e6;
+
+/** A log that repeats itself is quicker to read, so the second input stamps each copy with its number. */
+export function benchRealLog({ work, topo, release }: Setup): void {
+  const corpus = Deno.env.get("TOPO_CORPUS");
+  if (!corpus) return console.log(`Skipped: TOPO_CORPUS does not name a folder with ${REAL_LOG}`);
+  const [text, path] = [Deno.readTextFileSync(`${corpus}/${REAL_LOG}`), `${work}/real.log`];
+  const inputs = [
+    { what: "repeated", copy: () => text, target: 5 },
+    {
+      what: "no two copies alike",
+      copy: (n: number) => text.replace(/^(?=.)/gm, `[${1000 + n}] `),
+    },
+  ];
+  for (const { what, copy, target } of inputs) {
+    const copies = range(Math.round(REAL_LOG_BYTES / copy(0).length));
+    Deno.writeTextFileSync(path, copies.map(copy).join(""));
+    console.log(`topo explain on 200 MB of real NCCL lines, ${what}; median of 3`);
+    const times = race({
+      now: { argv: [topo, "explain", path] },
+      released: { argv: [`${release}/dist/topo`, "explain", path] },
+      // With its output on /dev/null, grep would stop at the first match.
+      grep: {
+        argv: ["sh", "-c", `grep -cE 'NCCL (WARN|INFO).*(via|error)' "$0" >"$0.count"`, path],
+      },
+    }, 3);
+    show("time", times.now / 1000, "s");
+    show("against grep", times.now / times.grep, "", target);
+    show("release 0.2.0 against grep", times.released / times.grep, "");
+  }
   Deno.removeSync(path);
 }

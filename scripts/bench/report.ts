@@ -5,8 +5,8 @@ import { run } from "../build/tools.ts";
 import { peakMegabytes, race, show } from "./measure.ts";
 import type { Setup } from "./setup.ts";
 
-export function benchReport({ work, topo, release, compile }: Setup): void {
-  const empty = { argv: [compile("")] };
+export function benchReport({ work, topo, release, empty: emptyProgram }: Setup): void {
+  const empty = { argv: [emptyProgram] };
   for (const [boards, rounds] of [[1, 101], [10, 41]] as const) {
     const machine = largeServer(boards);
     const root = writeTree(machine, `${work}/tree-${boards}`);
@@ -21,7 +21,7 @@ export function benchReport({ work, topo, release, compile }: Setup): void {
       "lspci -vv": {
         argv: ["lspci", "-vv", "-A", "linux-sysfs", "-O", `sysfs.path=${root}/sys/bus/pci`],
       },
-      "topo --json, 0.1.0": { argv: [`${release}/dist/topo`, ...args] },
+      "topo --json, 0.2.0": { argv: [`${release}/dist/topo`, ...args] },
       "topo --json": { argv: [topo, ...args] },
     };
     console.log(
@@ -31,7 +31,7 @@ export function benchReport({ work, topo, release, compile }: Setup): void {
     for (const [name, time] of Object.entries(times)) show(name, time, "ms");
     const now = times["topo --json"];
     show("topo / (lstopo + lspci)", now / (times["lstopo --of xml"] + times["lspci -vv"]), "");
-    show("topo / release 0.1.0", now / times["topo --json, 0.1.0"], "", 1.15);
+    show("topo / release 0.2.0", now / times["topo --json, 0.2.0"], "", 1.15);
     show(
       "peak memory above the empty program's",
       peakMegabytes(programs["topo --json"]) - peakMegabytes(empty),

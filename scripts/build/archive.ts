@@ -8,7 +8,7 @@ const NPM_NAMES = { x86_64: "x64", aarch64: "arm64" };
 
 /** Fills `folder`, and returns the path of the archive that it writes beside it. */
 export async function buildArchive(architecture: Architecture, folder: string): Promise<string> {
-  await bundle(`${folder}/app`);
+  await bundle(`${ROOT}/main.ts`, `${folder}/app`);
   const source = `@deno/linux-${NPM_NAMES[architecture]}-glibc@${STOCK_DENO}`;
   const packed = run("npm", ["pack", "--silent", source], { cwd: folder }).trim();
   run("tar", ["-xzf", packed, "--strip-components=1", "package/deno"], { cwd: folder });

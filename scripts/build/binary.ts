@@ -3,28 +3,15 @@ import { dirname } from "node:path";
 import { messageOf } from "../../lib/base/errors.ts";
 import { VERSION } from "../../lib/base/version.ts";
 import { bundle } from "./bundle.ts";
-import { OFFLINE_DENO, writeOfflineRuntime } from "./offline_runtime.ts";
-import { type Architecture, run } from "./tools.ts";
-
-/**
- * A report is over in 100 ms, and most of the code that it loads runs. So V8 compiles each module in
- * one plain pass, specialises from the first call, and starts with room not to collect garbage.
- */
-const OFFLINE_V8_FLAGS = [
-  "--no-lazy",
-  "--no-ignition-reo",
-  "--no-lazy-feedback-allocation",
-  "--sparkplug",
-  "--min-semi-space-size=8",
-];
+import { compileOffline, OFFLINE_TRANSFORM } from "./deno1/compile.ts";
+import { type Architecture, ROOT, run } from "./tools.ts";
 
 /** Returns the route that it took. `output` is replaced only by a binary that has passed its trial. */
 export async function buildBinary(architecture: Architecture, output: string): Promise<string> {
   Deno.mkdirSync(dirname(output), { recursive: true });
   const work = Deno.makeTempDirSync({ dir: dirname(output), prefix: ".build-" });
   try {
-    await bundle(work);
-    const route = compileMain(architecture, work);
+    const route = await compile(architecture, `${ROOT}/main.ts`, work);
     if (architecture === Deno.build.arch) tryOut(`${work}/topo`);
     Deno.chmodSync(`${work}/topo`, 0o755);
     Deno.renameSync(`${work}/topo`, output);
@@ -34,9 +21,14 @@ export async function buildBinary(architecture: Architecture, output: string): P
   }
 }
 
-/** Turns `main.js` in `work` into `topo` beside it. */
-export function compileMain(architecture: Architecture, work: string): string {
+/** Turns the program that starts at `entry` into `topo` in the empty folder `work`. */
+export async function compile(
+  architecture: Architecture,
+  entry: string,
+  work: string,
+): Promise<string> {
   const common = ["compile", "--no-config", "--no-check", "-A", "-o", "topo"];
+  await bundle(entry, work);
   try {
     // With its code cache, the binary would write a file in /tmp and trust it on the next run.
     const flags = ["--no-code-cache", "--target", `${architecture}-unknown-linux-gnu`];
@@ -45,11 +37,8 @@ export function compileMain(architecture: Architecture, work: string): string {
   } catch (error) {
     console.error(`Stock \`deno compile\` failed for ${architecture}: ${messageOf(error)}`);
   }
-  const env = { DENORT_BIN: `${work}/runtime` };
-  const deno = writeOfflineRuntime(architecture, env.DENORT_BIN);
-  const flags = ["--unstable-ffi", "--unstable-fs", `--v8-flags=${OFFLINE_V8_FLAGS}`];
-  run(deno, [...common, ...flags, "main.js"], { cwd: work, env });
-  return `the offline route, Deno ${OFFLINE_DENO} from conda-forge`;
+  await bundle(entry, work, OFFLINE_TRANSFORM);
+  return compileOffline(architecture, work, common);
 }
 
 /** A wrong runtime yields plain Deno without complaint, so the result has to prove itself. */

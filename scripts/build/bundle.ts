@@ -1,19 +1,21 @@
 /** Bundles the source in pieces, so that a run compiles only the code of its command. */
 import { fileURLToPath } from "node:url";
-import { build } from "rolldown";
-import { ROOT } from "./tools.ts";
+import { build, type InputOptions } from "rolldown";
 
 const WEB_STREAMS = "\0web-streams";
 
 /** Writes `main.js` and its pieces to `folder`. */
-export async function bundle(folder: string): Promise<void> {
+export async function bundle(
+  entry: string,
+  folder: string,
+  transform?: InputOptions["transform"],
+): Promise<void> {
   await build({
-    input: `${ROOT}/main.ts`,
+    input: { main: entry },
     // zip.js loads its own reader lazily, which is of no use here and does no harm.
     checks: { ineffectiveDynamicImport: false },
     external: /^node:/,
-    // csv-parse uses Node's global `Buffer`, which Deno 1.41 lacks.
-    transform: { target: "chrome121", inject: { Buffer: ["node:buffer", "Buffer"] } },
+    transform,
     plugins: [{
       // xz-decompress calls `require("stream/web")`, and a bundle has no `require`.
       name: "web-streams",

@@ -4,7 +4,6 @@ import { InputError } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
 import { orInputError } from "../../base/system_errors.ts";
 import { sortNames } from "../../base/words.ts";
-import { openFiles } from "../../capture/disk.ts";
 
 export type OnUnreadable = (path: string, reason: string) => void;
 
@@ -57,11 +56,8 @@ export function isSystemCopy(folder: string): boolean {
       statSync(`${folder}/nodes/0/properties`, { throwIfNoEntry: false }) !== undefined);
 }
 
-/** Deno 1 leaves out the names that are not UTF-8, and libc does not. */
 function namesIn(folder: string): string[] {
-  const names = orInputError("cannot list it", () => [...Deno.readDirSync(folder)]).map((
-    { name },
-  ) => name);
-  const all = Deno.version.deno.startsWith("1.") && openFiles().list(folder, Infinity);
-  return Array.isArray(all) ? all : names;
+  return orInputError("cannot list it", () => [...Deno.readDirSync(folder)]).map(({ name }) =>
+    name
+  );
 }

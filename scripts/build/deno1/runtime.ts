@@ -2,7 +2,7 @@
  * The runtime for a build that cannot download Deno's own. 1.41 is the last Deno on conda-forge
  * whose ordinary executable can serve as one, and it takes a few edits to be fit for a node.
  */
-import { type Architecture, exists, ROOT, run, sha256 } from "./tools.ts";
+import { type Architecture, exists, ROOT, run, sha256 } from "../tools.ts";
 
 export const OFFLINE_DENO = "1.41.0";
 
