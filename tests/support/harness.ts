@@ -4,8 +4,14 @@ import { exists, ROOT } from "../../scripts/build/tools.ts";
 
 export { exists, ROOT };
 
-export const CORPUS = Deno.env.get("TOPO_CORPUS") && Deno.realPathSync(Deno.env.get("TOPO_CORPUS"));
-export const BINARY = Deno.env.get("TOPO_BINARY") && Deno.realPathSync(Deno.env.get("TOPO_BINARY"));
+function pathIn(variable) {
+  const path = Deno.env.get(variable);
+  if (path && !exists(path)) throw new Error(`${variable} names ${path}, which does not exist`);
+  return path && Deno.realPathSync(path);
+}
+
+export const [CORPUS, BINARY] = [pathIn("TOPO_CORPUS"), pathIn("TOPO_BINARY")];
+const BUNDLE = pathIn("TOPO_BUNDLE");
 export const [CUDA, UCX] = [`${ROOT}/.tools/cuda`, `${ROOT}/.tools/ucx`];
 
 const PATH = `${Deno.env.get("PATH")}:/usr/sbin:/sbin`;
@@ -89,6 +95,7 @@ const source = topoAs([
   `${ROOT}/main.ts`,
 ]);
 const binary = BINARY && topoAs([BINARY]);
+const bundle = BUNDLE && topoAs([BUNDLE]);
 
 function has(need) {
   const special = {
@@ -109,10 +116,11 @@ export function testWith(needs, name, body, topo = binary || source) {
   Deno.test({ name: title, ignore: missing.length > 0, fn: () => body(topo) });
 }
 
-/** A black-box test. It runs against the source and, when TOPO_BINARY is set, the binary too. */
+/** A black-box test. It runs against the source and against TOPO_BINARY and TOPO_BUNDLE, if set. */
 export function cliTest(name, body, needs = []) {
   testWith(needs, name, body, source);
   if (binary) testWith(needs, `${name} [binary]`, body, binary);
+  if (bundle) testWith(needs, `${name} [bundle]`, body, bundle);
 }
 
 export function corpusFiles(folder, pattern = /./) {
