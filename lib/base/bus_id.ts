@@ -23,7 +23,7 @@ export function parseBusId(text: string): BusId | null {
   return packBusId(hex(1), hex(2), hex(3), hex(4));
 }
 
-/** Only the spelling of a sysfs entry, so that no two names in a folder are one id. */
+/** Accepts only the exact spelling of a sysfs entry, so two names in a folder never give one id. */
 export function isKernelBusId(name: string): boolean {
   return /^(?:[1-9a-f][\da-f]{0,3})?[\da-f]{4}:[\da-f]{2}:[01][\da-f]\.[0-7]$/.test(name);
 }

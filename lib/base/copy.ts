@@ -5,7 +5,7 @@ export interface Copy {
   readonly kind: CopyKind;
   readonly gpu: string;
   readonly peer: string | null;
-  /** For `gpu-both-ways`, the two directions together. */
+  /** For `gpu-both-ways`, the sum of both directions. */
   readonly gbytesPerSec: number | null;
   readonly problem: string | null;
   readonly note: string | null;

@@ -14,14 +14,17 @@ export function parseCpuList(text: string): CpuSet | null {
   for (const part of text.trim().split(",")) {
     const match = /^(\d+)(?:-(\d+))?$/.exec(part);
     if (!match) return null;
-    const [first, last] = [Number(match[1]), Number(match[2] ?? match[1])];
+    const first = Number(match[1]);
+    const last = Number(match[2] ?? match[1]);
     if (last < first) return null;
     enforce("CPUs", Math.max(last, ranges.length) + 1);
     ranges.push([first, last]);
   }
   const cpus: number[] = [];
   for (const [first, last] of ranges.sort((a, b) => a[0] - b[0])) {
-    for (let cpu = Math.max(first, (cpus.at(-1) ?? -1) + 1); cpu <= last; cpu++) cpus.push(cpu);
+    // Ranges may overlap.
+    const firstNew = Math.max(first, (cpus.at(-1) ?? -1) + 1);
+    for (let cpu = firstNew; cpu <= last; cpu++) cpus.push(cpu);
   }
   return cpus;
 }
@@ -30,7 +33,7 @@ export function formatCpuList(cpus: CpuSet): string {
   return runsOf(cpus).map(([first, last]) => first === last ? first : `${first}-${last}`).join(",");
 }
 
-/** Splits ascending numbers into runs of neighbours, each as its first and last. */
+/** Splits ascending numbers into runs of consecutive ones: 1, 2, 3, 7 gives [1, 3] and [7, 7]. */
 export function runsOf(numbers: readonly number[]): [number, number][] {
   const runs: [number, number][] = [];
   for (const number of numbers) {

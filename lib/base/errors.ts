@@ -3,10 +3,10 @@ export class InputError extends Error {
   override name = "InputError";
 }
 
-/** A compressed file or an archive that ends too early, or has wrong bytes in it. */
+/** A compressed file or an archive that is truncated or corrupt. */
 export class DamagedFile extends InputError {}
 
-/** The question was fine, but this machine has no answer to it. Exit 1. */
+/** The request is valid, but this machine lacks the facts to answer it. Exit 1. */
 export class NoAnswer extends Error {
   override name = "NoAnswer";
 }
@@ -22,7 +22,7 @@ export function cutShort(line: number, what: string): LineError {
   return new LineError(line, `the input is cut short: ${what}; save it again, whole`);
 }
 
-/** Runs `work`, and puts `place` in front of any complaint about the input. */
+/** Runs `work`, and prefixes the message of any `InputError` with `place`. */
 export async function within<T>(place: string, work: () => T | Promise<T>): Promise<T> {
   try {
     return await work();

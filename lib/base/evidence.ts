@@ -1,4 +1,4 @@
-/** What an input can be evidence of, and the evidence that could not be read. */
+/** The topics that an input can be evidence of, and the reasons why evidence can be missing. */
 
 export const TOPICS = [
   "driver",
@@ -15,15 +15,15 @@ export const TOPICS = [
   "peer-access",
   "nic-ports",
   "numa-nodes",
-  // topo has read the node's own files, and the source's status says how that went.
+  // The source is topo's own capture of the node's files. Its status says whether that succeeded.
   "node-files",
-  // The source's status is that of the library.
+  // The source's status says whether the vendor library could be loaded and started.
   "nvml-state",
   "cuda-state",
 ] as const;
 export type Topic = typeof TOPICS[number];
 
-/** A damaged section, or a line that looks like evidence and that no reader could use. */
+/** A damaged section, or a line that looks like evidence but that no decoder understood. */
 export interface Unread {
   /** No check of these topics can pass. */
   readonly topics: readonly Topic[];
@@ -31,19 +31,20 @@ export interface Unread {
   readonly reason: string;
 }
 
-/**
- * `unsupported`: the device lacks the feature. `unclassified`: a PCI function may be a GPU.
- * `unlisted`: a source counts more GPUs than it lists. `no-log` and `log-denied`: the kernel's log
- * was not read. `narrow-link`: a function of unknown kind has fewer lanes than it could.
- * `needs-root`: only root may read the fact.
- */
+/** Why a fact is missing, for the checks that depend on the reason. */
 export const GAP_CAUSES = [
+  // The device lacks the feature.
   "unsupported",
+  // A PCI function could not be classified, and may be a GPU.
   "unclassified",
+  // A source counts more GPUs than it lists.
   "unlisted",
+  // The kernel's log is missing, or permission to read it was denied.
   "no-log",
   "log-denied",
+  // A PCI function of unknown kind uses fewer lanes than it supports.
   "narrow-link",
+  // Only root may read the fact.
   "needs-root",
 ] as const;
 export type GapCause = typeof GAP_CAUSES[number];

@@ -11,22 +11,22 @@ export function expandHostList(list: string): string[] {
   }
   let count = 0;
   return unique(items.flatMap((item) => {
-    const names = expand(item);
+    const names = expandItem(item);
     enforce("hosts", count += names.length);
     return names;
   }));
 }
 
-function expand(item: string): string[] {
+function expandItem(item: string): string[] {
   return item.split(/(\[[^\]]*\])/).reduce((names, part) => {
-    const endings = part.startsWith("[") ? numbersIn(part.slice(1, -1)) : [part];
+    const endings = part.startsWith("[") ? expandRanges(part.slice(1, -1)) : [part];
     enforce("hosts", names.length * endings.length);
     return names.flatMap((name) => endings.map((ending) => name + ending));
   }, [""]);
 }
 
-/** A range keeps the leading zeros of its first number. */
-function numbersIn(ranges: string): string[] {
+/** Expands `01-03,7`. Each number is padded to the width of the first number of its range. */
+function expandRanges(ranges: string): string[] {
   let count = 0;
   return ranges.split(",").flatMap((text) => {
     const [, first = "", last = first] = /^(\d{1,9})(?:-(\d{1,9}))?$/.exec(text) ?? [];
@@ -37,20 +37,23 @@ function numbersIn(ranges: string): string[] {
   });
 }
 
-/** Whether a name can stand in a list of hosts, and on a command line. */
+/** Whether a name is safe to use in a host list and on a command line. */
 export const isHostName = (name: string): boolean => /^\w[\w.-]*$/.test(name);
 
 /**
- * Whether Slurm must know these hosts by their whole names. It usually drops the domain, which it
- * cannot do in a cluster that has both `n1.rack1` and `n1.rack2`.
+ * Whether Slurm's node names must include the domain. Slurm usually drops the domain, but cannot do
+ * so in a cluster that has both `n1.rack1` and `n1.rack2`.
  */
 export const needsWholeNames = (cluster: readonly string[]): boolean =>
   unique(cluster.map(hostKey)).length < unique(cluster).length;
 
-/** `cluster` has one name for each host that is known, whether it is listed or not. */
+/**
+ * Returns a function that formats hosts as a Slurm host list. `cluster` names every known host,
+ * including those that will not be in the list.
+ */
 export function slurmHostList(cluster: readonly string[]): (hosts: readonly string[]) => string {
   const keepsDomains = needsWholeNames(cluster);
-  // Old versions take a range only at the end of a name.
+  // Old versions of Slurm accept a range only at the end of a name.
   const isNumbered = (name: string) => /\d$/.test(name);
   return (hosts) => {
     const names = unique(keepsDomains ? hosts : hosts.map(shortName));
@@ -60,8 +63,8 @@ export function slurmHostList(cluster: readonly string[]): (hosts: readonly stri
 }
 
 /**
- * Gives each host among `names` one name, in whatever case it is written. `n1` becomes
- * `n1.example.com` if that is its only long form; `n1.rack1` and `n1.rack2` stay two hosts.
+ * Returns a function that maps every spelling of a host in `names` to one name, ignoring case. `n1`
+ * becomes `n1.example.com` if that is its only long form; `n1.rack1` and `n1.rack2` stay two hosts.
  */
 export function fullNames(names: readonly string[]): (name: string) => string {
   const spellings = Map.groupBy(names, (name) => name.toLowerCase());
@@ -72,12 +75,14 @@ export function fullNames(names: readonly string[]): (name: string) => string {
     ({ short }) => short,
   );
   return (name) => {
-    const [only, another] = longForms.get(name.toLowerCase()) ?? [];
-    return spellings.get(only && !another ? only.long : name.toLowerCase())?.[0] ?? name;
+    const lowerCase = name.toLowerCase();
+    const [first, second] = longForms.get(lowerCase) ?? [];
+    const fullName = first && !second ? first.long : lowerCase;
+    return spellings.get(fullName)?.[0] ?? name;
   };
 }
 
-/** True for `n1` and `N1.example.com`. Where there are more names, use `fullNames`. */
+/** True for `n1` and `N1.example.com`. To match more than two names, use `fullNames`. */
 export function isSameHost(first: string, second: string): boolean {
   const [a, b] = [first.toLowerCase(), second.toLowerCase()];
   const isShortFor = (short: string, long: string) =>
@@ -95,5 +100,8 @@ function shortForms(name: string): string[] {
 
 const shortName = (name: string) => shortForms(name)[0] ?? name;
 
-/** Equal for all names that may be of one host, and so also for `n1.rack1` and `n1.rack2`. */
+/**
+ * The short name in lower case. All spellings of one host share it, but so do different hosts such
+ * as `n1.rack1` and `n1.rack2`.
+ */
 export const hostKey = (name: string): string => shortName(name).toLowerCase();

@@ -1,7 +1,7 @@
 import { InputError } from "./errors.ts";
 import { formatSize, grouped } from "./units.ts";
 
-/** Each is far above any real machine, and keeps a hostile input from costing time or memory. */
+/** Each limit is far above any real machine. It bounds the time and memory that bad input takes. */
 const LIMITS = {
   "PCI functions": 16_384,
   "listed devices": 1_024,
@@ -23,13 +23,13 @@ const LIMITS = {
 /** The size of one input, after decompression. */
 export const MAX_INPUT_BYTES = 64 * 2 ** 20;
 
-/** A report grows with the square of its devices, and that of the most devices has to open again. */
+/** A report grows with the square of its device count, and the largest one must still open. */
 export const MAX_REPORT_BYTES = 160 * 2 ** 20;
 
 /** The text that is read from one archive, and the size of a zip file, which is held in memory. */
 export const MAX_BUNDLE_BYTES = 256 * 2 ** 20;
 
-/** All the files of one archive, also those that are passed over. */
+/** The total size of the files in one archive, including those that are skipped. */
 export const MAX_UNPACKED_BYTES = 2 * 2 ** 30;
 
 export class LimitError extends InputError {}

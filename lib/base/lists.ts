@@ -1,14 +1,15 @@
 /** Small list operations that the language lacks. */
 
+/** Drops `null`, `undefined` and `false`. Unlike `filter(Boolean)`, it keeps 0 and "". */
 export function present<T>(items: readonly (T | null | undefined | false)[]): T[] {
   return items.filter((item): item is T => item !== null && item !== undefined && item !== false);
 }
 
-/** As `lists.flat()`, in a fraction of its time. */
+/** The same as `lists.flat()`, but several times faster. */
 export function flatten<T>(lists: readonly (readonly T[])[]): T[] {
-  const all: T[] = [];
-  for (const list of lists) for (const item of list) all.push(item);
-  return all;
+  const items: T[] = [];
+  for (const list of lists) for (const item of list) items.push(item);
+  return items;
 }
 
 export function isSameList<T>(a: readonly T[], b: readonly T[]): boolean {
@@ -31,12 +32,12 @@ export function sum(numbers: readonly number[]): number {
 
 /** Each unordered pair once, in the order of the list. */
 export function pairs<T>(items: readonly T[]): [T, T][] {
-  const all: [T, T][] = [];
-  items.forEach((a, index) => items.slice(index + 1).forEach((b) => all.push([a, b])));
-  return all;
+  const result: [T, T][] = [];
+  items.forEach((a, index) => items.slice(index + 1).forEach((b) => result.push([a, b])));
+  return result;
 }
 
-/** Compares lists of numbers as a dictionary compares words. */
+/** Compares lists of numbers in lexicographic order. */
 export function compareKeys(a: readonly number[], b: readonly number[]): number {
   for (let index = 0; index < a.length; index++) {
     const left = a[index] ?? 0;
@@ -72,7 +73,7 @@ export function leastKnown(numbers: readonly (number | null | undefined)[]): num
   return least;
 }
 
-/** The number that occurs most often; the highest of those that tie. */
+/** The number that occurs most often. In a tie, the highest wins. */
 export function commonest(numbers: readonly number[]): number | null {
   const groups = Map.groupBy(numbers, (number) => number);
   return minBy(groups, ([number, group]) => [-group.length, -number])?.[0] ?? null;
@@ -84,14 +85,20 @@ export function median(numbers: readonly number[]): number {
   return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
 }
 
-/** The sets of items that `linked` joins, in either direction, each in the order of the list. */
+/**
+ * The connected components of the undirected graph whose edges `linked` gives. Each keeps the order
+ * of `items`.
+ */
 export function components<T>(items: readonly T[], linked: (item: T) => readonly T[]): T[][] {
   const setOf = new Map(items.map((item) => [item, [item]]));
   for (const item of items) {
     for (const other of linked(item)) {
-      const [ours, theirs] = [setOf.get(item), setOf.get(other)];
-      if (!ours || !theirs || ours === theirs) continue;
-      const [small, large] = ours.length < theirs.length ? [ours, theirs] : [theirs, ours];
+      const itemSet = setOf.get(item);
+      const otherSet = setOf.get(other);
+      if (!itemSet || !otherSet || itemSet === otherSet) continue;
+      const [small, large] = itemSet.length < otherSet.length
+        ? [itemSet, otherSet]
+        : [otherSet, itemSet];
       for (const member of small) {
         large.push(member);
         setOf.set(member, large);

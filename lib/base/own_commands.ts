@@ -1,7 +1,7 @@
-/** The hidden first arguments with which `topo` starts itself again. */
+/** The hidden subcommands that `topo` uses to start child processes of itself. */
 
 /** The probe process, which loads a vendor library. */
 export const PROBE_COMMAND = "__probe";
 
-/** A process that reads a share of the files of `fleet` or `network`. */
+/** A worker process, which reads some of the files given to `fleet` or `network`. */
 export const SURVEY_COMMAND = "__survey";

@@ -32,9 +32,14 @@ export const CLASS = {
   accelerator: 0x1200,
 } as const;
 
+const BASE_CLASS = { network: 0x02, display: 0x03 } as const;
+
 export type DeviceKind = "gpu" | "accelerator" | "nic" | "nvme" | "nvswitch";
 
-/** A CPU's memory controllers and counters: hundreds of functions, none beside a listed one. */
+/**
+ * Whether a function is part of a CPU, such as a memory controller or a performance counter. A
+ * server has hundreds of these, and none shares a PCI device with a function that topo lists.
+ */
 export function isUncore(classCode: number, vendor: () => number | null): boolean {
   const classes: number[] = [CLASS.hostBridge, CLASS.otherSystem, CLASS.counters];
   return classes.includes(classCode) && (vendor() === VENDOR.intel || vendor() === VENDOR.amdCpu);
@@ -61,33 +66,33 @@ const CONSOLE_VENDORS = [
 const ATI_CONSOLES = [0x4752, 0x515e];
 
 /**
- * What a function is, or `null` when it is not listed. `id` is called only where the class alone
- * does not settle it, which spares the capture hundreds of reads.
+ * The kind of a PCI function, or `null` for one that topo does not list. `readId` is called only
+ * when the class code is not enough, which saves the capture hundreds of reads.
  */
 export function kindOf(
   classCode: number | null,
-  id: (which: "vendor" | "device") => number | null,
+  readId: (which: "vendor" | "device") => number | null,
 ): DeviceKind | null {
   if (classCode === null) return null;
-  if (classCode >> 8 === 0x02 || classCode === CLASS.serialInfiniband) return "nic";
-  if (classCode >> 8 === 0x03) {
-    const vendor = id("vendor");
+  if (classCode >> 8 === BASE_CLASS.network || classCode === CLASS.serialInfiniband) return "nic";
+  if (classCode >> 8 === BASE_CLASS.display) {
+    const vendor = readId("vendor");
     if (vendor === null) return classCode === CLASS.vga ? null : "gpu";
-    if (vendor === VENDOR.amd && ATI_CONSOLES.includes(id("device") ?? 0)) return null;
+    if (vendor === VENDOR.amd && ATI_CONSOLES.includes(readId("device") ?? 0)) return null;
     return CONSOLE_VENDORS.includes(vendor) ? null : "gpu";
   }
   switch (classCode) {
     case CLASS.nvme:
       return "nvme";
     case CLASS.accelerator:
-      return id("vendor") === VENDOR.amd ? "gpu" : "accelerator";
+      return readId("vendor") === VENDOR.amd ? "gpu" : "accelerator";
     case CLASS.otherBridge:
-      return id("vendor") === VENDOR.nvidia ? "nvswitch" : null;
+      return readId("vendor") === VENDOR.nvidia ? "nvswitch" : null;
     case CLASS.otherSystem: // Inferentia and Trainium
-      return id("vendor") === VENDOR.amazon ? "accelerator" : null;
+      return readId("vendor") === VENDOR.amazon ? "accelerator" : null;
     case CLASS.coprocessor: { // Vector Engine and Xeon Phi, but not QuickAssist
-      const isPhi = id("vendor") === VENDOR.intel && (id("device") ?? 0) >> 4 === 0x225;
-      return isPhi || id("vendor") === VENDOR.nec ? "accelerator" : null;
+      const isPhi = readId("vendor") === VENDOR.intel && (readId("device") ?? 0) >> 4 === 0x225;
+      return isPhi || readId("vendor") === VENDOR.nec ? "accelerator" : null;
     }
   }
   return null;

@@ -1,5 +1,5 @@
 /**
- * A piece of a string keeps the whole string in memory, and a copy does not. Slicing a joined string
- * makes V8 copy it, in a tenth of the time of `structuredClone`.
+ * Copies a string. In V8 a substring keeps its whole parent string in memory, and a copy does not.
+ * Slicing a concatenation forces the copy, in a tenth of the time of `structuredClone`.
  */
 export const copyOf = (text: string): string => ` ${text}`.slice(1);

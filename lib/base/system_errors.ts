@@ -1,11 +1,11 @@
 import { InputError, messageOf } from "./errors.ts";
 
-/** The system's own words, without the call and the path that Deno adds to them. */
+/** The operating system's error message, without the call and the path that Deno appends. */
 export function causeOf(error: unknown): string {
   return messageOf(error).replace(/ \(os error [^]*/, "").toLowerCase();
 }
 
-/** Runs `work`, and blames the input for any error that the system gives. */
+/** Runs `work`, and turns any error into an `InputError` that begins with `what`. */
 export function orInputError<T>(what: string, work: () => T): T {
   try {
     return work();

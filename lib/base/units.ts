@@ -4,7 +4,7 @@ export function round(value: number, decimals = 2): number {
   return Math.round(value * 10 ** decimals) / 10 ** decimals;
 }
 
-/** `4176.5` as `4,176.5`. Not `toLocaleString`, which takes 8 ms to load its tables. */
+/** Formats `4176.5` as `4,176.5`. `toLocaleString` would take 8 ms to load its tables. */
 export function grouped(value: number): string {
   const [whole = "", fraction] = String(value).split(".");
   return whole.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction ? `.${fraction}` : "");
@@ -49,12 +49,12 @@ const SECONDS = { d: 86400, h: 3600, min: 60, s: 1 };
 export function parseAge(text: string): number | null {
   const terms = [...text.toLowerCase().matchAll(/(\d{1,9}(?:\.\d+)?) ?(d|h|min|m|s) ?/gy)];
   if (text === "" || terms.map(([term]) => term).join("").length < text.length) return null;
-  const unitOf = (unit = "") =>
+  const secondsPer = (unit = "") =>
     Object.entries(SECONDS).find(([name]) => name.startsWith(unit))?.[1] ?? 0;
-  return terms.reduce((total, [, number, unit]) => total + Number(number) * unitOf(unit), 0);
+  return terms.reduce((total, [, number, unit]) => total + Number(number) * secondsPer(unit), 0);
 }
 
-/** `3 h`: in the largest unit of which there are two. */
+/** Formats an age in the largest unit that fits at least twice: `90 min`, `3 h`. */
 export function formatAge(seconds: number): string {
   const [unit, size] = Object.entries(SECONDS).find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
   return `${Math.round(seconds / size)} ${unit}`;

@@ -1,2 +1,4 @@
-/** The release. The formats have numbers of their own, in `lib/schema` and `lib/snapshot`. */
+/**
+ * topo's version. The file formats are versioned separately, in `lib/schema` and `lib/snapshot`.
+ */
 export const VERSION = "0.3.0";

@@ -2,7 +2,8 @@ import { runsOf } from "./cpu_set.ts";
 
 /** `1 GPU`, `8 GPUs`, `4 NVSwitches`. */
 export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : noun.endsWith("ch") ? "es" : "s"}`;
+  if (count === 1) return `1 ${noun}`;
+  return `${count} ${noun}${noun.endsWith("ch") ? "es" : "s"}`;
 }
 
 /** `a`, `a and b`, `a, b and c`. */
@@ -13,17 +14,24 @@ export function listed(words: readonly (string | number)[], conjunction = "and")
 
 /** Orders `n2` before `n10`, the same in every locale. */
 export function compareNames(a: string, b: string): number {
-  return compare(padded(a), padded(b)) || compare(a, b);
+  return compareText(withPaddedNumbers(a), withPaddedNumbers(b)) || compareText(a, b);
 }
 
 /** In the order of `compareNames`. */
 export function sortNames(names: Iterable<string>): string[] {
-  return [...names].map((name) => ({ name, key: padded(name) }))
-    .sort((a, b) => compare(a.key, b.key) || compare(a.name, b.name)).map(({ name }) => name);
+  return [...names].map((name) => ({ name, key: withPaddedNumbers(name) }))
+    .sort((a, b) => compareText(a.key, b.key) || compareText(a.name, b.name)).map(({ name }) =>
+      name
+    );
 }
 
-const padded = (name: string) => name.replace(/\d+/g, (digits) => digits.padStart(12, "0"));
-const compare = (left: string, right: string) => left < right ? -1 : left > right ? 1 : 0;
+const withPaddedNumbers = (name: string) =>
+  name.replace(/\d+/g, (digits) => digits.padStart(12, "0"));
+
+function compareText(left: string, right: string): number {
+  if (left === right) return 0;
+  return left < right ? -1 : 1;
+}
 
 /** Folds numbered names as Slurm and clush do: `n[1-6,8-299]`, `gpu[01-04].example`. */
 export function foldNames(names: readonly string[]): string {
@@ -39,13 +47,13 @@ export function foldNames(names: readonly string[]): string {
   }).join(",");
 }
 
-/** Leading zeros are part of a name, so each width of padding is folded by itself. */
+/** Leading zeros are part of a name, so numbers with different padding are folded separately. */
 function foldNumbers(numbers: readonly string[]): string {
   const widths = new Set(numbers.filter((text) => /^0\d/.test(text)).map((text) => text.length));
   const byWidth = Map.groupBy(numbers, (text) => widths.has(text.length) ? text.length : 0);
   return [...byWidth].flatMap(([width, texts]) => {
-    const spell = (number: number) => String(number).padStart(width, "0");
+    const pad = (number: number) => String(number).padStart(width, "0");
     return runsOf(texts.map(Number))
-      .map(([first, last]) => first === last ? spell(first) : `${spell(first)}-${spell(last)}`);
+      .map(([first, last]) => first === last ? pad(first) : `${pad(first)}-${pad(last)}`);
   }).join(",");
 }

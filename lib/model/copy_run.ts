@@ -1,13 +1,13 @@
-/** The output of a benchmark of copies: nvbandwidth or p2pBandwidthLatencyTest. */
+/** The output of a memory-copy benchmark: nvbandwidth or p2pBandwidthLatencyTest. */
 import type { BusId } from "../base/bus_id.ts";
 import type { CopyKind } from "../base/copy.ts";
 
 export interface CopyRun {
   readonly tool: string;
-  /** Empty when the paste lacks its beginning. */
+  /** Empty when the start of the output is missing. */
   readonly gpus: readonly CudaGpu[];
   readonly matrices: readonly CopyMatrix[];
-  /** The tests that have figures of another kind, such as latencies. */
+  /** The names of the tests that measure something other than bandwidth, such as latency. */
   readonly otherTests: readonly string[];
 }
 
@@ -25,7 +25,7 @@ export interface CopyMatrix {
   readonly cells: readonly CopyCell[];
 }
 
-/** GPUs are under CUDA's numbers. Between two, the data goes from `gpu` to `peer`. */
+/** `gpu` and `peer` are CUDA ordinals. A copy between two GPUs goes from `gpu` to `peer`. */
 export interface CopyCell {
   readonly gpu: number;
   readonly peer: number | null;

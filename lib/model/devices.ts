@@ -24,13 +24,13 @@ export const gpusOf = (machine: Machine): GpuDevice[] => machine.devices.filter(
 export const nicsOf = (machine: Machine): NicDevice[] => machine.devices.filter(isNic);
 
 /**
- * The GPUs that jobs run on: those of one vendor. The display engine in a workstation's CPU is a
- * GPU too, but belongs in no collective and no health verdict.
+ * The GPUs that jobs run on: those of the vendor with the most GPUs. The display engine in a
+ * workstation's CPU is a GPU too, but is left out of collectives and health verdicts.
  */
 export function computeGpus(machine: Machine): readonly GpuDevice[] {
-  const all = gpusOf(machine).filter((device) => !isIntegratedDisplay(device));
-  const vendors = Map.groupBy(all, (device) => device.vendorId ?? VENDOR.nvidia);
-  return minBy(vendors, ([id, gpus]) => [-gpus.length, id === VENDOR.nvidia ? 0 : 1])?.[1] ?? [];
+  const discrete = gpusOf(machine).filter((device) => !isIntegratedDisplay(device));
+  const byVendor = Map.groupBy(discrete, (device) => device.vendorId ?? VENDOR.nvidia);
+  return minBy(byVendor, ([id, gpus]) => [-gpus.length, id === VENDOR.nvidia ? 0 : 1])?.[1] ?? [];
 }
 
 export function isIntegratedDisplay(
@@ -39,7 +39,7 @@ export function isIntegratedDisplay(
   return vendorId === VENDOR.intel && !!busId && formatBusId(busId) === "0000:00:02.0";
 }
 
-/** Some sources leave the vendor out; theirs are taken for NVIDIA's unless they show AMD's. */
+/** Some sources omit the vendor. Their GPUs count as NVIDIA's unless the source shows otherwise. */
 export function mayBeNvidia({ kind, vendorId }: Device): boolean {
   return kind === "gpu" && (vendorId ?? VENDOR.nvidia) === VENDOR.nvidia;
 }
@@ -48,7 +48,7 @@ export function isLost({ gpu }: Device): boolean {
   return gpu?.state === "lost" || gpu?.state === "needs-reset";
 }
 
-/** Ends a sentence that starts with the GPU's name; `null` when a job can open it. */
+/** Why a job cannot open the GPU, as words to follow its name. `null` when a job can open it. */
 export function whyUnreachable(device: GpuDevice): string | null {
   if (isLost(device)) return "is lost";
   if (device.gpu.state === "hung") return "has hung";
@@ -60,7 +60,7 @@ export function namesOf(devices: readonly Device[]): string {
   return foldNames(devices.map(({ name }) => name));
 }
 
-/** Whether NVSwitches are on the bus, or the functions that manage them are. */
+/** Whether the PCI bus shows NVSwitches, or the NIC functions that manage them. */
 export function showsNvswitches({ devices }: Machine): boolean {
   return devices.some(({ kind, nic }) => kind === "nvswitch" || nic?.managesSwitch);
 }
@@ -94,16 +94,16 @@ export function cpuNodes(nodes: readonly NumaNode[]): NumaNode[] {
 
 const WORST_FIRST = ["timeout", "crashed", "error", "partial", "ok", "absent", "skipped"];
 
-/** Of the sources that can testify to a topic, the one that fared worst. */
+/** The source with the worst status among those that cover a topic. */
 export function sourceFor(machine: Machine, topic: Topic): Source | undefined {
-  const named = machine.sources.filter(({ topics }) => topics?.includes(topic));
+  const covering = machine.sources.filter(({ topics }) => topics?.includes(topic));
   return minBy(
-    named,
+    covering,
     ({ status, cause }) => [WORST_FIRST.indexOf(status), cause === "slow" ? 1 : 0],
   );
 }
 
-/** The other names that a user may call a device by. */
+/** The other names by which a user may refer to a device. */
 export function aliasesOf({ gpu, nic }: Device): string[] {
   return present([
     gpu?.uuid,
@@ -115,10 +115,13 @@ export function aliasesOf({ gpu, nic }: Device): string[] {
 export const gapsCausedBy = ({ gaps }: Machine, ...causes: GapCause[]): Gap[] =>
   gaps.filter(({ cause }) => cause && causes.includes(cause));
 
-/** Whether topo read the node itself, now or for a snapshot. No other tool's output adds to that. */
+/**
+ * Whether topo captured the node itself, live or in a snapshot. If so, there is no need to ask for
+ * the output of other tools.
+ */
 export const isCaptured = (machine: Machine): boolean =>
   sourceFor(machine, "node-files") !== undefined;
 
-/** Whether a GPU is in view, or would be if there were one. */
+/** Whether the inputs list a GPU, or are complete enough to show that there is none. */
 export const showsGpus = ({ listsAllGpus, devices }: Machine): boolean =>
   listsAllGpus || devices.some(isGpu);

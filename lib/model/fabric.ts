@@ -1,16 +1,16 @@
 /** An InfiniBand subnet, as `ibnetdiscover` maps it. */
 
 export interface Fabric {
-  /** By GUID. */
+  /** Keyed by GUID. */
   readonly nodes: ReadonlyMap<string, FabricNode>;
-  /** Each once. A switch's end comes first. */
+  /** Each cable appears once, with a switch's end first. */
   readonly cables: readonly Cable[];
 }
 
 export interface FabricNode {
   /** 16 hexadecimal digits, or the LLDP chassis id of an Ethernet switch. */
   readonly guid: string;
-  /** An `aggregator` is the part of a switch that does SHARP's adding. */
+  /** An `aggregator` is a SHARP aggregation node, the part of a switch that computes reductions. */
   readonly kind: "switch" | "adapter" | "aggregator" | "router";
   readonly description: string;
   readonly deviceId: string;
@@ -29,7 +29,7 @@ export interface Cable {
   readonly speed: string | null;
 }
 
-/** The map of a network in one file, in a form that can cross between processes. */
+/** The network that one file describes, as plain data that a worker process can send as JSON. */
 export interface Subnet {
   readonly path: string;
   readonly nodes: readonly FabricNode[];

@@ -1,21 +1,23 @@
 import type { BusId } from "../base/bus_id.ts";
 import type { DeviceKind } from "../base/pci_ids.ts";
 
-/** How often, and when, a log says one thing of one device. */
+/** How often and when a log repeats one message about one device. */
 export interface Occurrences {
   /** `null` where the lines do not say which device. */
   readonly busId: BusId | null;
   readonly count: number;
-  /** Of the last one, as the log gives it. */
+  /** The time of the last occurrence, as the log writes it. */
   readonly time: string | null;
-  /** The last one's own words. A report does not keep them. */
+  /** The text of the last occurrence. It is not saved in a report. */
   readonly text?: string;
-  /** How old the last one was at the moment that `ageAt` names. A report keeps neither. */
+  /**
+   * The age of the last occurrence at the moment that `ageAt` names. Neither is saved in a report.
+   */
   readonly ageSeconds: number | null;
   readonly ageAt?: "capture" | "end-of-log";
-  /** What has happened since, and makes it history. */
+  /** The event since the last occurrence that has cleared the fault; `null` if it is current. */
   readonly before: "reboot" | "driver-reload" | "gpu-reset" | "recovery" | null;
-  /** For history: the time of the last one before each restart. */
+  /** For a cleared fault: the time of its last occurrence before each restart. */
   readonly occasions: readonly string[];
 }
 
@@ -28,16 +30,16 @@ export interface KernelEvent extends Occurrences {
   readonly severity: "fatal" | "non-fatal" | "correctable" | null;
   /** For Xid 154: the number of the recovery action that the driver asks for. */
   readonly recoveryCode?: number;
-  /** Other lines show that it happened, but the log has no line with this Xid. */
+  /** The log has no line with this Xid, but other lines show that it happened. */
   readonly isInferred?: true;
 }
 
-/** A row of the tables of messages, as a log has it. */
+/** The occurrences of one row of the message tables in `lib/catalog/messages`. */
 export interface LoggedMessage extends Occurrences {
   readonly id: string;
-  /** The named groups of the row's pattern, in the last one. */
+  /** The named groups of the row's pattern, from the last occurrence. */
   readonly values: Readonly<Record<string, string>>;
-  /** What the log shows the device to be, by the driver that names it. */
+  /** The kind of device, judged by which driver logged its bus id. */
   readonly deviceKind: DeviceKind | null;
 }
 
@@ -46,11 +48,11 @@ export interface KernelLog {
   readonly messages: readonly LoggedMessage[];
   /** The serials that the driver has logged since the last boot. */
   readonly gpuSerials?: ReadonlyMap<BusId, string>;
-  /** It has only the lines of other programs, and so says nothing of the kernel's. */
+  /** The log has only lines from user programs, so it is no evidence about the kernel. */
   readonly isOfUserPrograms?: boolean;
-  /** The time of its first line, when it does not go back to the loading of the driver. */
+  /** The time of the first line, if the log begins after the driver was loaded. */
   readonly startsAt: string | null;
-  /** The latest time in it. A report keeps neither this nor `lastBoot`. */
+  /** The latest time in the log. Neither this nor `lastBoot` is saved in a report. */
   readonly endsAt?: WallTime | null;
   readonly lastBoot?: WallTime | null;
 }

@@ -1,22 +1,22 @@
-/** What one host has heard on its Ethernet ports, as `lldpctl` shows it. */
+/** The LLDP neighbours of one host's Ethernet ports, as `lldpctl` shows them. */
 
 export interface LldpTable {
   readonly host: string;
-  /** False where the name is a guess from the file's name, or the number of srun's task. */
+  /** False when `host` is guessed from the file's name, or is an srun task number. */
   readonly isNamed: boolean;
-  /** Empty for a host that has heard nobody. A port may have several. */
+  /** Empty for a host without neighbours. One port may have several. */
   readonly neighbours: readonly Neighbour[];
 }
 
 export interface Neighbour {
-  /** The host's own. */
+  /** The host's interface on which the neighbour was seen. */
   readonly interface: string;
   /** Usually a MAC address, in lower case. */
   readonly chassisId: string;
-  /** In this and the other texts, each run of white space is one space. */
+  /** In all text fields, each run of white space is reduced to one space. */
   readonly systemName: string | null;
   readonly systemDescription: string | null;
-  /** Those that are turned on, in lldpd's words: `Bridge`, `Router`, `Station`. */
+  /** The enabled capabilities, as lldpd names them: `Bridge`, `Router`, `Station`. */
   readonly capabilities: readonly string[];
   /** `ifname`, `local`, `mac`, `ifalias`, `ip` or `unhandled`. */
   readonly portIdType: string;

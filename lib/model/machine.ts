@@ -18,32 +18,32 @@ export interface Machine {
   readonly host: Host;
   readonly sources: readonly Source[];
   readonly numaNodes: readonly NumaNode[];
-  /** Whether those are all its nodes, and not just the ones that its devices are on. */
+  /** Whether `numaNodes` is complete, and not only the nodes that devices are attached to. */
   readonly allNumaNodes: boolean;
   readonly sockets: readonly Socket[];
   /** GPUs by number, then the other kinds, each in bus order. */
   readonly devices: readonly Device[];
-  /** Those above a listed device, in bus order. */
+  /** The bridges above the listed devices, in bus order. */
   readonly bridges: readonly Bridge[];
   readonly registry: BusRegistry<Device>;
-  /** Whether a source lists every PCI function, so that what it lacks is not there. */
+  /** Whether a source lists every PCI function, so that a device that is not listed is absent. */
   readonly isWholeBus: boolean;
-  /** Whether a source lists every GPU, if only of those that the driver shows. */
+  /** Whether a source lists every GPU, or at least every GPU that the driver shows. */
   readonly listsAllGpus: boolean;
   readonly kernelLog: KernelLog | null;
   /** From the kernel's log and from the logs of the node's daemons. */
   readonly messages: readonly LoggedMessage[];
   readonly clock: Clock;
-  /** When another tool ran, in its own words, which may be in any language and time zone. */
+  /** The time printed by the tool that made the input, verbatim, in any language and time zone. */
   readonly statedTime: string | null;
   /** PCIe classes that a source states outright, by `pairKey`. */
   readonly statedClasses: ReadonlyMap<string, PcieClass>;
-  /** The reasons that sources gave for what they lack, and their contradictions. */
+  /** Why facts are missing, and where sources contradict each other. */
   readonly gaps: readonly Gap[];
   readonly unread: readonly Unread[];
 }
 
-/** When a snapshot was taken. The report leaves this out, so that it stays the same. */
+/** When a snapshot was taken. The report omits this, so an unchanged node gives an equal report. */
 export interface Clock {
   /** Milliseconds since 1970. */
   readonly takenAt: number | null;
@@ -69,7 +69,7 @@ export interface Source {
   readonly cause?: SourceCause;
   readonly detail?: string;
   readonly fix?: string;
-  /** What it can testify to. Checks go by these, and never by its name. */
+  /** The topics that the source is evidence of. Checks use these, never the source's name. */
   readonly topics?: readonly Topic[];
 }
 
@@ -77,7 +77,7 @@ export interface NumaNode {
   readonly id: number;
   readonly cpus: CpuSet | null;
   readonly memoryBytes: number | null;
-  /** To each node, in ascending order of id. */
+  /** The distance to each NUMA node, in ascending order of id. */
   readonly distances: readonly number[] | null;
 }
 
@@ -87,13 +87,13 @@ export interface Socket {
   readonly cores: number | null;
 }
 
-/** What one end says of its PCIe link. The maximum is this end's own. */
+/** A PCIe link as one of its two ends reports it. The maximums are what that end supports. */
 export interface LinkEnd {
   readonly generation: number | null;
   readonly width: number | null;
   readonly maxGeneration: number | null;
   readonly maxWidth: number | null;
-  /** The present rate, from a source that gives no generation and width. */
+  /** The current bandwidth, from a source that gives no generation and width. */
   readonly gbytesPerSec: number | null;
 }
 
@@ -121,7 +121,7 @@ export interface PciFunction {
   readonly aer: AerCounts | null;
 }
 
-/** `switch` is a whole switch in one piece, as NCCL's XML has it. */
+/** `switch` is a whole PCIe switch without separate ports, as NCCL's XML describes it. */
 export type PortType = "root" | "upstream" | "downstream" | "switch";
 
 export interface Bridge extends PciFunction {
@@ -129,7 +129,7 @@ export interface Bridge extends PciFunction {
   readonly port: PortType;
   /** Whether ACS sends peer-to-peer traffic up to the CPU. */
   readonly acsRedirects: boolean | null;
-  /** A root port's count of the fatal errors of all that is below it, itself included. */
+  /** For a root port: the fatal AER errors of the port itself and of everything below it. */
   readonly fatalErrorsBelow: number | null;
   /** A port of a Thunderbolt or USB4 chip. */
   readonly thunderbolt: boolean;
@@ -137,7 +137,10 @@ export interface Bridge extends PciFunction {
 
 export type IommuMode = "off" | "passthrough" | "translated" | "other";
 
-/** `tree` is NCCL's XML: it gives the node, and nothing between the node and a switch. */
+/**
+ * Where a device's NUMA node was learnt. `tree` is NCCL's XML, which gives the NUMA node but
+ * nothing between that node and a PCIe switch.
+ */
 export type NumaSource = "sysfs" | "nvml" | "only-node" | "input" | "tree";
 
 export interface Device extends PciFunction {
@@ -145,7 +148,7 @@ export interface Device extends PciFunction {
   readonly kind: DeviceKind;
   readonly model: string | null;
   readonly driver: string | null;
-  /** The source shows drivers, and shows none here. */
+  /** No driver is bound to the device, according to a source that lists drivers. */
   readonly unbound: boolean;
   readonly sysfsPath: string | null;
   readonly numaNode: number | null;
@@ -164,14 +167,14 @@ export type NicDevice = Device & { readonly nic: Nic };
 export type GpuState = NonNullable<Gpu["state"]>;
 export type FabricState = NonNullable<Gpu["fabric"]>;
 
-/** `Peer` is how other GPUs are referred to: by name here, by what the source has in Facts. */
+/** `Peer` is the type of a reference to another GPU: a name in a `Machine`, a `Ref` in `Facts`. */
 export interface Gpu<Peer = string> extends Values<typeof GPU_FACTS> {
   readonly product: GpuProduct | null;
   /** AMD's compiler target. */
   readonly gfx: string | null;
   readonly c2c: boolean;
   readonly nvlink: Nvlink<Peer> | null;
-  /** GPUs of any hosts that agree in both of these reach each other over NVLink. */
+  /** GPUs with the same cluster UUID and clique id reach each other over NVLink, across hosts. */
   readonly nvlinkDomain: { readonly cluster_uuid: string; readonly clique_id: number } | null;
   readonly xgmi: readonly XgmiLink<Peer>[] | null;
   /** The GPUs whose memory this one can reach directly. */
@@ -185,10 +188,13 @@ export interface Nvlink<Peer = string> {
   readonly inactive: readonly number[];
   /** The commonest raw rate of one link. */
   readonly reportedGbytesPerSec: number | null;
-  /** Where the active links lead. For any that these do not cover, the far end is unknown. */
+  /**
+   * The active links that lead straight to other GPUs. The far end of a link is unknown if neither
+   * this, `toSwitch` nor `toOther` counts it.
+   */
   readonly direct: readonly { readonly peer: Peer; readonly links: number }[];
   readonly toSwitch: number;
-  /** To a CPU, or to a GPU that is not in view. */
+  /** The number of links to a CPU, or to a GPU that the inputs do not list. */
   readonly toOther: number;
   readonly errors: NvlinkErrors | null;
 }
@@ -197,10 +203,10 @@ export interface NvlinkErrors {
   readonly replay: number | null;
   readonly recovery: number | null;
   readonly crc: number | null;
-  /** From NVLink 5 on: what error correction could not mend. */
+  /** From NVLink 5 on: the packet errors that remain after error correction. */
   readonly packet: number | null;
   readonly failed_recovery: number | null;
-  /** Of the worst link, after error correction. */
+  /** The bit error rate of the worst link, after error correction. */
   readonly bit_error_rate: number | null;
 }
 
@@ -226,9 +232,9 @@ export interface RdmaPort {
   readonly state: PortState | null;
   readonly linkLayer: string | null;
   readonly gbitsPerSec: number | null;
-  /** The kernel's word for it: `LinkUp`, `Polling` or `Disabled`. */
+  /** As the kernel names it: `LinkUp`, `Polling` or `Disabled`. */
   readonly physicalState?: string | null;
-  /** Counts since boot, by the kernel's names. */
+  /** Error counts since boot, keyed by the kernel's counter names. */
   readonly errors?: Readonly<Record<string, number>> | null;
   /** For RoCE: whether it has a version 2 GID that is not link-local. */
   readonly hasRoutableGid?: boolean | null;
@@ -246,13 +252,14 @@ export interface NetInterface {
 export const PCIE_CLASSES = ["PIX", "PXB", "PHB", "NODE", "SYS"] as const;
 export type PcieClass = typeof PCIE_CLASSES[number];
 
+/** A fact that is missing or in dispute, with the reason. */
 export interface Gap {
   /** A device's name, or `host`, `devices`, `numa_nodes` or `paths`. */
   readonly subject: string;
   /** As in the JSON report: `gpu.uuid`. */
   readonly field: string;
   readonly reason: string;
-  /** Not a lack: two inputs disagree. */
+  /** The fact is not missing: two inputs disagree about it. */
   readonly conflict?: true;
   /** Set where a check depends on why the fact is missing. */
   readonly cause?: GapCause;

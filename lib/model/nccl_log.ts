@@ -1,18 +1,21 @@
-/** What a job's `NCCL_DEBUG=INFO` output says. Of lines that repeat one thing, it holds the first. */
+/** What a job's `NCCL_DEBUG=INFO` output says. Of repeated lines, only the first is kept. */
 import type { BusId } from "../base/bus_id.ts";
 
 export interface NcclLog {
   readonly processes: readonly NcclProcess[];
   /** How many ranks nccl-tests has listed; 0 for other programs. */
   readonly listedRanks: number;
-  /** Up to NCCL 2.21, only rank 0 prints its version, and without saying who it is. */
+  /**
+   * Version lines without a host and process id. Up to NCCL 2.21, only rank 0 prints its version,
+   * and does so in this form.
+   */
   readonly unsignedVersions: ReadonlyMap<string, LogLine>;
 }
 
 export interface LogLine {
   readonly file: string;
   readonly number: number;
-  /** From the host's name on. */
+  /** The line from the host name onwards. */
   readonly text: string;
 }
 
@@ -24,32 +27,32 @@ export interface Logged<T> {
 
 export interface NcclProcess {
   host: string;
-  /** Of those that its hops name; -1 without any. */
+  /** The highest rank named in `hops`; -1 when there are no hops. */
   highestRank: number;
   readonly versions: Map<string, LogLine>;
-  /** The variables that it has read, without `NCCL_`. */
+  /** The environment variables that NCCL has read, keyed by name without `NCCL_`. */
   readonly settings: Map<string, Logged<string>>;
   /** `IB`, `Socket`, or a plugin's name. */
   network?: Logged<string>;
-  /** In the order in which `via NET` counts them. */
+  /** In the order of the NIC indexes in `via NET` lines. */
   nics?: Logged<readonly LoggedNic[]>;
-  /** The NICs that a plugin has found, where it does not list them. */
+  /** The number of NICs, for a plugin that does not list them. */
   nicCount?: number;
   /** The newest version of CUDA that the driver supports, as `12.4`. */
   cudaDriver?: Logged<string>;
   bootstrap?: Logged<string>;
   /** The cluster UUID and the clique of its GPU. */
   nvlinkDomain?: Logged<string>;
-  /** By the address of the communicator. */
+  /** Keyed by the address of the communicator. */
   readonly memberships: Map<string, Membership>;
   readonly hops: Map<string, Hop>;
   readonly signs: Map<Sign, LogLine>;
-  /** By their text without its numbers. */
+  /** Keyed by the text of the warning without its numbers. */
   readonly warnings: Map<string, Warning>;
 }
 
 export interface LoggedNic {
-  /** Several where ports are fused. */
+  /** More than one when NCCL has fused ports into one NIC. */
   readonly devices: readonly string[];
   readonly linkLayer: string;
 }
@@ -59,7 +62,7 @@ export interface Membership {
   rank: number;
   ranks: number;
   line: LogLine;
-  /** Equal in all its ranks. */
+  /** The communicator's id, which all its ranks share. */
   id?: string;
   busId?: BusId;
 
@@ -71,10 +74,14 @@ export interface Membership {
 
 export interface HopEnd {
   readonly rank: number;
-  /** Only older versions and RCCL print it. Newer ones give an index, which shifts in containers. */
+  /**
+   * Only older NCCL versions and RCCL print the bus id. Newer versions print a GPU index, which
+   * differs inside a container.
+   */
   readonly busId: BusId | null;
 }
 
+/** A connection between two ranks, from a line such as `0[0] -> 1[1] via P2P/IPC`. */
 export interface Hop {
   readonly transport: "P2P" | "SHM" | "NET";
   /** The end that printed the line. */
@@ -91,7 +98,7 @@ export interface Hop {
   readonly line: LogLine;
 }
 
-/** INFO lines that matter just by being there. */
+/** Kinds of INFO line whose presence alone is evidence. */
 export type Sign =
   | "no-rdma"
   | "no-gpudirect"
@@ -105,11 +112,14 @@ export interface Warning {
   readonly message: string;
   /** The file of NCCL's source that printed it, without its folder and extension. */
   readonly source: string | null;
-  /** Whether its thread then returned an error, or its process went on; `null` if the log does not say. */
+  /**
+   * Whether the thread then returned an error or the process continued; `null` if the log does not
+   * say.
+   */
   outcome: "error" | "went-on" | null;
   /** From NCCL 2.26 on. */
   readonly time: string | null;
-  /** Its place among all the warnings that were read. */
+  /** The position of this warning among all the warnings that were read. */
   readonly order: number;
   readonly line: LogLine;
 }

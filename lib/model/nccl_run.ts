@@ -2,31 +2,34 @@
 import type { BusId } from "../base/bus_id.ts";
 
 export interface NcclRun {
-  /** As the log has it, such as `all_reduce_perf`. Only newer versions say. */
+  /** The test's name, such as `all_reduce_perf`. Only newer versions print it. */
   readonly name: string | null;
   readonly line: number;
-  /** In order. A paste may lack some or all. */
+  /** In rank order. A pasted excerpt may lack some or all of them. */
   readonly ranks: readonly Rank[];
-  /** The size that it was meant to reach. */
+  /** The largest message size that the test was asked to run. */
   readonly maxBytes: number | null;
-  /** The first line that tells of a crash. */
+  /** The first line that reports a crash. */
   readonly failure: string | null;
-  /** `sum` or `none`. The old layout leaves it empty for alltoall, and has no column for some. */
+  /**
+   * The reduction: `sum` or `none`. The old table layout leaves it empty for alltoall, and has no
+   * such column for some collectives.
+   */
   readonly redop: string | null;
   readonly rooted: boolean;
   readonly rows: readonly Row[];
   /** The count of wrong values in the footer. */
   readonly outOfBounds: number;
-  /** Whether the log goes on to the test's footer. */
+  /** Whether the log includes the test's footer. */
   readonly isFinished: boolean;
 }
 
 export interface Rank {
   readonly rank: number;
-  /** By `NCCL_TESTS_SPLIT`. */
+  /** The group that `NCCL_TESTS_SPLIT` put the rank in. */
   readonly group: number;
   readonly host: string;
-  /** As it is printed: old versions give only the bus. */
+  /** The GPU's PCI address as printed. Old versions print only the bus number. */
   readonly address: string;
   readonly device: number | null;
   readonly busId: BusId | null;

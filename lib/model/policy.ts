@@ -1,13 +1,16 @@
-/** What a site expects of its nodes, and what it has silenced. It is plain data, and crosses processes. */
+/**
+ * What a site expects of its nodes, and which findings it has silenced. This is plain data, so that
+ * it can be sent to worker processes.
+ */
 
 export interface Policy {
   readonly path: string;
-  /** As `2027-01-31`. Silences are judged by it. */
+  /** Today's date, as `2027-01-31`. It decides which silences have expired. */
   readonly today: string;
-  /** Every one that matches a node applies, and a later value wins. */
+  /** Every rule that matches a node applies, and a later value wins. */
   readonly nodes: readonly NodeRule[];
   readonly silences: readonly Silence[];
-  /** Slurm's health check puts back a node that it drained, once the node passes. */
+  /** Whether topo, as Slurm's health check, resumes a node that it drained once the node passes. */
   readonly resumesInSlurm: boolean;
 }
 
@@ -28,7 +31,7 @@ export interface ExpectedSettings {
 
 export const SEVERITY_LISTS = ["fail", "warn", "skip", "require"] as const;
 
-/** Ids of checks. */
+/** Each list holds check ids. */
 export type Severities = { readonly [List in typeof SEVERITY_LISTS[number]]?: readonly string[] };
 
 export interface Silence {
@@ -37,6 +40,6 @@ export interface Silence {
   /** A name, a bus id or a serial. */
   readonly part?: string;
   readonly reason: string;
-  /** The last day on which it holds. */
+  /** The last day on which the silence applies. */
   readonly until: string;
 }

@@ -4,22 +4,22 @@ import type { BusId } from "../base/bus_id.ts";
 export class BusRegistry<Device> {
   readonly #byBusId = new Map<BusId, Device>();
   readonly #byName = new Map<string, Set<Device>>();
-  /** Most machines are never asked for a name, so the names are listed on demand. */
-  readonly #unlisted: { device: Device; names: () => readonly string[] }[] = [];
+  /** Most runs never look a device up by name, so names are indexed at the first lookup. */
+  readonly #unindexed: { device: Device; names: () => readonly string[] }[] = [];
 
-  /** May be called again for the same device, as more is learnt of it. */
+  /** May be called again for the same device, when its bus id or more names become known. */
   add(device: Device, busId: BusId | null, names: () => readonly string[]): void {
     if (busId !== null) this.#byBusId.set(busId, device);
-    this.#unlisted.push({ device, names });
+    this.#unindexed.push({ device, names });
   }
 
   at(busId: BusId): Device | undefined {
     return this.#byBusId.get(busId);
   }
 
-  /** In the order in which they were given the name. Letter case does not matter. */
+  /** The devices with this name, ignoring case, in the order in which they were added. */
   named(name: string): Device[] {
-    for (const { device, names } of this.#unlisted.splice(0)) {
+    for (const { device, names } of this.#unindexed.splice(0)) {
       for (const key of names().map((it) => it.toLowerCase())) {
         this.#byName.set(key, (this.#byName.get(key) ?? new Set<Device>()).add(device));
       }

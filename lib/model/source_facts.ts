@@ -20,20 +20,21 @@ import type {
   Source,
 } from "./machine.ts";
 
+/** `T` with every field optional and nullable. */
 export type Some<T> = { readonly [K in keyof T]?: T[K] | null };
 
-/** Facts that a decoder is still filling in. It must have made the object itself. */
+/** Facts that a decoder is still filling in. Use it only for an object that the decoder created. */
 export type Draft<T> = { -readonly [K in keyof T]: T[K] };
 
-/** A function within one source: its bus id or, where it has none, the name that it has there. */
+/** Identifies a PCI function within one source: by its bus id, or else by its name there. */
 export type Ref = BusId | string;
 
 export interface FunctionFacts
   extends Some<Omit<Device & Bridge, "parent" | "link" | "gpu" | "nic">> {
   readonly parent?: BusId | null;
-  /** A name from pci.ids. It yields to the driver's `model` and to the catalog. */
+  /** A name from pci.ids. The driver's `model` and the catalog's name take precedence. */
   readonly description?: string | null;
-  /** A part of its CPUs, from a list that was cut. It serves only to find its NUMA node. */
+  /** Some of the local CPUs, from a truncated list. They are used only to find the NUMA node. */
   readonly someCpus?: CpuSet | null;
   readonly link?: Some<LinkEnd>;
   /** Set on a virtual function. */
@@ -68,9 +69,12 @@ export interface Facts {
   readonly allNumaNodes?: boolean;
   readonly sockets?: readonly Socket[];
   readonly functions: readonly FunctionFacts[];
-  /** Its functions are those that a kernel's log names. They may have gone since, so they count only where no other source shows a GPU. */
+  /**
+   * `functions` come from a kernel log. They may have been removed since, so they are used only
+   * when no other source shows a GPU.
+   */
   readonly hasDevicesFromLog?: boolean;
-  /** Its GPUs are those that one process sees, under CUDA's numbers. The machine may have more. */
+  /** The GPUs are those that one process sees, by CUDA ordinal. The machine may have more. */
   readonly isProcessView?: boolean;
   /** The driver was asked for the NVLinks of all GPUs, and listed none. */
   readonly listsNoNvlink?: boolean;
@@ -87,11 +91,11 @@ export function refOf(facts: FunctionFacts): Ref {
 }
 
 export function kindFrom(facts: FunctionFacts): DeviceKind | null {
-  const id = (which: string) => (which === "vendor" ? facts.vendorId : facts.deviceId) ?? null;
-  return facts.kind ?? kindOf(facts.classCode ?? null, id);
+  const readId = (which: string) => (which === "vendor" ? facts.vendorId : facts.deviceId) ?? null;
+  return facts.kind ?? kindOf(facts.classCode ?? null, readId);
 }
 
-/** An `Nvlink` from the few things that a source knows of it. */
+/** Builds an `Nvlink` from the fields that a source knows, with defaults for the others. */
 export function nvlinkWith<Peer = Ref>(known: Partial<Nvlink<Peer>>): Nvlink<Peer> {
   return {
     active: 0,
@@ -112,7 +116,7 @@ export function nvlinkDomain(uuid: string, clique: string): Gpu["nvlinkDomain"] 
   return isSet ? { cluster_uuid: uuid, clique_id: Number(clique) } : null;
 }
 
-/** Whether all that is known of its product is a name that nvidia-smi's table has cut. */
+/** Whether the product is known only by a name that nvidia-smi's table has truncated. */
 export function isCutName({ deviceId, model, description }: FunctionFacts): boolean {
   return !deviceId && !model && Boolean(description?.endsWith("..."));
 }
