@@ -6,9 +6,11 @@ import { memoize } from "../base/lists.ts";
 import type { Scalar, ValueType } from "./value_types.ts";
 
 /**
+ * How redaction and comparison treat a fact:
  * - `identity` is redacted, and two sources that disagree on it describe different devices.
- * - `shape`, `link` and `version` are differences of that kind in `diff` and `fleet`.
- * - `label` and `reading` are never a difference. Only a reading changes while the node runs.
+ * - `shape`, `link` and `version` are reported as differences of that kind by `diff` and `fleet`.
+ * - `label` and `reading` are never reported as differences. Only a reading changes while the node
+ *   runs.
  */
 export type Role = "identity" | "shape" | "link" | "version" | "label" | "reading";
 
@@ -16,31 +18,34 @@ export interface Fact<T extends Scalar = Scalar> {
   readonly type: ValueType<T>;
   readonly role: Role;
   readonly description: string;
-  /** Its name in the JSON, where that is not the row's name in snake case. */
+  /** The fact's name in the JSON. The default is the row's key in snake case. */
   readonly json?: string;
-  /** Its name in `diff` and `fleet`, where that is not the JSON's. */
+  /** The fact's name in `diff` and `fleet`. The default is its name in the JSON. */
   readonly title?: string;
-  /** `null` means that there is no such thing, and so has no gap. */
+  /** Many devices lack this fact, so a `null` value is not reported as a gap. */
   readonly isOptional?: boolean;
-  /** 0 for a healthy value. When two sources disagree, the higher one is kept. */
+  /** Returns 0 for a healthy value. When two sources disagree, the more severe value is kept. */
   severity?(value: T): number;
   readonly nvml?: NvmlQuestion<T>;
-  /** The file that holds it: in the PCI folder of an AMD GPU, or that of a NIC's RDMA device. */
+  /**
+   * The file that holds the value. The path is relative to an AMD GPU's PCI folder, to the folder
+   * of a NIC's RDMA device, or for the host to `/`.
+   */
   readonly file?: string;
-  /** Its keyword in a NIC's vital product data. */
+  /** The fact's keyword in a NIC's vital product data. */
   readonly vpd?: string;
-  /** Its place in the firmware's tables: as dmidecode prints it, and as hwloc names it. */
+  /** Where the value is in the DMI tables: dmidecode's type and field, and hwloc's name for it. */
   readonly dmi?: { readonly type: number; readonly field: string; readonly hwloc: string };
   readonly smi?: SmiQuery<T>;
-  /** A Prometheus gauge of this name carries it. */
+  /** The name of the Prometheus gauge that exports the value. */
   readonly metric?: string;
 }
 
 export interface NvmlQuestion<T> {
   readonly call: string;
-  /** The inputs that follow the GPU. */
+  /** The call's arguments after the GPU. */
   readonly args?: readonly number[];
-  /** Takes the fact from the numbers that the call wrote, where it is not simply the first. */
+  /** Computes the value from the call's outputs. The default is the first output. */
   read?(out: readonly number[]): T | null;
   /** Asked in the first round, which is all that some commands need. */
   readonly isBasic?: boolean;
@@ -49,7 +54,7 @@ export interface NvmlQuestion<T> {
 export interface SmiQuery<T> {
   /** Matches the paths in `nvidia-smi -q`, as text or XML: `ecc_errors/volatile/dram_correctable`. */
   readonly path: RegExp;
-  /** Takes the fact from all the values that match, where it is not simply the first. */
+  /** Computes the value from all the matching entries. The default is the first entry. */
   read?(values: readonly string[]): T | null;
 }
 
@@ -64,9 +69,9 @@ export function fact<T extends Scalar>(
   type: ValueType<T>,
   role: Role,
   description: string,
-  more: Omit<Fact<NoInfer<T>>, "type" | "role" | "description"> = {},
+  options: Omit<Fact<NoInfer<T>>, "type" | "role" | "description"> = {},
 ): Fact<T> {
-  return { type, role, description, ...more };
+  return { type, role, description, ...options };
 }
 
 export type Row<Table extends FactTable> = Fact & {
@@ -86,7 +91,10 @@ export function rowsOf<Table extends FactTable>(table: Table): readonly Row<Tabl
   return rowsOfTable(table);
 }
 
-/** An object that gets its many keys one by one is slow to make and to read. A copy is not. */
+/**
+ * An object with `null` for every key of a table, to be copied and filled in. In V8, an object that
+ * gets many keys one by one is slow to build and to read, and a copy is not.
+ */
 export const blankOf = memoize((table: FactTable) =>
   Object.fromEntries(Object.keys(table).map((key) => [key, null]))
 );

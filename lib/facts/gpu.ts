@@ -1,4 +1,7 @@
-/** The plain facts of a GPU. NVLinks and peer access are relations, and are written by hand. */
+/**
+ * The plain facts of a GPU. NVLinks and peer access involve two devices, and have their own
+ * decoders.
+ */
 import { present, sum } from "../base/lists.ts";
 import { parseCapability } from "../catalog/cuda_targets.ts";
 import { fabricTroubles, lacksPartition } from "../catalog/fabric_health.ts";
@@ -9,10 +12,12 @@ import { bytes, capability, choice, count, flag, text } from "./value_types.ts";
 /** From the best to the worst. `hidden`: bound to its driver, but withheld from this process. */
 const STATES = ["ok", "hidden", "needs-reset", "hung", "lost"] as const;
 
+/** Field ids for `nvmlDeviceGetFieldValues`. Source: nvml.h. */
 const FIELD = { retiredPages: 29, recoveryAction: 230 };
+/** Bits in the mask from `nvmlDeviceGetCurrentClocksEventReasons`. Source: nvml.h. */
 const SLOWDOWN = { hardware: 0x8, softwareHeat: 0x20, heat: 0x40, powerBrake: 0x80 };
 
-/** Consecutive fields of NVML, which answers each with a status and a value. */
+/** Asks NVML for consecutive fields. It answers each with a status and a value. */
 function fields<T>(first: number, length: number, read: (values: number[]) => T): NvmlQuestion<T> {
   return {
     call: "nvmlDeviceGetFieldValues",
@@ -26,18 +31,22 @@ const slowdown = (bit: number): NvmlQuestion<boolean> => ({
   read: ([mask = 0]) => (mask & bit) !== 0,
 });
 
-const remapping = (at: number): NvmlQuestion<boolean> => ({
+const remappingFlag = (outputIndex: number): NvmlQuestion<boolean> => ({
   call: "nvmlDeviceGetRemappedRows",
-  read: (out) => Boolean(out[at]),
+  read: (out) => Boolean(out[outputIndex]),
 });
 
-function addUp(values: readonly string[]): number | null {
+function sumOfCounts(values: readonly string[]): number | null {
   const counts = present(values.map(count.parse));
   return counts.length === 0 ? null : sum(counts);
 }
 
 export const GPU_FACTS = {
-  index: fact(count, "label", "NVML's number. The minor and CUDA's ordinal are two others."),
+  index: fact(
+    count,
+    "label",
+    "The GPU's index in NVML and nvidia-smi. It can differ from the minor and from the CUDA ordinal.",
+  ),
   minor: fact(count, "label", "The N of /dev/nvidiaN.", {
     nvml: { call: "nvmlDeviceGetMinorNumber", isBasic: true },
     smi: { path: /^minor_number$/ },
@@ -45,12 +54,12 @@ export const GPU_FACTS = {
   renderMinor: fact(
     count,
     "label",
-    "The N of /dev/dri/renderDN, for an AMD GPU that is in one piece.",
+    "The N of /dev/dri/renderDN, for an AMD GPU that is not partitioned.",
     {
       isOptional: true,
     },
   ),
-  cudaOrdinal: fact(count, "label", "CUDA's number."),
+  cudaOrdinal: fact(count, "label", "The GPU's device number in CUDA."),
   uuid: fact(text, "identity", "The GPU's UUID.", {
     nvml: { call: "nvmlDeviceGetUUID", isBasic: true },
     smi: { path: /^(gpu_)?uuid$/ },
@@ -60,17 +69,22 @@ export const GPU_FACTS = {
     smi: { path: /^serial(_number)?$/ },
     file: "serial_number",
   }),
-  chassisSerial: fact(text, "identity", "The serial number of the NVLink rack that it is in.", {
-    nvml: { call: "nvmlDeviceGetPlatformInfo" },
-    smi: { path: /^platform_?info\/chassis_serial_number$/ },
-    isOptional: true,
-  }),
+  chassisSerial: fact(
+    text,
+    "identity",
+    "The serial number of the NVLink rack that holds the GPU.",
+    {
+      nvml: { call: "nvmlDeviceGetPlatformInfo" },
+      smi: { path: /^platform_?info\/chassis_serial_number$/ },
+      isOptional: true,
+    },
+  ),
   partNumber: fact(text, "label", "The board's part number.", {
     nvml: { call: "nvmlDeviceGetBoardPartNumber" },
     smi: { path: /^board_part_number$/ },
     file: "product_number",
   }),
-  moduleId: fact(count, "label", "Its socket on the baseboard.", {
+  moduleId: fact(count, "label", "The GPU's position on the baseboard.", {
     nvml: { call: "nvmlDeviceGetModuleId" },
     smi: { path: /^(platform_?info\/|gpu_)?module_id$/ },
   }),
@@ -83,20 +97,30 @@ export const GPU_FACTS = {
     },
     smi: { path: /^compute_cap$/ },
   }),
-  memoryBytes: fact(bytes, "shape", "The size of its memory.", {
+  memoryBytes: fact(bytes, "shape", "The size of the GPU's memory.", {
     title: "memory",
     nvml: { call: "nvmlDeviceGetMemoryInfo" },
     smi: { path: /^fb_memory_usage\/total$/ },
   }),
-  bar1Bytes: fact(bytes, "label", "The size of the window through which peers reach its memory.", {
-    nvml: { call: "nvmlDeviceGetBAR1MemoryInfo" },
-    smi: { path: /^bar1_memory_usage\/total$/ },
-  }),
-  memoryNode: fact(count, "label", "The NUMA node that is this GPU's own memory.", {
-    json: "memory_numa_node",
-    nvml: { call: "nvmlDeviceGetNumaNodeId" },
-  }),
-  mig: fact(flag, "shape", "Whether it is in MIG mode.", {
+  bar1Bytes: fact(
+    bytes,
+    "label",
+    "The size of BAR1, the window through which PCIe peers reach the GPU's memory.",
+    {
+      nvml: { call: "nvmlDeviceGetBAR1MemoryInfo" },
+      smi: { path: /^bar1_memory_usage\/total$/ },
+    },
+  ),
+  memoryNode: fact(
+    count,
+    "label",
+    "The NUMA node under which the kernel shows the GPU's own memory.",
+    {
+      json: "memory_numa_node",
+      nvml: { call: "nvmlDeviceGetNumaNodeId" },
+    },
+  ),
+  mig: fact(flag, "shape", "Whether the GPU is in MIG mode.", {
     title: "MIG",
     nvml: { call: "nvmlDeviceGetMigMode" },
     smi: { path: /^mig_mode\/current/ },
@@ -106,7 +130,7 @@ export const GPU_FACTS = {
     nvml: { call: "nvmlDeviceGetEccMode" },
     smi: { path: /^ecc_mode\/current/ },
   }),
-  vbios: fact(text, "version", "The version of its VBIOS.", {
+  vbios: fact(text, "version", "The VBIOS version.", {
     title: "VBIOS",
     nvml: { call: "nvmlDeviceGetVbiosVersion" },
     smi: { path: /^vbios_version$/ },
@@ -133,19 +157,28 @@ export const GPU_FACTS = {
     },
   ),
 
-  state: fact(choice(...STATES), "reading", "Whether the driver can reach it.", {
-    severity: (state) => Math.max(0, STATES.indexOf(state) - 1),
-  }),
+  state: fact(
+    choice(...STATES),
+    "reading",
+    "Whether the driver can reach the GPU. A hidden GPU is bound to its driver, but withheld from this process.",
+    {
+      severity: (state) => Math.max(0, STATES.indexOf(state) - 1),
+    },
+  ),
   lostCause: fact(
     choice("not-started", "power", "interrupts"),
     "reading",
-    "Why a lost GPU is lost, where it has not simply fallen off the bus.",
+    "Why the GPU is lost, if the cause is something other than falling off the bus.",
     { isOptional: true },
   ),
-  performanceState: fact(count, "reading", "0 is the fastest, 15 the slowest.", {
+  performanceState: fact(count, "reading", "The P-state: 0 is the fastest, 15 the slowest.", {
     smi: { path: /^performance_state$/ },
   }),
-  awake: fact(flag, "reading", "In P0 to P2 for as long as its link was being read."),
+  awake: fact(
+    flag,
+    "reading",
+    "Whether the GPU stayed in P0 to P2 while its PCIe link was read. An idle GPU lowers its link's speed.",
+  ),
   pcieReplays: fact(count, "reading", "PCIe packets sent again since the last reset.", {
     nvml: { call: "nvmlDeviceGetPcieReplayCounter" },
     smi: { path: /^pci\/replay(s_since_reset|_counter)$/ },
@@ -155,13 +188,13 @@ export const GPU_FACTS = {
   fabric: fact(
     choice("unsupported", "not-started", "in-progress", "ready", "failed"),
     "link",
-    "Its registration with the NVSwitch fabric.",
+    "The state of the GPU's registration with the NVSwitch fabric.",
     { severity: (state) => state === "ready" || state === "unsupported" ? 0 : 1 },
   ),
   fabricError: fact(
     text,
     "reading",
-    "The error with which that registration ended, in nvidia-smi's words.",
+    "The error with which registration with the fabric failed, as nvidia-smi prints it.",
     {
       smi: {
         path: /^fabric\/status$/,
@@ -174,11 +207,18 @@ export const GPU_FACTS = {
     nvml: { call: "nvmlDeviceGetGpuFabricInfoV", read: ([, , mask]) => mask ?? null },
     severity: (mask) => fabricTroubles(mask).length + Number(lacksPartition(mask)),
   }),
-  xgmiLinksUp: fact(count, "reading", "The xGMI links that are up.", { isOptional: true }),
-  xgmiLinksDown: fact(count, "reading", "The xGMI links that are down, and not disabled.", {
-    severity: Number,
+  xgmiLinksUp: fact(count, "reading", "The number of xGMI links that are up.", {
     isOptional: true,
   }),
+  xgmiLinksDown: fact(
+    count,
+    "reading",
+    "The number of xGMI links that are down, not counting disabled ones.",
+    {
+      severity: Number,
+      isOptional: true,
+    },
+  ),
   xgmiUncorrected: fact(count, "reading", "Uncorrectable xGMI errors since the driver loaded.", {
     severity: Number,
     metric: "gpu_xgmi_uncorrected_errors",
@@ -187,19 +227,22 @@ export const GPU_FACTS = {
 
   eccUncorrected: fact(count, "reading", "Uncorrectable memory errors since the driver loaded.", {
     nvml: { call: "nvmlDeviceGetTotalEccErrors", args: [1, 0] },
-    smi: { path: /^ecc_errors\/volatile\/(\w+_uncorrectable\w*|double_bit\/total)$/, read: addUp },
+    smi: {
+      path: /^ecc_errors\/volatile\/(\w+_uncorrectable\w*|double_bit\/total)$/,
+      read: sumOfCounts,
+    },
     severity: Number,
     metric: "gpu_ecc_uncorrected_errors",
   }),
   eccCorrected: fact(count, "reading", "Corrected memory errors since the driver loaded.", {
     nvml: { call: "nvmlDeviceGetTotalEccErrors", args: [0, 0] },
-    smi: { path: /^ecc_errors\/volatile\/(\w+_correctable|single_bit\/total)$/, read: addUp },
+    smi: { path: /^ecc_errors\/volatile\/(\w+_correctable|single_bit\/total)$/, read: sumOfCounts },
     metric: "gpu_ecc_corrected_errors",
   }),
   eccDeferred: fact(
     count,
     "reading",
-    "Errors that an AMD GPU could not correct, found before any use.",
+    "Uncorrectable errors that an AMD GPU found before the data was used.",
     {
       severity: Number,
       isOptional: true,
@@ -208,48 +251,81 @@ export const GPU_FACTS = {
   uncorrectedBlocks: fact(
     text,
     "reading",
-    "The blocks of an AMD GPU that have had uncorrectable errors.",
+    "The hardware blocks of an AMD GPU that have had uncorrectable errors.",
     {
       isOptional: true,
     },
   ),
-  sramThresholdExceeded: fact(flag, "reading", "Its SRAM has had enough errors for a return.", {
-    nvml: { call: "nvmlDeviceGetSramEccErrorStatus" },
-    smi: { path: /^ecc_errors\/aggregate\/sram_threshold_exceeded$/ },
-    severity: Number,
-    metric: "gpu_sram_threshold_exceeded",
-  }),
-  unrepairableMemory: fact(flag, "reading", "Its memory has a fault that no spare can repair.", {
-    nvml: { call: "nvmlDeviceGetUnrepairableMemoryFlag_v1" },
-    smi: { path: /(^|\/)unrepairable_memory$/ },
-    severity: Number,
-    isOptional: true,
-  }),
-  channelRepairPending: fact(flag, "reading", "The next reset will replace a memory channel.", {
-    nvml: { call: "nvmlDeviceGetRepairStatus" },
-    smi: { path: /(^|\/)channel_repair_pending$/ },
-    severity: Number,
-    isOptional: true,
-  }),
-  tpcRepairPending: fact(flag, "reading", "The next reset will replace a TPC, a group of cores.", {
-    nvml: { call: "nvmlDeviceGetRepairStatus", read: ([, isPending]) => Boolean(isPending) },
-    smi: { path: /(^|\/)tpc_repair_pending$/ },
-    severity: Number,
-    isOptional: true,
-  }),
-  remappedRows: fact(count, "reading", "Rows of memory that spares have replaced.", {
-    nvml: { call: "nvmlDeviceGetRemappedRows", read: (out) => sum(out.slice(0, 2)) },
-    smi: { path: /^remapped_rows\/((un)?correctable_error|remapped_row_(corr|unc))$/, read: addUp },
-    metric: "gpu_remapped_rows",
-  }),
-  remapPending: fact(flag, "reading", "A bad row will be replaced at the next reset.", {
-    nvml: remapping(2),
-    smi: { path: /^remapped_rows\/(remapped_row_)?pending$/ },
-    severity: Number,
-    metric: "gpu_remap_pending",
-  }),
-  remapFailed: fact(flag, "reading", "A bad row could not be replaced.", {
-    nvml: remapping(3),
+  sramThresholdExceeded: fact(
+    flag,
+    "reading",
+    "Whether the GPU's SRAM errors have passed NVIDIA's threshold for replacement.",
+    {
+      nvml: { call: "nvmlDeviceGetSramEccErrorStatus" },
+      smi: { path: /^ecc_errors\/aggregate\/sram_threshold_exceeded$/ },
+      severity: Number,
+      metric: "gpu_sram_threshold_exceeded",
+    },
+  ),
+  unrepairableMemory: fact(
+    flag,
+    "reading",
+    "Whether the GPU's memory has a fault that cannot be repaired with spares.",
+    {
+      nvml: { call: "nvmlDeviceGetUnrepairableMemoryFlag_v1" },
+      smi: { path: /(^|\/)unrepairable_memory$/ },
+      severity: Number,
+      isOptional: true,
+    },
+  ),
+  channelRepairPending: fact(
+    flag,
+    "reading",
+    "Whether the next reset will replace a memory channel.",
+    {
+      nvml: { call: "nvmlDeviceGetRepairStatus" },
+      smi: { path: /(^|\/)channel_repair_pending$/ },
+      severity: Number,
+      isOptional: true,
+    },
+  ),
+  tpcRepairPending: fact(
+    flag,
+    "reading",
+    "Whether the next reset will replace a TPC, a group of cores.",
+    {
+      nvml: { call: "nvmlDeviceGetRepairStatus", read: ([, isPending]) => Boolean(isPending) },
+      smi: { path: /(^|\/)tpc_repair_pending$/ },
+      severity: Number,
+      isOptional: true,
+    },
+  ),
+  remappedRows: fact(
+    count,
+    "reading",
+    "The number of memory rows that have been replaced by spare rows.",
+    {
+      nvml: { call: "nvmlDeviceGetRemappedRows", read: (out) => sum(out.slice(0, 2)) },
+      smi: {
+        path: /^remapped_rows\/((un)?correctable_error|remapped_row_(corr|unc))$/,
+        read: sumOfCounts,
+      },
+      metric: "gpu_remapped_rows",
+    },
+  ),
+  remapPending: fact(
+    flag,
+    "reading",
+    "Whether a bad memory row will be replaced at the next reset.",
+    {
+      nvml: remappingFlag(2),
+      smi: { path: /^remapped_rows\/(remapped_row_)?pending$/ },
+      severity: Number,
+      metric: "gpu_remap_pending",
+    },
+  ),
+  remapFailed: fact(flag, "reading", "Whether a bad memory row could not be replaced.", {
+    nvml: remappingFlag(3),
     smi: { path: /^remapped_rows\/remap\w+_failure(_occurred)?$/ },
     severity: Number,
     metric: "gpu_remap_failed",
@@ -257,24 +333,29 @@ export const GPU_FACTS = {
   retiredPages: fact(
     count,
     "reading",
-    "Pages of memory taken out of use, by AMD or before Ampere.",
+    "The number of memory pages taken out of use, on AMD GPUs and on NVIDIA GPUs before Ampere.",
     {
       nvml: fields(FIELD.retiredPages, 3, (values) => sum(values.slice(0, 2))),
-      smi: { path: /^retired_pages\/(\w+_bit_ecc|\w+\/retired_count)$/, read: addUp },
+      smi: { path: /^retired_pages\/(\w+_bit_ecc|\w+\/retired_count)$/, read: sumOfCounts },
       severity: Number,
       metric: "gpu_retired_pages",
     },
   ),
-  retirementPending: fact(flag, "reading", "A bad page will be retired at the next reboot.", {
-    nvml: fields(FIELD.retiredPages, 3, ([, , isPending]) => Boolean(isPending)),
-    smi: { path: /^retired_pages\/pending/ },
-    severity: Number,
-    metric: "gpu_retirement_pending",
-  }),
+  retirementPending: fact(
+    flag,
+    "reading",
+    "Whether a bad memory page will be retired at the next reboot.",
+    {
+      nvml: fields(FIELD.retiredPages, 3, ([, , isPending]) => Boolean(isPending)),
+      smi: { path: /^retired_pages\/pending/ },
+      severity: Number,
+      metric: "gpu_retirement_pending",
+    },
+  ),
   recoveryAction: fact(
     choice(...RECOVERY_ACTIONS, "other"),
     "reading",
-    "What the driver asks for.",
+    "The recovery action that the driver asks for.",
     {
       nvml: fields(FIELD.recoveryAction, 1, ([number = 0]) => RECOVERY_ACTIONS[number] ?? "other"),
       smi: {
@@ -285,31 +366,51 @@ export const GPU_FACTS = {
       severity: (action) => action === "none" ? 0 : 1,
     },
   ),
-  hardwareSlowdown: fact(flag, "reading", "The hardware has at least halved its clocks.", {
-    nvml: slowdown(SLOWDOWN.hardware),
-    smi: { path: /^clocks_\w+_reasons\/(\w+_reason_)?hw_slowdown$/ },
-    metric: "gpu_hardware_slowdown",
-  }),
-  thermalSlowdown: fact(flag, "reading", "It has done so because of heat.", {
-    nvml: slowdown(SLOWDOWN.heat),
-    smi: { path: /^clocks_\w+_reasons\/.*hw_thermal_slowdown$/ },
-    severity: Number,
-    metric: "gpu_thermal_slowdown",
-  }),
-  powerBrake: fact(flag, "reading", "It has done so at the signal of the power supply.", {
-    nvml: slowdown(SLOWDOWN.powerBrake),
-    smi: { path: /^clocks_\w+_reasons\/.*hw_power_brake_slowdown$/ },
-    severity: Number,
-    metric: "gpu_power_brake",
-  }),
-  softwareThermalSlowdown: fact(flag, "reading", "The driver has lowered its clocks to cool it.", {
-    nvml: slowdown(SLOWDOWN.softwareHeat),
-    smi: { path: /^clocks_\w+_reasons\/.*sw_thermal_slowdown$/ },
-  }),
+  hardwareSlowdown: fact(
+    flag,
+    "reading",
+    "Whether the hardware has cut the GPU's clocks to half or less.",
+    {
+      nvml: slowdown(SLOWDOWN.hardware),
+      smi: { path: /^clocks_\w+_reasons\/(\w+_reason_)?hw_slowdown$/ },
+      metric: "gpu_hardware_slowdown",
+    },
+  ),
+  thermalSlowdown: fact(
+    flag,
+    "reading",
+    "Whether the hardware has cut the GPU's clocks because of heat.",
+    {
+      nvml: slowdown(SLOWDOWN.heat),
+      smi: { path: /^clocks_\w+_reasons\/.*hw_thermal_slowdown$/ },
+      severity: Number,
+      metric: "gpu_thermal_slowdown",
+    },
+  ),
+  powerBrake: fact(
+    flag,
+    "reading",
+    "Whether the hardware has cut the GPU's clocks on the power supply's power-brake signal.",
+    {
+      nvml: slowdown(SLOWDOWN.powerBrake),
+      smi: { path: /^clocks_\w+_reasons\/.*hw_power_brake_slowdown$/ },
+      severity: Number,
+      metric: "gpu_power_brake",
+    },
+  ),
+  softwareThermalSlowdown: fact(
+    flag,
+    "reading",
+    "Whether the driver has lowered the GPU's clocks to cool it.",
+    {
+      nvml: slowdown(SLOWDOWN.softwareHeat),
+      smi: { path: /^clocks_\w+_reasons\/.*sw_thermal_slowdown$/ },
+    },
+  ),
   unlicensed: fact(
     flag,
     "reading",
-    "It is a virtual GPU without a licence, which the driver slows down.",
+    "Whether this is a virtual GPU without a licence, which the driver slows down.",
     {
       smi: {
         path: /licensed_product\/license_status$/,
@@ -320,7 +421,10 @@ export const GPU_FACTS = {
     },
   ),
   powerLimitWatts: fact(count, "reading", "The power limit that is in force.", {
-    nvml: { call: "nvmlDeviceGetEnforcedPowerLimit", read: ([mw = 0]) => Math.floor(mw / 1000) },
+    nvml: {
+      call: "nvmlDeviceGetEnforcedPowerLimit",
+      read: ([milliwatts = 0]) => Math.floor(milliwatts / 1000),
+    },
     smi: { path: /^(gpu_power_readings\/current|power_readings\/enforced)_power_limit$/ },
     metric: "gpu_power_limit_watts",
   }),

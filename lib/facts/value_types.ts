@@ -5,17 +5,17 @@ import { formatCapability, parseCapability } from "../catalog/cuda_targets.ts";
 export type Scalar = string | number | boolean;
 
 export interface ValueType<T extends Scalar> {
-  /** What it is in the JSON: a list of words is a choice among them. */
+  /** The type in the JSON. A list of words is an enumeration. */
   readonly schema: "string" | "count" | "boolean" | readonly string[];
   /** Reads the value as a file or `nvidia-smi` spells it. */
   parse(text: string): T | null;
-  /** Reads the number that NVML has for it. */
+  /** Converts the number that NVML returns. */
   fromNumber?(number: number): T | null;
-  /** Where the JSON has a text for it, which `parse` reads back. */
+  /** Set when the JSON holds the value as text. `parse` must read that text back. */
   toJson?(value: T): string;
-  /** For people. */
+  /** Formats the value for text output. */
   format?(value: T): string;
-  /** The share by which two values may differ and still be the same. */
+  /** The fraction by which two values may differ and still count as equal. */
   readonly tolerance?: number;
 }
 
@@ -40,7 +40,7 @@ export const firmwareText: ValueType<string> = {
   parse: (text) => PLACEHOLDER.test(text.trim()) ? null : text.trim(),
 };
 
-/** Units and prefixes such as `W` and `P` are passed over. */
+/** A whole number. A unit or a prefix, as in `700.00 W` or `P0`, is ignored. */
 export const count: ValueType<number> = {
   schema: "count",
   parse(text) {
@@ -50,7 +50,9 @@ export const count: ValueType<number> = {
   fromNumber: (number) => number,
 };
 
-/** Firmware keeps a little more or less of a memory from boot to boot. */
+/**
+ * A memory size. It has a tolerance because firmware reserves a little more or less at each boot.
+ */
 export const bytes: ValueType<number> = {
   ...count,
   parse: (text) => parseSize(text) || null,
@@ -60,9 +62,10 @@ export const bytes: ValueType<number> = {
 
 export const flag: ValueType<boolean> = {
   schema: "boolean",
-  parse: (text) =>
-    /^(?:yes|true|active|enabled)$/i.test(text) ||
-    (/^(?:no|false|not active|disabled)$/i.test(text) ? false : null),
+  parse(text) {
+    if (/^(?:yes|true|active|enabled)$/i.test(text)) return true;
+    return /^(?:no|false|not active|disabled)$/i.test(text) ? false : null;
+  },
   fromNumber: (number) => number !== 0,
   format: (value) => value ? "on" : "off",
 };
@@ -75,7 +78,7 @@ export const capability: ValueType<number> = {
   format: formatCapability,
 };
 
-/** The words are in the order of NVML's numbers, where it has any. */
+/** An enumeration. If NVML returns it as a number, list the words in the order of NVML's values. */
 export function choice<const Word extends string>(...words: Word[]): ValueType<Word> {
   return {
     schema: words,
