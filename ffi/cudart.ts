@@ -1,7 +1,7 @@
 /**
- * libcudart 11, 12 and 13, from cuda_runtime_api.h. `cudaDeviceProp` is left alone, because its
- * layout and its symbol change between those. The current device belongs to the thread, so every
- * call is a blocking one.
+ * Bindings for libcudart 11, 12 and 13, from cuda_runtime_api.h. `cudaDeviceProp` is not used,
+ * because its layout and its symbol differ between those versions. CUDA keeps the current device
+ * per thread, so every call blocks and runs on the main thread.
  */
 import { type Answer, fromCString, type Library, returnsStatus, scratch } from "./memory.ts";
 
@@ -54,9 +54,9 @@ const HOST_ALLOC_PORTABLE = 1;
 const STREAM_NON_BLOCKING = 1;
 
 export interface Cudart {
-  /** Memory, streams and events are small numbers that stand for their pointers. */
+  /** Memory, streams and events are passed as handles: small numbers that stand for pointers. */
   readonly call: Library<CudartFunction>;
-  /** The words of memory from `cudaHostAlloc`. They must not be touched after `cudaFreeHost`. */
+  /** A view of memory from `cudaHostAlloc`. It must not be used after `cudaFreeHost`. */
   hostWords(memory: number, size: number): Uint32Array;
 }
 
@@ -65,56 +65,66 @@ export function openCudart(path: string): Cudart {
   const cuda = Deno.dlopen(path, CUDART_SYMBOLS).symbols;
   const pointers: Deno.PointerValue[] = [];
   const { bytes, view } = scratch(64);
-  const at = (handle: number) => pointers[handle] ?? null;
+  const pointerOf = (handle: number) => pointers[handle] ?? null;
 
   const answer = (status: number | undefined, read?: () => number | string): Answer => (
     { status: status ?? SYMBOL_NOT_FOUND, out: status === 0 && read ? [read()] : [] }
   );
-  const int = () => view.getInt32(0, true);
-  const handle = () => pointers.push(Deno.UnsafePointer.create(view.getBigUint64(0, true))) - 1;
-  const on = (call: typeof cuda.cudaFree) => (handle: number) => answer(call?.(at(handle)));
+  const readInt = () => view.getInt32(0, true);
+  const readHandle = () => pointers.push(Deno.UnsafePointer.create(view.getBigUint64(0, true))) - 1;
+  const takingHandle = (call: typeof cuda.cudaFree) => (handle: number) =>
+    answer(call?.(pointerOf(handle)));
 
   const calls: Record<CudartFunction, (...args: number[]) => Answer> = {
-    cudaRuntimeGetVersion: () => answer(cuda.cudaRuntimeGetVersion?.(bytes), int),
-    cudaDriverGetVersion: () => answer(cuda.cudaDriverGetVersion?.(bytes), int),
-    cudaGetDeviceCount: () => answer(cuda.cudaGetDeviceCount?.(bytes), int),
+    cudaRuntimeGetVersion: () => answer(cuda.cudaRuntimeGetVersion?.(bytes), readInt),
+    cudaDriverGetVersion: () => answer(cuda.cudaDriverGetVersion?.(bytes), readInt),
+    cudaGetDeviceCount: () => answer(cuda.cudaGetDeviceCount?.(bytes), readInt),
     cudaDeviceGetPCIBusId: (device) =>
       answer(cuda.cudaDeviceGetPCIBusId?.(bytes, bytes.length, device), () => fromCString(bytes)),
     cudaDeviceGetAttribute: (device, attribute) =>
-      answer(cuda.cudaDeviceGetAttribute?.(bytes, attribute, device), int),
+      answer(cuda.cudaDeviceGetAttribute?.(bytes, attribute, device), readInt),
     cudaDeviceCanAccessPeer: (device, peer) =>
-      answer(cuda.cudaDeviceCanAccessPeer?.(bytes, device, peer), int),
+      answer(cuda.cudaDeviceCanAccessPeer?.(bytes, device, peer), readInt),
     cudaSetDevice: (device) => answer(cuda.cudaSetDevice?.(device)),
     cudaDeviceEnablePeerAccess: (peer) => answer(cuda.cudaDeviceEnablePeerAccess?.(peer, 0)),
-    cudaMalloc: (size) => answer(cuda.cudaMalloc?.(bytes, BigInt(size)), handle),
+    cudaMalloc: (size) => answer(cuda.cudaMalloc?.(bytes, BigInt(size)), readHandle),
     cudaHostAlloc: (size) =>
-      answer(cuda.cudaHostAlloc?.(bytes, BigInt(size), HOST_ALLOC_PORTABLE), handle),
-    cudaFree: on(cuda.cudaFree),
-    cudaFreeHost: on(cuda.cudaFreeHost),
+      answer(cuda.cudaHostAlloc?.(bytes, BigInt(size), HOST_ALLOC_PORTABLE), readHandle),
+    cudaFree: takingHandle(cuda.cudaFree),
+    cudaFreeHost: takingHandle(cuda.cudaFreeHost),
     cudaStreamCreateWithFlags: () =>
-      answer(cuda.cudaStreamCreateWithFlags?.(bytes, STREAM_NON_BLOCKING), handle),
-    cudaStreamSynchronize: on(cuda.cudaStreamSynchronize),
-    cudaStreamDestroy: on(cuda.cudaStreamDestroy),
-    cudaEventCreate: () => answer(cuda.cudaEventCreate?.(bytes), handle),
-    cudaEventRecord: (event, stream) => answer(cuda.cudaEventRecord?.(at(event), at(stream))),
-    cudaEventSynchronize: on(cuda.cudaEventSynchronize),
-    cudaEventDestroy: on(cuda.cudaEventDestroy),
+      answer(cuda.cudaStreamCreateWithFlags?.(bytes, STREAM_NON_BLOCKING), readHandle),
+    cudaStreamSynchronize: takingHandle(cuda.cudaStreamSynchronize),
+    cudaStreamDestroy: takingHandle(cuda.cudaStreamDestroy),
+    cudaEventCreate: () => answer(cuda.cudaEventCreate?.(bytes), readHandle),
+    cudaEventRecord: (event, stream) =>
+      answer(cuda.cudaEventRecord?.(pointerOf(event), pointerOf(stream))),
+    cudaEventSynchronize: takingHandle(cuda.cudaEventSynchronize),
+    cudaEventDestroy: takingHandle(cuda.cudaEventDestroy),
     cudaEventElapsedTime: (start, end) =>
       answer(
-        cuda.cudaEventElapsedTime?.(bytes, at(start), at(end)),
+        cuda.cudaEventElapsedTime?.(bytes, pointerOf(start), pointerOf(end)),
         () => view.getFloat32(0, true),
       ),
     cudaMemcpyAsync: (to, from, size, kind, stream) =>
-      answer(cuda.cudaMemcpyAsync?.(at(to), at(from), BigInt(size), kind, at(stream))),
+      answer(
+        cuda.cudaMemcpyAsync?.(
+          pointerOf(to),
+          pointerOf(from),
+          BigInt(size),
+          kind,
+          pointerOf(stream),
+        ),
+      ),
     cudaMemcpyPeerAsync: (to, toDevice, from, fromDevice, size, stream) =>
       answer(
         cuda.cudaMemcpyPeerAsync?.(
-          at(to),
+          pointerOf(to),
           toDevice,
-          at(from),
+          pointerOf(from),
           fromDevice,
           BigInt(size),
-          at(stream),
+          pointerOf(stream),
         ),
       ),
   };
@@ -125,7 +135,7 @@ export function openCudart(path: string): Cudart {
       return calls[name](...args);
     },
     hostWords: (memory, size) => {
-      const pointer = at(memory);
+      const pointer = pointerOf(memory);
       if (!pointer) return new Uint32Array();
       return new Uint32Array(Deno.UnsafePointerView.getArrayBuffer(pointer, size));
     },

@@ -1,11 +1,11 @@
-/** The few things that `topo` needs from glibc, on x86-64 and arm64. */
+/** File access through glibc, on x86-64 and arm64. */
 import { type Bytes, fromCString, scratch, toCString } from "./memory.ts";
 
 const FILE_SYMBOLS = {
   // int openat(int folder, const char *path, int flags)
   openat: { parameters: ["i32", "buffer", "i32"], result: "i32" },
   // ssize_t pread(int fd, void *buffer, size_t count, off_t offset)
-  // Our sizes fit 32 bits, which are widened in their registers and spare each call its bigints.
+  // Declared with 32-bit sizes, which the call widens to 64 bits. That avoids slow bigints.
   pread: { parameters: ["i32", "buffer", "u32", "u32"], result: "i32" },
   // ssize_t read(int fd, void *buffer, size_t count)
   read: { parameters: ["i32", "buffer", "u32"], result: "i32" },
@@ -30,15 +30,19 @@ export const ABI = Deno.build.arch === "aarch64"
   ? { getdents: 61, fstatat: 79, setMempolicy: 237, modeOffset: 16, O_DIRECTORY: 0o40000 }
   : { getdents: 217, fstatat: 262, setMempolicy: 238, modeOffset: 24, O_DIRECTORY: 0o200000 };
 
+/** Offsets in `struct linux_dirent64`. */
 const DIRENT = { recordLength: 16, name: 19 } as const;
 
 /** O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC. Opening a FIFO this way does not wait. */
 const READ_FLAGS = 0o4000 | 0o400 | 0o2000000;
 
 const BUFFER_BYTES = 32 * 1024;
+const PATH_MAX = 4096;
+const NAME_BYTES = 256;
 
 const AT_FDCWD = -100;
 const AT_SYMLINK_NOFOLLOW = 0x100;
+/** Keyed by the `S_IFMT` bits of `st_mode`, shifted down by 12. */
 const FILE_TYPES: Readonly<Record<number, FileType>> = {
   0o04: "folder",
   0o10: "file",
@@ -69,7 +73,7 @@ export interface Failure {
   readonly error: string;
 }
 
-/** Names the present `errno`, given the result of `__errno_location`. */
+/** Returns a function that names the current `errno`. `location` is from `__errno_location`. */
 export function errnoReader(location: Deno.PointerValue): () => Failure {
   const view = location && new Deno.UnsafePointerView(location);
   return () => {
@@ -82,8 +86,8 @@ export function errnoReader(location: Deno.PointerValue): () => Failure {
 const MAX_OFFSET = 2 ** 32;
 
 /**
- * Reads files with bare system calls. They cost less than Deno's, above all for a file that is
- * missing, and they can read a piece of a file without waiting on a FIFO.
+ * Reads files with direct system calls. These are faster than Deno's file API, especially for a
+ * missing file, and they can read part of a file without blocking on a FIFO.
  */
 export class Files {
   readonly #libc = Deno.dlopen("libc.so.6", FILE_SYMBOLS).symbols;
@@ -106,7 +110,7 @@ export class Files {
     return this.withFile(path, () => true) === true;
   }
 
-  /** The result is valid until the next call. */
+  /** The result is a view of a shared buffer, and is valid only until the next call. */
   read(fd: number, offset: number, length: number): Bytes | Failure {
     const { bytes } = this.#buffer;
     const count = this.#libc.pread(
@@ -125,24 +129,30 @@ export class Files {
     });
   }
 
-  /** Reads what is there now, up to `limit` bytes, from a file or from the kernel's log. */
+  /** Reads the available data, up to `limit` bytes, from a file or from the kernel's log. */
   readStream(path: string, limit: number): string | Failure {
     const { bytes } = this.#buffer;
     return this.withFile(path, (fd) => {
       let text = "";
       while (text.length < limit) {
         const count = this.#libc.read(fd, bytes, bytes.length);
-        const failure = count < 0 ? this.#failure() : null;
-        if (count > 0) text += this.#decoder.decode(bytes.subarray(0, count));
-        else if (!failure || failure.error === "EAGAIN") break;
-        // EPIPE says that the log has overwritten some records, and the next read goes on.
-        else if (failure.error !== "EPIPE") return failure;
+        if (count === 0) break;
+        if (count > 0) {
+          text += this.#decoder.decode(bytes.subarray(0, count));
+          continue;
+        }
+        const failure = this.#failure();
+        if (failure.error === "EAGAIN") break;
+        // EPIPE means that the kernel has overwritten some records. The next read continues.
+        if (failure.error !== "EPIPE") return failure;
       }
       return text;
     });
   }
 
-  /** Reads the last `limit` bytes of a file. Its size is found by bisection, which needs no struct. */
+  /**
+   * Reads the last `limit` bytes of a file. Finding the size by bisection avoids binding `fstat`.
+   */
   readTail(path: string, limit: number): string | Failure {
     return this.withFile(path, (fd) => {
       let size = 0;
@@ -166,7 +176,7 @@ export class Files {
 
   readLink(path: string): string | Failure {
     const { bytes } = this.#buffer;
-    const count = this.#libc.readlink(toCString(path), bytes, 4096);
+    const count = this.#libc.readlink(toCString(path), bytes, PATH_MAX);
     return count < 0 ? this.#failure() : this.#decoder.decode(bytes.subarray(0, count));
   }
 
@@ -185,7 +195,7 @@ export class Files {
         if (end < 0) return this.#failure();
         if (end === 0) break;
         for (let at = 0; at < end; at += view.getUint16(at + DIRENT.recordLength, true)) {
-          const name = fromCString(bytes, at + DIRENT.name, 256);
+          const name = fromCString(bytes, at + DIRENT.name, NAME_BYTES);
           if (name !== "." && name !== "..") names.push(name);
         }
       }
@@ -196,14 +206,14 @@ export class Files {
   /** Does not follow a link in the last part of the path. */
   typeOf(path: string): FileType | Failure {
     const { bytes, view } = this.#buffer;
-    const [call, from, flags] = [
+    const result = this.#libc.fstatat(
       BigInt(ABI.fstatat),
       BigInt(AT_FDCWD),
+      toCString(path),
+      bytes,
       BigInt(AT_SYMLINK_NOFOLLOW),
-    ];
-    if (this.#libc.fstatat(call, from, toCString(path), bytes, flags) < 0) {
-      return this.#failure();
-    }
+    );
+    if (result < 0) return this.#failure();
     return FILE_TYPES[view.getUint32(ABI.modeOffset, true) >> 12] ?? "other";
   }
 }

@@ -32,7 +32,7 @@ export interface Answer {
 /** A vendor library with its pointers hidden: numbers go in, and an `Answer` comes out. */
 export type Library<Name extends string> = (name: Name, ...args: number[]) => Answer;
 
-/** A vendor function: it returns a status, and any version of the library may lack it. */
+/** Declares a vendor function that returns a status. Any version of the library may lack it. */
 export function returnsStatus<const Parameters extends readonly Deno.NativeType[]>(
   ...parameters: Parameters
 ): { parameters: Parameters; result: "i32"; optional: true } {

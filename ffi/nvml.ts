@@ -1,14 +1,17 @@
-/** NVML behind plain numbers: a GPU is its index, and every output is copied out of its struct. */
+/** Wraps NVML so that callers see no pointers. A GPU is its index, and every output is copied. */
 import { type Answer, type Bytes, fromCString, type Library, scratch } from "./memory.ts";
 import { NVML_STRUCTS, NVML_SYMBOLS, type NvmlFunction } from "./nvml_symbols.ts";
 
 const FUNCTION_NOT_FOUND = 13;
 const TEXT_LENGTH = 96;
+const VERSION_LENGTH = 80;
 const MASK_BYTES = 1024;
+/** The length of a mask of NUMA nodes, in 64-bit words. */
+const NODE_MASK_WORDS = 16;
 const MAX_FIELD_VALUES = 1280;
 
 type Out = Answer["out"];
-type OfDevice = ((device: Deno.PointerValue, out: Bytes) => number) | null;
+type DeviceGetter = ((device: Deno.PointerValue, out: Bytes) => number) | null;
 
 /** Throws when the library cannot be loaded. */
 export function openNvml(path: string): Library<NvmlFunction> {
@@ -22,67 +25,72 @@ export function openNvml(path: string): Library<NvmlFunction> {
   const answer = (status: number | undefined, read: () => Out = () => [u32()]): Answer => (
     { status: status ?? FUNCTION_NOT_FOUND, out: status === 0 ? read() : [] }
   );
-  const get = (call: OfDevice, read?: () => Out) => (gpu: number) =>
+  const get = (call: DeviceGetter, read?: () => Out) => (gpu: number) =>
     answer(call?.(device(gpu), bytes), read);
   const getTwo = (call: typeof nvml.nvmlDeviceGetMigMode) => (gpu: number) =>
     answer(call?.(device(gpu), bytes, bytes.subarray(4)), () => [u32(0), u32(4)]);
   const getText = (call: typeof nvml.nvmlDeviceGetName) => (gpu: number) =>
-    answer(call?.(device(gpu), bytes, TEXT_LENGTH), text);
+    answer(call?.(device(gpu), bytes, TEXT_LENGTH), readText);
   const getOfLink =
     (call: typeof nvml.nvmlDeviceGetNvLinkState, read?: () => Out) => (gpu: number, link: number) =>
       answer(call?.(device(gpu), link, bytes), read);
 
-  const text = () => [fromCString(bytes, 0, TEXT_LENGTH)];
-  const mask = () => {
+  const readText = () => [fromCString(bytes, 0, TEXT_LENGTH)];
+  const readMask = () => {
     const words = [...new Uint32Array(bytes.buffer, 0, MASK_BYTES / 4)];
     return words.slice(0, words.findLastIndex((word) => word !== 0) + 1);
   };
-  const pci = () => {
-    const at = NVML_STRUCTS.nvmlPciInfo_t;
-    return [fromCString(bytes, at.busId, 32), u32(at.pciDeviceId)];
+  const readPciInfo = () => {
+    const layout = NVML_STRUCTS.nvmlPciInfo_t;
+    return [fromCString(bytes, layout.busId, 32), u32(layout.pciDeviceId)];
   };
 
-  /** A struct starts with its size and version, for the library to check. */
+  /** For a versioned struct, whose first field must hold its size and version before the call. */
   const getStruct =
-    (call: OfDevice, size: number, version: number, read: () => Out) => (gpu: number) => {
+    (call: DeviceGetter, size: number, version: number, read: () => Out) => (gpu: number) => {
       view.setUint32(0, size | (version << 24), true);
       return get(call, read)(gpu);
     };
-  const uuid = (offset: number) =>
+  const readUuid = (offset: number) =>
     Array.from(bytes.subarray(offset, offset + 16), (byte) => byte.toString(16).padStart(2, "0"))
       .join("").replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
-  const fabric = (
-    at: { state: number; status: number; cliqueId: number; clusterUuid: number },
-    mask: number,
+  const readFabricInfo = (
+    layout: { state: number; status: number; cliqueId: number; clusterUuid: number },
+    healthMask: number,
   ) => [
-    view.getUint8(at.state),
-    u32(at.status),
-    mask,
-    u32(at.cliqueId),
-    uuid(at.clusterUuid),
+    view.getUint8(layout.state),
+    u32(layout.status),
+    healthMask,
+    u32(layout.cliqueId),
+    readUuid(layout.clusterUuid),
   ];
   const getClockReasons = get(
     nvml.nvmlDeviceGetCurrentClocksEventReasons ?? nvml.nvmlDeviceGetCurrentClocksThrottleReasons,
   );
-  const { nvmlGpuFabricInfo_v2_t: fabricV2, nvmlPlatformInfo_v2_t: platform } = NVML_STRUCTS;
-  const { nvmlEccSramErrorStatus_v1_t: sram, nvmlRepairStatus_v1_t: repair } = NVML_STRUCTS;
+  const fabricV2 = NVML_STRUCTS.nvmlGpuFabricInfo_v2_t;
+  const platform = NVML_STRUCTS.nvmlPlatformInfo_v2_t;
+  const sram = NVML_STRUCTS.nvmlEccSramErrorStatus_v1_t;
+  const repair = NVML_STRUCTS.nvmlRepairStatus_v1_t;
 
-  /** Consecutive fields, each for scopes from 0. The outputs are each one's status and value. */
+  /**
+   * Asks for `fields` consecutive field ids, each for the scopes 0 to `scopes` - 1. The outputs are
+   * a status and a value for each combination.
+   */
   const fieldValues = (gpu: number, firstField: number, scopes: number, fields = 1) => {
-    const at = NVML_STRUCTS.nvmlFieldValue_t;
+    const layout = NVML_STRUCTS.nvmlFieldValue_t;
     const count = scopes * fields;
-    const starts = Array.from({ length: count }, (_, index) => index * at.size);
+    const starts = Array.from({ length: count }, (_, index) => index * layout.size);
     starts.forEach((start, index) => {
-      view.setUint32(start + at.fieldId, firstField + Math.floor(index / scopes), true);
-      view.setUint32(start + at.scopeId, index % scopes, true);
+      view.setUint32(start + layout.fieldId, firstField + Math.floor(index / scopes), true);
+      view.setUint32(start + layout.scopeId, index % scopes, true);
     });
     return answer(
       nvml.nvmlDeviceGetFieldValues?.(device(gpu), count, bytes),
       () =>
         starts.flatMap((start) => {
-          const status = u32(start + at.nvmlReturn);
-          const type = u32(start + at.valueType);
-          return [status, status === 0 ? readUnion(view, start + at.value, type) : 0];
+          const status = u32(start + layout.nvmlReturn);
+          const type = u32(start + layout.valueType);
+          return [status, status === 0 ? readUnion(view, start + layout.value, type) : 0];
         }),
     );
   };
@@ -90,8 +98,10 @@ export function openNvml(path: string): Library<NvmlFunction> {
   const calls: Record<NvmlFunction, (...args: number[]) => Answer> = {
     nvmlInit_v2: () => answer(nvml.nvmlInit_v2?.(), () => []),
     nvmlShutdown: () => answer(nvml.nvmlShutdown?.(), () => []),
-    nvmlSystemGetDriverVersion: () => answer(nvml.nvmlSystemGetDriverVersion?.(bytes, 80), text),
-    nvmlSystemGetNVMLVersion: () => answer(nvml.nvmlSystemGetNVMLVersion?.(bytes, 80), text),
+    nvmlSystemGetDriverVersion: () =>
+      answer(nvml.nvmlSystemGetDriverVersion?.(bytes, VERSION_LENGTH), readText),
+    nvmlSystemGetNVMLVersion: () =>
+      answer(nvml.nvmlSystemGetNVMLVersion?.(bytes, VERSION_LENGTH), readText),
     nvmlSystemGetCudaDriverVersion_v2: () =>
       answer(nvml.nvmlSystemGetCudaDriverVersion_v2?.(bytes)),
     nvmlDeviceGetCount_v2: () => answer(nvml.nvmlDeviceGetCount_v2?.(bytes)),
@@ -103,7 +113,7 @@ export function openNvml(path: string): Library<NvmlFunction> {
     nvmlDeviceGetName: getText(nvml.nvmlDeviceGetName),
     nvmlDeviceGetUUID: getText(nvml.nvmlDeviceGetUUID),
     nvmlDeviceGetVbiosVersion: getText(nvml.nvmlDeviceGetVbiosVersion),
-    nvmlDeviceGetPciInfo_v3: get(nvml.nvmlDeviceGetPciInfo_v3, pci),
+    nvmlDeviceGetPciInfo_v3: get(nvml.nvmlDeviceGetPciInfo_v3, readPciInfo),
     nvmlDeviceGetMemoryInfo: get(
       nvml.nvmlDeviceGetMemoryInfo,
       () => [u64(NVML_STRUCTS.nvmlMemory_t.total)],
@@ -116,11 +126,11 @@ export function openNvml(path: string): Library<NvmlFunction> {
       nvml.nvmlDeviceGetGpuFabricInfoV,
       fabricV2.size,
       2,
-      () => fabric(fabricV2, u32(fabricV2.healthMask)),
+      () => readFabricInfo(fabricV2, u32(fabricV2.healthMask)),
     ),
     nvmlDeviceGetGpuFabricInfo: get(
       nvml.nvmlDeviceGetGpuFabricInfo,
-      () => fabric(NVML_STRUCTS.nvmlGpuFabricInfo_t, 0),
+      () => readFabricInfo(NVML_STRUCTS.nvmlGpuFabricInfo_t, 0),
     ),
     nvmlDeviceGetPlatformInfo: getStruct(
       nvml.nvmlDeviceGetPlatformInfo,
@@ -171,12 +181,18 @@ export function openNvml(path: string): Library<NvmlFunction> {
     nvmlDeviceGetCudaComputeCapability: getTwo(nvml.nvmlDeviceGetCudaComputeCapability),
     nvmlDeviceGetMigMode: getTwo(nvml.nvmlDeviceGetMigMode),
     nvmlDeviceGetCpuAffinity: (gpu) =>
-      answer(nvml.nvmlDeviceGetCpuAffinity?.(device(gpu), MASK_BYTES / 8, bytes), mask),
+      answer(nvml.nvmlDeviceGetCpuAffinity?.(device(gpu), MASK_BYTES / 8, bytes), readMask),
     nvmlDeviceGetMemoryAffinity: (gpu, scope) =>
-      answer(nvml.nvmlDeviceGetMemoryAffinity?.(device(gpu), 16, bytes, scope), mask),
+      answer(
+        nvml.nvmlDeviceGetMemoryAffinity?.(device(gpu), NODE_MASK_WORDS, bytes, scope),
+        readMask,
+      ),
     nvmlDeviceGetNvLinkState: getOfLink(nvml.nvmlDeviceGetNvLinkState),
     nvmlDeviceGetNvLinkRemoteDeviceType: getOfLink(nvml.nvmlDeviceGetNvLinkRemoteDeviceType),
-    nvmlDeviceGetNvLinkRemotePciInfo_v2: getOfLink(nvml.nvmlDeviceGetNvLinkRemotePciInfo_v2, pci),
+    nvmlDeviceGetNvLinkRemotePciInfo_v2: getOfLink(
+      nvml.nvmlDeviceGetNvLinkRemotePciInfo_v2,
+      readPciInfo,
+    ),
     nvmlDeviceGetNvLinkErrorCounter: (gpu, link, kind) =>
       answer(nvml.nvmlDeviceGetNvLinkErrorCounter?.(device(gpu), link, kind, bytes), () => [u64()]),
     nvmlDeviceGetFieldValues: fieldValues,
@@ -188,20 +204,23 @@ export function openNvml(path: string): Library<NvmlFunction> {
   };
 }
 
-/** An `nvmlValue_t`, by its `nvmlValueType_t`. */
+/** `nvmlValueType_t`. The other types are unsigned 64-bit integers. */
+const VALUE_TYPE = { double: 0, unsignedInt: 1, signedLongLong: 4, signedInt: 5, unsignedShort: 6 };
+
+/** Reads the union `nvmlValue_t`. */
 function readUnion(view: DataView, offset: number, type: number): number {
   switch (type) {
-    case 0: {
+    case VALUE_TYPE.double: {
       const value = view.getFloat64(offset, true);
       return Number.isFinite(value) ? value : 0;
     }
-    case 1:
+    case VALUE_TYPE.unsignedInt:
       return view.getUint32(offset, true);
-    case 4:
+    case VALUE_TYPE.signedLongLong:
       return Number(view.getBigInt64(offset, true));
-    case 5:
+    case VALUE_TYPE.signedInt:
       return view.getInt32(offset, true);
-    case 6:
+    case VALUE_TYPE.unsignedShort:
       return view.getUint16(offset, true);
     default:
       return Number(view.getBigUint64(offset, true));

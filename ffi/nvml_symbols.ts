@@ -74,7 +74,7 @@ export const NVML_SYMBOLS = {
 
 export type NvmlFunction = keyof typeof NVML_SYMBOLS;
 
-/** Sizes and offsets in bytes, under the header's own names. A test asks the C compiler. */
+/** Sizes and offsets in bytes, named as in nvml.h. A test compares them with the C compiler's. */
 export const NVML_STRUCTS = {
   nvmlPciInfo_t: { size: 68, domain: 16, bus: 20, device: 24, pciDeviceId: 28, busId: 36 },
   nvmlMemory_t: { size: 24, total: 0 },

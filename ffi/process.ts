@@ -1,4 +1,6 @@
-/** What glibc can do to this process that Deno cannot: affinity, memory policy, exec. */
+/**
+ * Process controls that Deno lacks, through glibc: CPU affinity, memory policy, limits and exec.
+ */
 import { ABI, errnoReader, type Failure } from "./libc.ts";
 import { fromCString, scratch, toCString } from "./memory.ts";
 
@@ -50,23 +52,26 @@ const MEMORY_POLICIES = { default: 0n, preferred: 1n, bind: 2n } as const;
 /** Masks are 32-bit words, low word first. This many cover 16,384 CPUs. */
 const MASK_WORDS = 512;
 
+/** For 1,024 NUMA nodes. The kernel reads one bit fewer than `set_mempolicy` is told. */
+const NODE_MASK_BITS = 1025n;
+
 export class ThisProcess {
   readonly #libc = Deno.dlopen("libc.so.6", SYMBOLS).symbols;
   readonly #failure = errnoReader(this.#libc.errno());
 
   /**
-   * Takes stdout for the caller alone: whatever a library prints from now on goes to stderr.
-   * The process ends when nobody reads any more.
+   * Reserves stdout for the returned function. Whatever a library prints from now on goes to
+   * stderr. The process exits if the reader closes the pipe.
    */
   takeStdout(): (text: string) => void {
     const fd = this.#libc.dup(1);
     this.#libc.dup2(2, 1);
     const encoder = new TextEncoder();
     return (text) => {
-      for (let rest = encoder.encode(text); rest.length > 0;) {
-        const written = this.#libc.write(fd, rest, BigInt(rest.length));
+      for (let unwritten = encoder.encode(text); unwritten.length > 0;) {
+        const written = this.#libc.write(fd, unwritten, BigInt(unwritten.length));
         if (written < 0) this.exit(1);
-        rest = rest.subarray(written);
+        unwritten = unwritten.subarray(written);
       }
     };
   }
@@ -75,17 +80,17 @@ export class ThisProcess {
     this.#libc.prctl(PR_SET_PDEATHSIG, BigInt(SIGKILL));
   }
 
-  /** Lowers the soft limit on open files, if it is above `most`. */
-  capOpenFiles(most: number): void {
+  /** Lowers the soft limit on open files, if it is above `limit`. */
+  capOpenFiles(limit: number): void {
     const { bytes, view } = scratch(16);
-    if (this.#libc.getrlimit(RLIMIT_NOFILE, bytes) < 0 || view.getBigUint64(0, true) <= most) {
+    if (this.#libc.getrlimit(RLIMIT_NOFILE, bytes) < 0 || view.getBigUint64(0, true) <= limit) {
       return;
     }
-    view.setBigUint64(0, BigInt(most), true);
+    view.setBigUint64(0, BigInt(limit), true);
     this.#libc.setrlimit(RLIMIT_NOFILE, bytes);
   }
 
-  /** Runs no exit handlers, which in a vendor library can hang as well. */
+  /** Exits without running exit handlers, because those of a vendor library can hang. */
   exit(status: number): void {
     this.#libc._exit(status);
   }
@@ -98,12 +103,13 @@ export class ThisProcess {
 
   setAffinity(words: readonly number[]): Failure | null {
     const mask = toMask(words);
-    return this.#check(this.#libc.sched_setaffinity(0, BigInt(mask.byteLength), mask));
+    return this.#failureOf(this.#libc.sched_setaffinity(0, BigInt(mask.byteLength), mask));
   }
 
   setMemoryPolicy(policy: keyof typeof MEMORY_POLICIES, nodes: readonly number[]): Failure | null {
-    const [call, mode] = [BigInt(ABI.setMempolicy), MEMORY_POLICIES[policy]];
-    return this.#check(this.#libc.set_mempolicy(call, mode, toMask(nodes), 1025n));
+    const call = BigInt(ABI.setMempolicy);
+    const mode = MEMORY_POLICIES[policy];
+    return this.#failureOf(this.#libc.set_mempolicy(call, mode, toMask(nodes), NODE_MASK_BITS));
   }
 
   /** The value of an environment variable, with U+FFFD for the bytes that are not UTF-8. */
@@ -115,7 +121,7 @@ export class ThisProcess {
     return fromCString(bytes);
   }
 
-  /** Becomes the command. Returns only when that fails. */
+  /** Replaces this process with the command. Returns only when that fails. */
   exec(argv: readonly Uint8Array[], environment: Readonly<Record<string, string>>): Failure {
     for (const [name, value] of Object.entries(environment)) {
       this.#libc.setenv(toCString(name), toCString(value), 1);
@@ -136,7 +142,7 @@ export class ThisProcess {
     return this.#failure();
   }
 
-  #check(result: number): Failure | null {
+  #failureOf(result: number): Failure | null {
     return result < 0 ? this.#failure() : null;
   }
 }
