@@ -1,15 +1,18 @@
 import { memoize, range } from "../base/lists.ts";
 import type { Call, Probe, Value } from "./snapshot.ts";
 
-/** No call has more than four inputs, and none of them is as large as this. */
+/** Packs a call's arguments into one number. A call has at most four, each below 4,095. */
 const keyOf = (args: readonly number[]) => args.reduce((key, arg) => key * 4096 + arg + 1, 0);
 
-const NONE: readonly Call[] = [];
+const NO_CALLS: readonly Call[] = [];
 
 const isCount = (value: unknown): value is number =>
   Number.isSafeInteger(value) && Number(value) >= 0;
 
-/** Every number that is asked for is a count. An answer with any other is not believed. */
+/**
+ * The numbers among a call's outputs. All that topo asks for are counts, so an answer with a
+ * negative or fractional number is discarded whole.
+ */
 export function countsIn(values: readonly Value[]): readonly number[] {
   if (values.every(isCount)) return values;
   const numbers = values.filter((value) => typeof value === "number");
@@ -20,7 +23,7 @@ export function countsIn(values: readonly Value[]): readonly number[] {
 export class Answers<Name extends string = string> {
   readonly #byName: Map<string, Call[]>;
   readonly #byInputs = memoize((name: string) =>
-    Map.groupBy(this.#byName.get(name) ?? NONE, ([, args]) => keyOf(args))
+    Map.groupBy(this.#byName.get(name) ?? NO_CALLS, ([, args]) => keyOf(args))
   );
   #fieldCalls: Map<number | undefined, Call[]> | undefined;
 
@@ -34,7 +37,7 @@ export class Answers<Name extends string = string> {
 
   /** Every answer to a call that was made more than once, in order. */
   all(name: Name, ...args: number[]): readonly Call[] {
-    return this.#byInputs(name).get(keyOf(args)) ?? NONE;
+    return this.#byInputs(name).get(keyOf(args)) ?? NO_CALLS;
   }
 
   /** `null` when the call was never made, or never returned. */
@@ -55,13 +58,16 @@ export class Answers<Name extends string = string> {
     return this.numbers(name, ...args)[0] ?? null;
   }
 
-  /** One of NVML's fields for each of its scopes, from whichever call asked for it. */
+  /**
+   * The value of one NVML field for each scope, such as each link, from the call that covered it.
+   */
   field(gpu: number, id: number): readonly (number | null)[] {
-    const all = this.#byName.get("nvmlDeviceGetFieldValues") ?? NONE;
-    this.#fieldCalls ??= Map.groupBy(all, ([, [gpu]]) => gpu);
-    for (const call of this.#fieldCalls.get(gpu) ?? NONE) {
+    const calls = this.#byName.get("nvmlDeviceGetFieldValues") ?? NO_CALLS;
+    this.#fieldCalls ??= Map.groupBy(calls, ([, [gpu]]) => gpu);
+    for (const call of this.#fieldCalls.get(gpu) ?? NO_CALLS) {
       const [, [, first = 0, scopes = 0, fields = 1], status, out] = call;
       if (status !== 0 || id < first || id >= first + fields || scopes > out.length) continue;
+      // The outputs alternate between a status and a value.
       return range(scopes, (id - first) * scopes).map((at) => {
         const value = out[at * 2 + 1];
         return out[at * 2] === 0 && isCount(value) ? value : null;

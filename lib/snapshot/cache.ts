@@ -3,12 +3,13 @@ import { entriesAt, Folder } from "./folder.ts";
 import type { Call, Entries, Snapshot } from "./snapshot.ts";
 
 /**
- * Saves work for a reader of many snapshots. Nodes of one kind agree on most lines, so they share
- * what is parsed and decoded from those. Each method gives what a plain call of its function would
- * give. That function must depend only on its argument, and its result must not be changed.
+ * Saves work when many snapshots are read. Nodes of one kind have mostly equal lines, so they share
+ * what is parsed and decoded from those lines. Each method returns what a direct call of its
+ * callback would return. The callback must depend only on its argument, and its result must not be
+ * modified.
  */
 export class SnapshotCache {
-  /** Each of these maps is keyed by the function whose results it holds. */
+  /** Each of these maps is keyed by the callback whose results it holds. */
   readonly #lastLines = new Map<unknown, { lines: readonly string[]; items: readonly unknown[] }>();
   readonly #lastCalls = new Map<unknown, { calls: readonly Call[]; result: unknown }>();
   readonly #folders = new Map<unknown, WeakMap<Entries, unknown>>();

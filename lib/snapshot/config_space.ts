@@ -4,9 +4,20 @@
  */
 import type { ReadBytes } from "./folder.ts";
 
+/** Offsets in the standard header. */
+const STATUS = 0x06;
+const CAPABILITY_POINTER = 0x34;
+const HEADER_END = 0x40;
+const EXTENDED_CAPABILITIES = 0x100;
+
+/** Offsets within the PCI Express capability, and within the ACS capability. */
+const EXPRESS = { flags: 0x02, linkCapabilities: 0x0c, linkStatus: 0x12, end: 0x14 };
+const ACS_CONTROL = 0x06;
+
+/** A bit of the status register. */
 const HAS_CAPABILITIES = 0x10;
-const EXPRESS = 0x10;
-const ACS = 0x000d;
+const EXPRESS_CAPABILITY_ID = 0x10;
+const ACS_CAPABILITY_ID = 0x000d;
 const MAX_CAPABILITIES = 64;
 const PORT_TYPES: Readonly<Record<number, Express["port"]>> = {
   4: "root",
@@ -14,8 +25,8 @@ const PORT_TYPES: Readonly<Record<number, Express["port"]>> = {
   6: "downstream",
 };
 
-/** A little-endian number of `size` bytes, `offset` bytes into a piece. */
-function field(piece: string, offset: number, size: number): number {
+/** Reads a little-endian number of `size` bytes at a byte `offset` in hexadecimal text. */
+function numberAt(piece: string, offset: number, size: number): number {
   let digits = "";
   for (let at = offset * 2; at < (offset + size) * 2; at += 2) {
     digits = piece.slice(at, at + 2) + digits;
@@ -40,39 +51,39 @@ export interface Express {
 /** The ids and the PCI Express capability. Only root can read past byte 64. */
 export function expressCapability(read: ReadBytes): Express | null {
   const ids = read(0, 8) ?? "";
-  if (!(field(ids, 6, 2) & HAS_CAPABILITIES)) return null;
-  let offset = field(read(0x34, 1) ?? "", 0, 1) & 0xfc;
-  for (let step = 0; step < MAX_CAPABILITIES && offset >= 0x40; step++) {
+  if (!(numberAt(ids, STATUS, 2) & HAS_CAPABILITIES)) return null;
+  let offset = numberAt(read(CAPABILITY_POINTER, 1) ?? "", 0, 1) & 0xfc;
+  for (let step = 0; step < MAX_CAPABILITIES && offset >= HEADER_END; step++) {
     const header = read(offset, 2);
     if (!header) return null;
-    if (field(header, 0, 1) === EXPRESS) {
-      const piece = read(offset, 0x14);
+    if (numberAt(header, 0, 1) === EXPRESS_CAPABILITY_ID) {
+      const piece = read(offset, EXPRESS.end);
       if (!piece) return null;
       return {
-        vendorId: field(ids, 0, 2),
-        deviceId: field(ids, 2, 2),
-        port: PORT_TYPES[field(piece, 2, 1) >> 4] ?? null,
-        linkCapabilities: field(piece, 0x0c, 2),
-        linkStatus: field(piece, 0x12, 2),
+        vendorId: numberAt(ids, 0, 2),
+        deviceId: numberAt(ids, 2, 2),
+        port: PORT_TYPES[numberAt(piece, EXPRESS.flags, 1) >> 4] ?? null,
+        linkCapabilities: numberAt(piece, EXPRESS.linkCapabilities, 2),
+        linkStatus: numberAt(piece, EXPRESS.linkStatus, 2),
       };
     }
-    offset = field(header, 1, 1) & 0xfc;
+    offset = numberAt(header, 1, 1) & 0xfc;
   }
   return null;
 }
 
 /** The ACS control word: 0 for a port without ACS, `null` when the list cannot be read. */
 export function acsControl(read: ReadBytes): number | null {
-  let offset = 0x100;
+  let offset = EXTENDED_CAPABILITIES;
   for (let step = 0; step < MAX_CAPABILITIES; step++) {
     const header = read(offset, 4);
     if (header === null || header === "ffffffff") return null;
-    if (field(header, 0, 2) === ACS) {
-      const control = read(offset + 6, 2);
-      return control === null ? null : field(control, 0, 2);
+    if (numberAt(header, 0, 2) === ACS_CAPABILITY_ID) {
+      const control = read(offset + ACS_CONTROL, 2);
+      return control === null ? null : numberAt(control, 0, 2);
     }
-    offset = (field(header, 2, 2) >> 4) & 0xffc;
-    if (offset < 0x100) return 0;
+    offset = (numberAt(header, 2, 2) >> 4) & 0xffc;
+    if (offset < EXTENDED_CAPABILITIES) return 0;
   }
   return null;
 }

@@ -2,7 +2,7 @@
 import type { Folder } from "./folder.ts";
 import { CONTAINER_CGROUP } from "./snapshot.ts";
 
-/** Docker's, Podman's, Apptainer's, Kubernetes' and systemd-nspawn's. */
+/** Files that Docker, Podman, Apptainer, Kubernetes and systemd-nspawn create in a container. */
 const CONTAINER_MARKERS = [
   ".dockerenv",
   "run/.containerenv",
@@ -12,10 +12,12 @@ const CONTAINER_MARKERS = [
 ];
 
 export function isInContainer(top: Folder): boolean | null {
-  const [ofInit, ofSelf] = [top.text("proc/1/cgroup"), top.text("proc/self/cgroup")];
-  // A container with a namespace of its own sees its first process in the root group.
-  const hasOwnNamespace = ofInit === "0::/" &&
+  const initCgroup = top.text("proc/1/cgroup");
+  const ownCgroup = top.text("proc/self/cgroup");
+  // A container with its own cgroup namespace sees its first process in the root group.
+  const hasOwnNamespace = initCgroup === "0::/" &&
     !/^(?:init|systemd)$/.test(top.text("proc/1/comm") ?? "");
   if (hasOwnNamespace || CONTAINER_MARKERS.some((name) => top.has(name))) return true;
-  return CONTAINER_CGROUP.test(`${ofInit}\n${ofSelf}`) || (ofInit === null ? null : false);
+  if (CONTAINER_CGROUP.test(`${initCgroup}\n${ownCgroup}`)) return true;
+  return initCgroup === null ? null : false;
 }

@@ -1,12 +1,12 @@
-/** The lines of Fabric Manager's own log that the table of its messages knows. */
+/** Reads and writes the lines of Fabric Manager's log that match a row of its message table. */
 import { FABRIC_MANAGER } from "../catalog/messages/fabric_manager.ts";
 import { REPEATS } from "./kernel_lines.ts";
 import { knownMessageIn, type MessageLine } from "./log_messages.ts";
 
 export const FABRIC_LOG = "var/log/fabricmanager.log";
 
-const STAMP = /^\[(\w{3} \d\d \d{4} [\d:]{8})\]/;
-const MAX_LINE = 1000;
+const TIMESTAMP = /^\[(\w{3} \d\d \d{4} [\d:]{8})\]/;
+const MAX_LINE_LENGTH = 1000;
 
 export interface FabricRecord {
   readonly time: string | null;
@@ -14,17 +14,17 @@ export interface FabricRecord {
   readonly repeats: number;
 }
 
-/** From the log, or from a snapshot's copy of it. */
+/** Accepts the log itself, or the summary of it in a snapshot. */
 export function readFabricRecords(log: string): FabricRecord[] {
   return log.split("\n").flatMap((text) => {
-    const line = knownMessageIn([text.slice(0, MAX_LINE)]);
+    const line = knownMessageIn([text.slice(0, MAX_LINE_LENGTH)]);
     if (line?.speaker !== FABRIC_MANAGER) return [];
     const repeats = Number(text.split(REPEATS)[1]) || 1;
-    return [{ time: STAMP.exec(text)?.[1] ?? null, line, repeats }];
+    return [{ time: TIMESTAMP.exec(text)?.[1] ?? null, line, repeats }];
   });
 }
 
-/** Has only what the row's pattern matched, so it needs no redaction. */
+/** Writes only the text that the row's pattern matched, so the result needs no redaction. */
 export function formatFabricRecord({ time, line, repeats }: FabricRecord): string {
   return `${time ? `[${time}] ` : ""}${line.known}${REPEATS}${repeats}\n`;
 }

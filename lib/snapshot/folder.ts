@@ -5,8 +5,9 @@ export type ReadBytes = (offset: number, length: number) => string | null;
 
 const NO_ENTRIES: Entries = {};
 
-export const entriesAt = ({ files }: Snapshot, path: string) =>
-  Object.hasOwn(files, path) && files[path] || NO_ENTRIES;
+export function entriesAt({ files }: Snapshot, path: string): Entries {
+  return Object.hasOwn(files, path) ? files[path] ?? NO_ENTRIES : NO_ENTRIES;
+}
 
 export function folderIn(snapshot: Snapshot, path: string): Folder {
   return new Folder(entriesAt(snapshot, path));
@@ -39,7 +40,7 @@ export class Folder {
     return typeof entry === "object" && "link" in entry ? entry.link : null;
   }
 
-  /** The last part of a link's target, which is what `driver` and `physfn` are read for. */
+  /** The last part of a link's target: the driver's name for `driver`, a bus id for `physfn`. */
   linkName(name: string): string | null {
     return this.link(name)?.split("/").at(-1) || null;
   }
@@ -54,12 +55,12 @@ export class Folder {
     return typeof entry === "object" && "error" in entry ? entry.error : null;
   }
 
-  /** Whether the file could not be read for want of permission. */
+  /** Whether permission to read the file was denied. */
   isDenied(name: string): boolean {
     return this.error(name) === "EPERM" || this.error(name) === "EACCES";
   }
 
-  /** Gives back the same reads that the capture made. */
+  /** A reader for a binary file. It can repeat only the reads that the capture made. */
   bytes(name: string): ReadBytes {
     const entry = this.#entries[name];
     const pieces = typeof entry === "object" && "hex" in entry ? entry.hex : {};

@@ -25,7 +25,7 @@ export const NVML_FIELD = {
   crcErrors: 163,
   linkSpeed: 164,
   linkState: 165,
-  // NVLink 5 has these counters instead of the three above.
+  // NVLink 5 has these counters instead of the replay, recovery and CRC errors.
   malformedPackets: 206,
   bufferOverruns: 207,
   receiveErrors: 208,
@@ -41,13 +41,16 @@ export const NVML_FIELD = {
 
 export const NVLINK_COUNTER = { replay: 0, recovery: 1, flitCrc: 2, dataCrc: 3 } as const;
 export const NVLINK_REMOTE = { gpu: 0, ibmNpu: 1, switch: 2 } as const;
+
+/** Values of `nvmlGpuFabricState_t`. */
+export const FABRIC_UNSUPPORTED = 0;
 export const FABRIC_COMPLETED = 3;
 
-/** Reads and writes, both of which NCCL needs. */
+/** The `nvmlGpuP2PCapsIndex_t` values for peer reads and peer writes. NCCL needs both. */
 export const P2P_KINDS = [0, 1];
 export const P2P_STATUS = { ok: 0, unknown: 6 } as const;
 
-/** Our own words, because NVIDIA's stub answers `nvmlErrorString` with a banner. */
+/** Used instead of `nvmlErrorString`, for which NVIDIA's stub library returns a banner. */
 const MEANINGS: Readonly<Record<number, string>> = {
   1: "NVML is not initialised",
   2: "invalid argument",

@@ -1,3 +1,4 @@
+/** Validates a saved snapshot. */
 import * as v from "valibot";
 import { checkVersion, validate } from "../schema/validate.ts";
 import { PROBE_OUTCOMES, type Snapshot, SNAPSHOT_VERSION } from "./snapshot.ts";
@@ -10,16 +11,16 @@ export const entrySchema = v.union([
   v.object({ error: v.string() }),
 ]);
 
-const count = v.pipe(v.number(), v.minValue(-(2 ** 64)), v.maxValue(2 ** 64));
+const outputNumber = v.pipe(v.number(), v.minValue(-(2 ** 64)), v.maxValue(2 ** 64));
 
 export const callSchema = v.tuple([
   v.string(),
   v.array(v.number()),
   v.number(),
-  v.array(v.union([count, v.string()])),
+  v.array(v.union([outputNumber, v.string()])),
 ]);
 
-const probe = v.object({
+const probeSchema = v.object({
   outcome: v.picklist(PROBE_OUTCOMES),
   library: v.optional(v.string()),
   detail: v.optional(v.string()),
@@ -39,8 +40,8 @@ export const snapshotSchema = v.object({
   sees_all_gpus: v.optional(v.boolean()),
   taken_at: v.optional(v.string()),
   files: v.record(v.string(), v.record(v.string(), entrySchema)),
-  nvml: probe,
-  cudart: probe,
+  nvml: probeSchema,
+  cudart: probeSchema,
 });
 
 export function readSnapshot(json: Record<string, unknown>): Snapshot {

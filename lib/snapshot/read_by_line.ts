@@ -1,6 +1,6 @@
 /**
- * Reads a snapshot that is still as `formatSnapshot` wrote it, with one folder or call on each line.
- * Nodes of one kind agree on most lines, so those are read once, and the snapshots share the result.
+ * A fast reader for a snapshot in the layout of `formatSnapshot`, with one folder or call on each
+ * line. Nodes of one kind have mostly equal lines, which are parsed once and then shared.
  */
 import * as v from "valibot";
 import { flatten } from "../base/lists.ts";
@@ -8,22 +8,24 @@ import type { SnapshotCache } from "./cache.ts";
 import { callSchema, entrySchema, snapshotSchema } from "./read.ts";
 import type { Entries, Entry, Snapshot } from "./snapshot.ts";
 
-/** What stands between the head, the folders, NVML's outcome, its calls and the rest. */
+/** The text between the header fields, the folders, NVML's outcome, NVML's calls and `cudart`. */
 const SEPARATORS = [',\n"files":{\n', '},\n"nvml":', ',"calls":[', ']},\n"cudart":'];
 
-/** `null` for any other text, or a damaged one. Reading it whole then finds what is wrong. */
+/**
+ * `null` for any other layout or a damaged text. The ordinary JSON reader then reports the error.
+ */
 export function readByLine(text: string, cache: SnapshotCache): Snapshot | null {
-  const [head, folders = "", nvml, calls = "", rest] = cutAt(text, SEPARATORS);
-  if (rest === undefined) return null;
+  const [head, folders = "", nvml, calls = "", cudart] = splitAtEach(text, SEPARATORS);
+  if (cudart === undefined) return null;
   try {
-    const emptied = `${head},"files":{},"nvml":${nvml},"calls":[]},"cudart":${rest}`;
-    const frame = v.parse(snapshotSchema, JSON.parse(emptied));
+    const skeletonText = `${head},"files":{},"nvml":${nvml},"calls":[]},"cudart":${cudart}`;
+    const skeleton = v.parse(snapshotSchema, JSON.parse(skeletonText));
     const files: Record<string, Entries> = {};
     for (const [path, entries] of flatten(cache.parseLines(linesIn(folders), parseFolders))) {
       files[path] = entries;
     }
     const parsedCalls = cache.parseLines(linesIn(calls), parseCall);
-    return { ...frame, files, nvml: { ...frame.nvml, calls: parsedCalls } };
+    return { ...skeleton, files, nvml: { ...skeleton.nvml, calls: parsedCalls } };
   } catch (error) {
     if (error instanceof SyntaxError || v.isValiError(error)) return null;
     throw error;
@@ -45,9 +47,11 @@ function readEntries(folder: unknown): Entries {
   return entries;
 }
 
-/** The pieces around the separators, as far as those are found. */
-function cutAt(text: string, [separator, ...more]: readonly string[]): string[] {
+/** Splits at each separator in turn, and stops at the first one that is not found. */
+function splitAtEach(text: string, [separator, ...more]: readonly string[]): string[] {
   if (separator === undefined) return [text];
   const at = text.indexOf(separator);
-  return at < 0 ? [text] : [text.slice(0, at), ...cutAt(text.slice(at + separator.length), more)];
+  return at < 0
+    ? [text]
+    : [text.slice(0, at), ...splitAtEach(text.slice(at + separator.length), more)];
 }

@@ -1,11 +1,11 @@
-/** Removes the host's name from the text that people choose, whether or not the name is known. */
+/** Removes the host's name from text that people write, whether or not the name is known. */
 import { memoize } from "../base/lists.ts";
 import { isHypervisorFirmware } from "../catalog/vendors.ts";
 import { REDACTED_HOST } from "../facts/host.ts";
 import type { Folder } from "./folder.ts";
 
 /** The names that drivers, udev and rdma-core give. Source: systemd.net-naming-scheme(7). */
-const GIVEN_BY_SYSTEM = new RegExp(
+const SYSTEM_ASSIGNED_NAME = new RegExp(
   `^(?:${
     [
       /(?:eth|em|p\d+p|ib|hsn|usb|wlan|bond|team|br|rdma)\d+/,
@@ -16,7 +16,10 @@ const GIVEN_BY_SYSTEM = new RegExp(
   })$`,
 );
 
-/** A short name is replaced only as a whole word, since it may be a part of any other. */
+/**
+ * Returns a function that replaces the host's name in a text. A name of up to four characters is
+ * replaced only as a whole word, since it may occur inside other words.
+ */
 export function hostScrubber(host: string | null): (text: string) => string {
   if (!host) return (text) => text;
   const spellings = [host, host.split(".")[0] || host].map((name) => {
@@ -27,19 +30,24 @@ export function hostScrubber(host: string | null): (text: string) => string {
   return (text) => text.replace(pattern, REDACTED_HOST);
 }
 
-/** Numbers each interface and RDMA device that a person has named, or that has the host's name. */
-export function deviceRenamer(unname: (text: string) => string): (name: string) => string {
+/**
+ * Returns a function that renames an interface or RDMA device to `redacted0`, `redacted1` and so
+ * on, if a person chose its name or the name contains the host's.
+ */
+export function deviceRenamer(scrubHost: (text: string) => string): (name: string) => string {
   let issued = 0;
   return memoize((name: string) =>
-    GIVEN_BY_SYSTEM.test(name) && unname(name) === name ? name : `${REDACTED_HOST}${issued++}`
+    SYSTEM_ASSIGNED_NAME.test(name) && scrubHost(name) === name
+      ? name
+      : `${REDACTED_HOST}${issued++}`
   );
 }
 
 /**
- * What may stay of a file of free text when the host's name is not known, so that any word could be
- * it: the version numbers, and whether the firmware is a hypervisor's.
+ * Redacts a free-text file when the host's name is unknown, so that any word could be the name.
+ * Keeps only version numbers, and whether the firmware is a hypervisor's.
  */
-export function withoutFreeWords(top: Folder, name: string, text: string): string {
+export function keepOnlyVersions(top: Folder, name: string, text: string): string {
   const dmi = (file: string) => top.text(`sys/class/dmi/id/${file}`) ?? "";
   if (name.endsWith("/product_name")) {
     const isGuest = isHypervisorFirmware(dmi("sys_vendor"), dmi("product_name"));

@@ -1,4 +1,7 @@
-/** What a machine said, with no conclusion drawn. `read.ts` checks a saved one against this. */
+/**
+ * The snapshot format: raw file contents and library answers, before any interpretation. `read.ts`
+ * validates a saved snapshot.
+ */
 
 export const SNAPSHOT_VERSION = 1;
 
@@ -13,7 +16,7 @@ export interface Snapshot {
   readonly taken_at?: string;
   /** The user has said that no container or job withholds a GPU. */
   readonly sees_all_gpus?: boolean;
-  /** By folder, then by the path below it. A file that does not exist has no entry. */
+  /** Keyed by folder, then by the path below that folder. A missing file has no entry. */
   readonly files: Readonly<Record<string, Entries>>;
   readonly nvml: Probe;
   readonly cudart: Probe;
@@ -45,7 +48,7 @@ export interface Probe {
   readonly detail?: string;
   /** A copy of the library that was found before this one, and does not match the driver. */
   readonly mismatched_library?: string;
-  /** After a timeout, the call at which each attempt was given up. Release 0.1.0 lacks this. */
+  /** After a timeout, the pending call of each attempt. Snapshots of release 0.1.0 lack this. */
   readonly unanswered?: readonly Unanswered[];
   readonly calls: readonly Call[];
 }
@@ -53,7 +56,9 @@ export interface Probe {
 export interface Unanswered {
   readonly name: string;
   readonly args: readonly number[];
-  /** Whether it had all the time that one call may take. If not, the whole run's time was up. */
+  /**
+   * Whether the call exceeded its own time limit. If false, the limit for the whole run ran out.
+   */
   readonly hung: boolean;
 }
 
@@ -90,26 +95,29 @@ export const PORT_COUNTERS = [
   "excessive_buffer_overrun_errors",
 ] as const;
 
-/** Below an interface. `rx_errors` would also count frames that are only too long for the MTU. */
+/** Relative to an interface's folder. `rx_errors` would also count frames longer than the MTU. */
 export const CRC_ERRORS = "statistics/rx_crc_errors";
 
-/** Whether NCCL would use this entry of a RoCE port's table: not empty, not link-local, version 2. */
+/**
+ * Whether NCCL would use this entry of a RoCE port's GID table. The entry must be RoCE v2, and
+ * neither empty nor link-local.
+ */
 export function isRoutableGid(gid: string | null, type: () => string | null): boolean {
   return gid !== null && !/^fe80|^[0:\s]*$/.test(gid) && (type() ?? "").includes("v2");
 }
 
-/** The folder whose names are whole paths: `proc/cpuinfo`, `.dockerenv`. */
+/** The key of the top folder, whose entries have whole paths: `proc/cpuinfo`, `.dockerenv`. */
 export const TOP = ".";
 
-/** In the vital product data of a card through which NVSwitches are managed. */
+/** This text in a card's vital product data marks a card that manages NVSwitches. */
 export const SWITCH_MANAGEMENT_MARK = "SMDL=SW_MNG";
 
-/** In the path of a control group that may withhold devices: a container's, or a batch job's. */
+/** These match the cgroup path of a container or a batch job, either of which may hide devices. */
 export const CONTAINER_CGROUP = /docker|kubepods|containerd|libpod|lxc|crio|\/\.\.(?=\/|$)/m;
 export const JOB_CGROUP =
   /slurmstepd|\/slurm(?=[_/]|$)|\/job_\d|pbs_?jobs|pbspro|torque|\/lsf\b|condor/m;
 
-/** In `PCI_DEVICES`: the functions that were passed over, as parts of a CPU. */
+/** The entry of `PCI_DEVICES` that lists the functions that were skipped as parts of a CPU. */
 export const UNREAD = "(unread)";
 
 export const SKIPPED: Probe = { outcome: "skipped", calls: [] };
