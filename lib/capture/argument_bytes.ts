@@ -5,12 +5,15 @@ const isAltered = (word: string) => word.includes("\ufffd");
 
 /** The bytes that were given for `words`, which are the last operands of this process. */
 export function bytesOfArguments(words: readonly string[]): Uint8Array[] {
-  const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
-  const count = words.filter(isAltered).length;
-  const originals = count === 0
-    ? []
-    : commandLine().filter((bytes) => isAltered(decoder.decode(bytes))).slice(-count);
-  return words.map((word) => isAltered(word) && originals.shift() || encoder.encode(word));
+  const encoder = new TextEncoder();
+  if (!words.some(isAltered)) return words.map((word) => encoder.encode(word));
+  const decoder = new TextDecoder();
+  const originals = commandLine().filter((bytes) => isAltered(decoder.decode(bytes)))
+    .slice(-words.filter(isAltered).length);
+  return words.map((word) => {
+    const original = isAltered(word) ? originals.shift() : undefined;
+    return original ?? encoder.encode(word);
+  });
 }
 
 function commandLine(): Uint8Array[] {

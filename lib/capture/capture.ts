@@ -1,6 +1,6 @@
-/** Takes a snapshot: the files, while the vendor libraries answer in another process. */
+/** Takes a snapshot. The files are read while another process queries the vendor libraries. */
 import { VERSION } from "../base/version.ts";
-import { FABRIC_COMPLETED } from "../snapshot/nvml_codes.ts";
+import { FABRIC_COMPLETED, FABRIC_UNSUPPORTED } from "../snapshot/nvml_codes.ts";
 import {
   PCI_DEVICES,
   type Probe,
@@ -17,7 +17,7 @@ export interface Probes {
   readonly cudart: Probe;
 }
 
-/** Gives `null` when the time ran out. */
+/** Returns `null` when the time limit is reached. */
 export type FileReader = (request: FileRequest) => FilesRead | Promise<FilesRead | null>;
 
 const TIMED_OUT: FilesRead = {
@@ -28,30 +28,27 @@ const TIMED_OUT: FilesRead = {
 /** Captures a machine whose driver is, or may be, running. */
 export async function captureRunning(
   read: FileReader,
-  pending: Promise<Probes>,
+  pendingProbes: Promise<Probes>,
   depth: Depth = "all",
 ): Promise<Snapshot> {
   const first = await read({ round: "first", depth }) ?? TIMED_OUT;
-  const probes = await pending;
-  const { outcome, calls } = probes.nvml;
+  const probes = await pendingProbes;
+  const { outcome } = probes.nvml;
 
-  // NVML can wake a GPU. Its link is read again, so that it belongs with the power state seen.
+  // NVML can wake a GPU. Its link is read again, to match the power state that NVML reported.
   const awakeGpus = first.devices.filter(({ kind, awake }) => kind === "gpu" && awake);
   const links = outcome === "finished" ? awakeGpus.map(({ path }) => path) : [];
 
   const mayBeStuck = outcome === "timeout" || outcome === "crashed" || outcome === "skipped";
-  const nvidiaFiles = !mayBeStuck && !knowsEveryGpu(probes.nvml);
+  const nvidiaFiles = !mayBeStuck && !openedEveryGpu(probes.nvml);
 
-  const states = calls.filter(([name, , status]) => name.includes("Fabric") && status === 0)
-    .map(([, , , [state]]) => state);
-  const fabricManager = states.some((state) => state !== 0 && state !== FABRIC_COMPLETED) ||
-    (!states.includes(FABRIC_COMPLETED) && first.devices.some(({ kind }) => kind === "nvswitch"));
+  const fabricManager = includesHealth(depth) && isFabricInDoubt(probes.nvml, first.devices);
 
   const second = await read({
     round: "second",
     links,
     nvidiaFiles,
-    fabricManager: fabricManager && includesHealth(depth),
+    fabricManager,
   });
   return snapshotOf(first, second, probes);
 }
@@ -65,7 +62,20 @@ export function captureDump(tree: Tree): Snapshot {
   );
 }
 
-function knowsEveryGpu({ calls }: Probe): boolean {
+/**
+ * Whether a GPU's registration with the fabric is unfinished, or there are NVSwitches and no GPU
+ * reports a finished one.
+ */
+function isFabricInDoubt({ calls }: Probe, devices: FilesRead["devices"]): boolean {
+  const states = calls.filter(([name, , status]) => name.includes("Fabric") && status === 0)
+    .map(([, , , [state]]) => state);
+  if (states.some((state) => state !== FABRIC_UNSUPPORTED && state !== FABRIC_COMPLETED)) {
+    return true;
+  }
+  return !states.includes(FABRIC_COMPLETED) && devices.some(({ kind }) => kind === "nvswitch");
+}
+
+function openedEveryGpu({ calls }: Probe): boolean {
   const handles = calls.filter(([name]) => name === "nvmlDeviceGetHandleByIndex_v2");
   return handles.length > 0 && handles.every(([, , status]) => status === 0);
 }

@@ -1,4 +1,4 @@
-/** Finds the PCI functions that are worth listing, with as few reads as it can. */
+/** Finds the PCI functions that topo lists, with as few reads as possible. */
 import { isKernelBusId } from "../base/bus_id.ts";
 import { enforce } from "../base/limits.ts";
 import { memoize } from "../base/lists.ts";
@@ -7,20 +7,20 @@ import { parseHex } from "../base/units.ts";
 import { PCI_DEVICES, UNREAD } from "../snapshot/snapshot.ts";
 import type { RecordedFolder, Recorder } from "./recorder.ts";
 
-export interface Classified {
+export interface ClassifiedFunction {
   readonly folder: RecordedFolder;
   readonly kind: DeviceKind;
   readonly vendor: number | null;
 }
 
-export function classify(recorder: Recorder): Classified[] {
+export function classify(recorder: Recorder): ClassifiedFunction[] {
   const listing = recorder.folder(PCI_DEVICES);
   const names = listing.list();
   enforce("PCI functions", names.length);
   const visible = new Set(names);
-  const found: Classified[] = [];
+  const devices: ClassifiedFunction[] = [];
   const unread: string[] = [];
-  const uncoreFamilies = new Set<string>();
+  const uncoreBusClasses = new Set<string>();
   let uncoreCard: string | null = null;
 
   for (const name of names) {
@@ -30,21 +30,24 @@ export function classify(recorder: Recorder): Classified[] {
     const folder = recorder.folder(`${PCI_DEVICES}/${name}`);
     const classCode = parseHex(folder.text("class"));
     if (classCode === null) continue;
-    const id = memoize((which: string) => parseHex(folder.text(which)));
+    const readId = memoize((which: string) => parseHex(folder.text(which)));
 
-    // A CPU fills whole buses with functions of one class, so the first one's vendor settles it.
-    const family = `${card.slice(0, -"00".length)}${classCode}`;
-    if (uncoreFamilies.has(family) || isUncore(classCode >>> 8, () => id("vendor"))) {
-      uncoreFamilies.add(family);
+    // A CPU fills whole buses with functions of one class, so only the first one's vendor is read.
+    const busAndClass = `${card.slice(0, -"00".length)}${classCode}`;
+    if (uncoreBusClasses.has(busAndClass) || isUncore(classCode >>> 8, () => readId("vendor"))) {
+      uncoreBusClasses.add(busAndClass);
       uncoreCard = card;
       continue;
     }
-    const kind = kindOf(classCode >>> 8, id);
-    if (kind === null || visible.has(folder.link("physfn")?.split("/").at(-1) ?? "")) continue;
-    id("device");
-    found.push({ folder, kind, vendor: id("vendor") });
-    enforce("listed devices", found.length);
+    const kind = kindOf(classCode >>> 8, readId);
+    if (kind === null) continue;
+    // A virtual function is listed only where its physical function is not visible, as in a guest.
+    if (visible.has(folder.link("physfn")?.split("/").at(-1) ?? "")) continue;
+    // Reading the device id records it in the snapshot.
+    readId("device");
+    devices.push({ folder, kind, vendor: readId("vendor") });
+    enforce("listed devices", devices.length);
   }
   listing.keep(UNREAD, { list: unread });
-  return found;
+  return devices;
 }

@@ -1,8 +1,9 @@
+import type { FileType } from "../../ffi/libc.ts";
 import { diskTree, openFiles } from "./disk.ts";
 import { Resolver } from "./resolver.ts";
 import { isFailure, type Tree } from "./tree.ts";
 
-/** A folder from anyone. Only its own plain files and folders are ever opened. */
+/** Reads an untrusted folder. Only plain files and folders inside it are ever opened. */
 export function confinedTree(folder: string): Tree {
   const files = openFiles();
   const root = Deno.realPathSync(folder).replace(/\/$/, "");
@@ -15,12 +16,14 @@ export function confinedTree(folder: string): Tree {
         : target;
     },
   );
-  return diskTree(files, (path, type) => {
-    const found = resolver.resolve(path);
-    if (isFailure(found)) return found;
-    return found.type === type ? `${root}/${found.path}` : { error: `not a plain ${type}` };
-  }, (path) => {
-    const place = resolver.placeOf(path);
-    return isFailure(place) ? place : `${root}/${place}`;
-  });
+  const locate = (path: string, type: FileType) => {
+    const resolved = resolver.resolve(path);
+    if (isFailure(resolved)) return resolved;
+    return resolved.type === type ? `${root}/${resolved.path}` : { error: `not a plain ${type}` };
+  };
+  const locateLink = (path: string) => {
+    const link = resolver.resolveParent(path);
+    return isFailure(link) ? link : `${root}/${link}`;
+  };
+  return diskTree(files, locate, locateLink);
 }

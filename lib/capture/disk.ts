@@ -4,7 +4,7 @@ import { HOST_NAME } from "../snapshot/snapshot.ts";
 import { hostNameAt } from "./host_name.ts";
 import { type Failure, isFailure, toHex, type Tree } from "./tree.ts";
 
-/** More names than this are of no use: every caller has a lower limit of its own. */
+/** A bound on one folder listing. Every caller enforces a lower limit. */
 const MAX_NAMES = 100_000;
 
 /** The running machine's files, under `/` or under a container's mount of its host. */
@@ -19,6 +19,9 @@ export function liveTree(root: string): Tree {
   };
 }
 
+/**
+ * `locate` gives the path on disk for a path in the tree. `locateLink` does so for a link itself.
+ */
 export function diskTree(
   files: Files,
   locate: (path: string, type: FileType) => string | Failure,
@@ -32,7 +35,7 @@ export function diskTree(
     stream(path, limit) {
       const file = locate(path, "file");
       if (isFailure(file)) return file;
-      // Containers put /dev/null or a link to their console in the place of the kernel's log.
+      // Containers replace the kernel's log with /dev/null or with a link to their console.
       const type = files.typeOf(file);
       const text = type === "link" ? "" : files.readStream(file, limit);
       return text === "" && type !== "file" ? { error: "masked" } : text;
@@ -62,6 +65,7 @@ export function diskTree(
 
 let files: Files | undefined;
 
+/** Loads glibc's file functions at the first call. */
 export function openFiles(): Files {
   try {
     return files ??= new Files();

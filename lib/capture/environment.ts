@@ -14,7 +14,7 @@ export function variable(name: string): string | undefined {
   }
 }
 
-/** Reads each variable when it is asked for by name. The names cannot be listed. */
+/** An object that reads each variable on access. Its keys cannot be listed. */
 export function environment(): Readonly<Record<string, string>> {
   return new Proxy({}, { get: (_, name) => variable(String(name)) });
 }

@@ -1,4 +1,4 @@
-/** The two rounds in which a machine's files are read: before the driver answers, and after. */
+/** Reads a machine's files in two rounds: while the driver is being queried, and afterwards. */
 import type { DeviceKind } from "../base/pci_ids.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
 import { type Depth, includesHealth } from "./depth.ts";
@@ -10,13 +10,23 @@ import * as system from "./system.ts";
 import type { Tree } from "./tree.ts";
 import { captureVpd } from "./vpd.ts";
 
-export type FileRequest = { readonly round: "first"; readonly depth: Depth } | {
+export type FileRequest = FirstRound | SecondRound;
+
+interface FirstRound {
+  readonly round: "first";
+  readonly depth: Depth;
+}
+
+/** The reads that depend on what NVML answered. */
+interface SecondRound {
   readonly round: "second";
-  /** The folders of the GPUs whose present link is to be read again. */
+  /** The folders of the GPUs whose current link is to be read again. */
   readonly links: readonly string[];
+  /** Whether to read the driver's files in `/proc/driver/nvidia/gpus`. */
   readonly nvidiaFiles: boolean;
+  /** Whether to look for a Fabric Manager process. */
   readonly fabricManager: boolean;
-};
+}
 
 export interface FilesRead {
   readonly files: Snapshot["files"];

@@ -12,33 +12,35 @@ export type FileMap = ReadonlyMap<
 
 const MISSING: Failure = { error: "ENOENT" };
 
-/** The files of a simulated machine or of an archive, to be read by the same capture as a real one's. */
+/** A tree in memory, so that the capture can read a simulated machine or an archive. */
 export function memoryTree(files: FileMap): Tree {
   const folders = new Map<string, Set<string>>();
-  const enter = (path: string): void => {
+  const addToFolder = (path: string): void => {
     const cut = path.lastIndexOf("/");
     const folder = path.slice(0, Math.max(cut, 0));
-    if (!folders.has(folder) && folder !== "") enter(folder);
+    if (!folders.has(folder) && folder !== "") addToFolder(folder);
     folders.set(folder, (folders.get(folder) ?? new Set<string>()).add(path.slice(cut + 1)));
   };
-  for (const path of files.keys()) enter(path);
+  for (const path of files.keys()) addToFolder(path);
 
-  const target = (path: string) => {
+  const targetOf = (path: string) => {
     const file = files.get(path);
     return typeof file === "object" && "link" in file ? file.link : MISSING;
   };
   const resolver = new Resolver((path) => {
     if (folders.has(path)) return "folder";
-    return !files.has(path) ? MISSING : isFailure(target(path)) ? "file" : "link";
-  }, target);
+    if (!files.has(path)) return MISSING;
+    return isFailure(targetOf(path)) ? "file" : "link";
+  }, targetOf);
   const lookUp = <T>(table: ReadonlyMap<string, T>, path: string) => {
-    const found = resolver.resolve(path);
-    return isFailure(found) ? undefined : table.get(found.path);
+    const resolved = resolver.resolve(path);
+    return isFailure(resolved) ? undefined : table.get(resolved.path);
   };
 
   const text = (path: string, limit: number) => {
     const file = lookUp(files, path);
-    return typeof file === "string" ? file.slice(0, limit) : isFailure(file) ? file : MISSING;
+    if (typeof file === "string") return file.slice(0, limit);
+    return isFailure(file) ? file : MISSING;
   };
 
   return {
@@ -49,8 +51,8 @@ export function memoryTree(files: FileMap): Tree {
       return isFailure(whole) ? whole : whole.slice(-limit);
     },
     link(path) {
-      const place = resolver.placeOf(path);
-      return isFailure(place) ? place : target(place);
+      const link = resolver.resolveParent(path);
+      return isFailure(link) ? link : targetOf(link);
     },
     list(path) {
       const names = lookUp(folders, path);

@@ -1,12 +1,12 @@
-/** Starts topo again, and reads the JSON lines that it writes. */
+/** Starts topo as a child process, and reads the JSON lines that the child writes. */
 
 export function startSelf(
   args: readonly string[],
   stdin: "null" | "piped" = "null",
 ): Deno.ChildProcess {
-  const script = ["run", "-A", "--no-config", "--no-lock", "--quiet", Deno.mainModule];
+  const denoArgs = ["run", "-A", "--no-config", "--no-lock", "--quiet", Deno.mainModule];
   const child = new Deno.Command(Deno.execPath(), {
-    args: [...Deno.build.standalone ? [] : script, ...args],
+    args: [...Deno.build.standalone ? [] : denoArgs, ...args],
     stdin,
     stdout: "piped",
     stderr: "piped",
@@ -15,15 +15,18 @@ export function startSelf(
   return child;
 }
 
-/** The messages of each chunk. A line that a crash cut or a library wrote into is dropped. */
+/**
+ * Yields the messages of each chunk. A line that is not valid JSON, because the child crashed or a
+ * library printed into it, is dropped.
+ */
 export async function* messagesFrom<Message>(
   stream: ReadableStream<Uint8Array>,
 ): AsyncGenerator<Message[]> {
   const decoder = new TextDecoder();
-  let rest = "";
+  let partialLine = "";
   for await (const chunk of stream) {
-    const lines = (rest + decoder.decode(chunk, { stream: true })).split("\n");
-    rest = lines.pop() ?? "";
+    const lines = (partialLine + decoder.decode(chunk, { stream: true })).split("\n");
+    partialLine = lines.pop() ?? "";
     yield lines.flatMap((line) => {
       try {
         return [JSON.parse(line) as Message];

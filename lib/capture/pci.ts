@@ -2,32 +2,31 @@
 import { type BusId, formatBusId } from "../base/bus_id.ts";
 import { VENDOR } from "../base/pci_ids.ts";
 import { parseHex } from "../base/units.ts";
-
 import { acsControl, expressCapability, readsAllOnes } from "../snapshot/config_space.ts";
 import { PCI_DEVICES, PCI_SLOTS } from "../snapshot/snapshot.ts";
 import { placeOf } from "../snapshot/sysfs_path.ts";
 import { captureAmdGpu } from "./amd_gpu.ts";
-import { type Classified, classify } from "./classify.ts";
+import { type ClassifiedFunction, classify } from "./classify.ts";
 import { captureNic } from "./nic.ts";
 import type { RecordedFolder, Recorder } from "./recorder.ts";
 
-export type FoundDevice = Classified & { readonly awake: boolean };
+export type FoundDevice = ClassifiedFunction & { readonly awake: boolean };
 
-/** The six BARs are the first six lines of `resource`. */
+/** The six BARs are the first six lines of `resource`, of 57 bytes each. */
 const BARS_LENGTH = 6 * 57;
 
 export function capturePci(recorder: Recorder, withHealth: boolean): FoundDevice[] {
   const devices = classify(recorder).map((device) => captureDevice(device, withHealth));
-  /** Each with whether a device below it is awake, in which case so is the bridge. */
+  /** For each bridge, whether a device below it is awake. If so, the bridge is awake too. */
   const bridges = new Map<BusId, boolean>();
   for (const { folder, awake } of devices) {
     for (const id of placeOf(folder.link("."))?.bridges ?? []) {
       bridges.set(id, bridges.get(id) || awake);
     }
   }
-  bridges.forEach((isBusy, id) => {
+  bridges.forEach((hasAwakeDevice, id) => {
     const folder = recorder.folder(`${PCI_DEVICES}/${formatBusId(id)}`);
-    captureBridge(folder, isBusy || isAwake(folder));
+    captureBridge(folder, hasAwakeDevice || isAwake(folder));
   });
 
   const slots = recorder.folder(PCI_SLOTS);
@@ -35,7 +34,7 @@ export function capturePci(recorder: Recorder, withHealth: boolean): FoundDevice
   return devices;
 }
 
-function captureDevice(device: Classified, withHealth: boolean): FoundDevice {
+function captureDevice(device: ClassifiedFunction, withHealth: boolean): FoundDevice {
   const { folder, kind, vendor } = device;
   folder.link("driver");
   folder.text("numa_node");
@@ -44,7 +43,7 @@ function captureDevice(device: Classified, withHealth: boolean): FoundDevice {
   captureErrors(folder);
   // Kernels before 4.13 have no link files.
   const hasLinkFiles = folder.text("max_link_speed") !== null;
-  if (awake) captureLanes(folder);
+  if (awake) captureLinkFiles(folder);
   if (awake && !hasLinkFiles) folder.bytes("config", expressCapability);
   else if (awake && kind === "gpu") folder.bytes("config", readsAllOnes);
 
@@ -55,7 +54,8 @@ function captureDevice(device: Classified, withHealth: boolean): FoundDevice {
     if (kind === "accelerator") folder.list("accel");
     if (vendor === VENDOR.amd && awake && withHealth) captureAmdGpu(folder);
   } else if (kind === "nvme") {
-    for (const name of folder.list("nvme").slice(0, 1)) folder.text(`nvme/${name}/model`);
+    const [controller] = folder.list("nvme");
+    if (controller !== undefined) folder.text(`nvme/${controller}/model`);
   } else if (kind === "nic") {
     captureNic(device, awake, withHealth);
   }
@@ -65,24 +65,24 @@ function captureDevice(device: Classified, withHealth: boolean): FoundDevice {
 function captureBridge(folder: RecordedFolder, awake: boolean): void {
   captureErrors(folder);
   folder.text("aer_rootport_total_err_fatal");
-  // The kernel takes this from a register that is not among those read below.
+  // The kernel derives this from a register that is not read below.
   folder.text("max_link_speed");
   const express = !awake ? null : folder.bytes("config", (read) => {
-    const found = expressCapability(read);
-    if (found && found.port !== "upstream") acsControl(read);
-    return found;
+    const capability = expressCapability(read);
+    if (capability && capability.port !== "upstream") acsControl(read);
+    return capability;
   });
-  // These files repeat the registers, for an ordinary user and for dumps that lack them.
+  // Without root, and in dumps, config space cannot be read. These files have the same values.
   const vendor = express?.vendorId ?? parseHex(folder.text("vendor"));
   if (!express) folder.text("device");
-  if (!express && awake) captureLanes(folder);
-  // A switch's subsystem ids tell the levels of one Broadcom chip from two chips.
+  if (!express && awake) captureLinkFiles(folder);
+  // The subsystem ids distinguish two levels of one Broadcom switch from two separate switches.
   if (vendor === VENDOR.broadcom && express?.port !== "downstream") {
     folder.texts("subsystem_vendor", "subsystem_device");
   }
 }
 
-/** Of a function that is not awake, nothing is read that would wake it. */
+/** Callers use this to avoid the reads that would wake a suspended function. */
 function isAwake(folder: RecordedFolder): boolean {
   return !folder.text("power/runtime_status")?.startsWith("suspend");
 }
@@ -94,7 +94,7 @@ function captureErrors(folder: RecordedFolder): void {
 }
 
 /** Each of these reads wakes the function. */
-function captureLanes(folder: RecordedFolder): void {
+function captureLinkFiles(folder: RecordedFolder): void {
   folder.text("max_link_width");
   captureCurrentLink(folder);
 }

@@ -3,7 +3,7 @@ import { type Entry, TOP } from "../snapshot/snapshot.ts";
 import { type Failure, isFailure, type Tree } from "./tree.ts";
 
 /** The most that sysfs returns for one attribute. */
-const PAGE = 4096;
+const PAGE_BYTES = 4096;
 
 /** Reads a tree, and keeps every answer in the form of a snapshot's `files`. */
 export class Recorder {
@@ -19,6 +19,7 @@ export class Recorder {
   }
 }
 
+/** Every read is saved in the snapshot, so callers often read a file and ignore the result. */
 export class RecordedFolder {
   readonly #recorder: Recorder;
   readonly path: string;
@@ -30,7 +31,7 @@ export class RecordedFolder {
     this.path = path;
   }
 
-  text(name: string, limit = PAGE): string | null {
+  text(name: string, limit = PAGE_BYTES): string | null {
     const text = this.#recorder.tree.text(this.#locate(name), limit);
     this.keep(name, text);
     return typeof text === "string" ? text : null;
@@ -52,7 +53,9 @@ export class RecordedFolder {
     return link;
   }
 
-  /** The names that `wanted` accepts, sorted, so that the order on disk leaves no trace. */
+  /**
+   * The names that match `wanted`, sorted so that the snapshot does not depend on the disk's order.
+   */
   list(name = ".", wanted?: RegExp): readonly string[] {
     const names = this.#recorder.tree.list(this.#locate(name));
     const list = isFailure(names) ? [] : names.filter((it) => wanted?.test(it) ?? true).sort();
@@ -60,12 +63,12 @@ export class RecordedFolder {
     return list;
   }
 
-  /** Keeps nothing by itself. */
+  /** Opens a binary file without recording anything. */
   open(name: string, use: (read: ReadBytes) => void): Failure | void {
     return this.#recorder.tree.open(this.#locate(name), use);
   }
 
-  /** Keeps just the pieces that `use` reads. Gives `null` when the file cannot be opened. */
+  /** Records only the byte ranges that `use` reads. Returns `null` if the file cannot be opened. */
   bytes<T>(name: string, use: (read: ReadBytes) => T): T | null {
     const pieces: Record<number, string> = {};
     let result: T | null = null;
@@ -81,18 +84,20 @@ export class RecordedFolder {
     return result;
   }
 
-  /** Whether an earlier read found it. */
+  /** Whether an earlier read through this object recorded an entry of this name. */
   has(name: string): boolean {
     return this.#entries?.[name] !== undefined;
   }
 
-  /** A missing file leaves no entry. */
+  /** Records an entry. A missing file leaves none. */
   keep(name: string, entry: Entry | Failure): void {
     if (isFailure(entry) && (entry.error === "ENOENT" || entry.error === "ENOTDIR")) return;
-    (this.#entries ??= this.#recorder.files[this.path] ??= {})[name] = entry;
+    this.#entries ??= this.#recorder.files[this.path] ??= {};
+    this.#entries[name] = entry;
   }
 
   #locate(name: string): string {
-    return name === "." ? this.path : this.path === TOP ? name : `${this.path}/${name}`;
+    if (name === ".") return this.path;
+    return this.path === TOP ? name : `${this.path}/${name}`;
   }
 }

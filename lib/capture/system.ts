@@ -1,4 +1,4 @@
-/** Reads what is not PCI: the host, its NUMA nodes and CPUs, and the GPU drivers' own files. */
+/** Reads everything outside PCI: the host, its NUMA nodes and CPUs, and the GPU drivers' files. */
 import { type CpuSet, cpuSet, parseCpuList } from "../base/cpu_set.ts";
 import { enforce } from "../base/limits.ts";
 import { sum } from "../base/lists.ts";
@@ -17,7 +17,14 @@ import {
 import type { Recorder } from "./recorder.ts";
 import { isFailure } from "./tree.ts";
 
-const NOTHING = /^$/;
+/** Listing a folder with this pattern records only that the folder exists. */
+const NO_NAMES = /^$/;
+
+/** Enough for the first line of a NUMA node's `meminfo`, which is MemTotal. */
+const MEMINFO_BYTES = 128;
+
+/** The kernel cuts a process's name to 15 characters, and adds a line break. */
+const COMM_BYTES = 16;
 
 export function captureHost(recorder: Recorder): void {
   const top = recorder.folder(TOP);
@@ -30,18 +37,18 @@ export function captureHost(recorder: Recorder): void {
     "proc/self/cgroup",
     "proc/uptime",
   );
-  // The kernel writes cpuinfo as it is read, and the first CPU says all that is needed.
+  // The kernel generates cpuinfo during the read, and only the first CPU's entry is needed.
   const cpuinfo = top.text("proc/cpuinfo");
   if (cpuinfo !== null) top.keep("proc/cpuinfo", cpuinfo.split("\n\n", 1)[0] ?? "");
-  // Of these, only their presence matters.
+  // These mark a container. Only their presence matters.
   for (const marker of [".dockerenv", "run/.containerenv", "run/systemd/container"]) {
     top.text(marker, 0);
   }
-  for (const folder of [".singularity.d", "run/secrets/kubernetes.io"]) top.list(folder, NOTHING);
+  for (const folder of [".singularity.d", "run/secrets/kubernetes.io"]) top.list(folder, NO_NAMES);
   top.list(MODULES, /^(?:nvidia_peermem|nv_peer_mem)$/);
   top.list(MEMORY_PEERS, /^nv/);
   for (const folder of ["sys/bus/pci/drivers", "sys/kernel/iommu_groups"]) {
-    top.list(folder, NOTHING);
+    top.list(folder, NO_NAMES);
   }
   captureMemoryErrors(recorder);
 }
@@ -65,40 +72,47 @@ export function captureNuma(recorder: Recorder): void {
   for (const node of names) {
     if (nodes.text(`${node}/cpulist`) === null) nodes.text(`${node}/cpumap`);
     nodes.text(`${node}/distance`);
-    nodes.text(`${node}/meminfo`, 128);
+    nodes.text(`${node}/meminfo`, MEMINFO_BYTES);
   }
 }
 
-/** Reads one CPU of each socket, whose list names the others, and as few cores as will do. */
+/**
+ * Reads the sibling list of only one CPU in each socket. The threads of every core are read only if
+ * cores may differ in their number of threads.
+ */
 export function captureCpus(recorder: Recorder): void {
   const folder = recorder.folder(CPUS);
-  const all = cpuSet(folder.list(".", /^cpu\d+$/).map((name) => Number(name.slice(3))));
-  enforce("CPUs", all.length);
-  const siblings = (cpu: number | undefined, kind: "core" | "thread") =>
+  const allCpus = cpuSet(folder.list(".", /^cpu\d+$/).map((name) => Number(name.slice(3))));
+  enforce("CPUs", allCpus.length);
+  const readSiblings = (cpu: number | undefined, kind: "core" | "thread") =>
     parseCpuList(folder.text(`cpu${cpu}/topology/${kind}_siblings_list`) ?? "") ?? [];
-  const groups = (cpus: CpuSet, kind: "core" | "thread") => {
-    const found: CpuSet[] = [];
+  const readGroups = (cpus: CpuSet, kind: "core" | "thread") => {
+    const groups: CpuSet[] = [];
     const covered = new Set<number>();
     for (const cpu of cpus) {
       if (covered.has(cpu)) continue;
-      const group = siblings(cpu, kind);
+      const group = readSiblings(cpu, kind);
       for (const sibling of group) covered.add(sibling);
-      if (group.length > 0) found.push(group);
+      if (group.length > 0) groups.push(group);
     }
-    return found;
+    return groups;
   };
 
-  const sockets = groups(all, "core");
-  const isAllOnline = sum(sockets.map(({ length }) => length)) === all.length;
-  const threads = sockets.flatMap((cpus) => {
+  const sockets = readGroups(allCpus, "core");
+  const isAllOnline = sum(sockets.map(({ length }) => length)) === allCpus.length;
+  const threadCounts = sockets.flatMap((cpus) => {
     folder.text(`cpu${cpus[0]}/topology/physical_package_id`);
-    return [cpus[0], cpus.at(-1)].map((cpu) => siblings(cpu, "thread").length);
+    return [cpus[0], cpus.at(-1)].map((cpu) => readSiblings(cpu, "thread").length);
   });
-  // Cores differ in their threads only when some are offline, or are efficiency cores, which come last.
-  if (!isAllOnline || new Set(threads).size > 1) groups(all, "thread");
+  // Thread counts differ only if CPUs are offline or a socket has efficiency cores. Those come
+  // last, so comparing the first and the last CPU finds them.
+  if (!isAllOnline || new Set(threadCounts).size > 1) readGroups(allCpus, "thread");
 }
 
-/** AMD's topology. A partitioned GPU has a node for each partition, all with the same links. */
+/**
+ * Reads AMD's KFD topology. A partitioned GPU has one node for each partition, all with the same
+ * links, so only the links of function 0 are read.
+ */
 export function captureKfd(recorder: Recorder): void {
   const nodes = recorder.folder(KFD_NODES);
   const names = nodes.list(".", /^\d+$/);
@@ -125,11 +139,11 @@ export function captureFabricManager(recorder: Recorder): void {
   const pids = recorder.tree.list("proc");
   const processes = isFailure(pids) ? [] : pids.filter((pid) => /^\d+$/.test(pid));
   if (processes.length === 0) return;
-  const found = processes.find((pid) => {
-    const name = recorder.tree.text(`proc/${pid}/comm`, 16);
+  const managerPid = processes.find((pid) => {
+    const name = recorder.tree.text(`proc/${pid}/comm`, COMM_BYTES);
     return !isFailure(name) && name.startsWith("nv-fabricmanage");
   });
   const proc = recorder.folder("proc");
-  proc.keep(".", { list: found ? [found] : [] });
-  if (found) proc.text(`${found}/comm`);
+  proc.keep(".", { list: managerPid ? [managerPid] : [] });
+  if (managerPid) proc.text(`${managerPid}/comm`);
 }

@@ -8,13 +8,13 @@ export type { Failure };
 export interface Tree {
   text(path: string, limit: number): string | Failure;
 
-  /** For a file that gives one record to each read, and has no end to wait for. */
+  /** Reads until no more data is available, for a file such as `/dev/kmsg` that has no end. */
   stream(path: string, limit: number): string | Failure;
   /** The last `limit` bytes of a plain file. */
   tail(path: string, limit: number): string | Failure;
   link(path: string): string | Failure;
   list(path: string): string[] | Failure;
-  /** Lends `use` a reader for a binary file. At the end of the file, it gives fewer bytes. */
+  /** Calls `use` with a reader for a binary file. A read past the end returns fewer bytes. */
   open(path: string, use: (read: ReadBytes) => void): Failure | void;
 }
 
@@ -28,16 +28,16 @@ export function toHex(bytes: Uint8Array): string {
   return text;
 }
 
-/** Shows `tree` at the path `at`, with nothing else around it. */
+/** A tree that holds `tree` at the path `at`, and nothing else. */
 export function mounted(tree: Tree, at: string): Tree {
   const inside = <T>(path: string, use: (path: string) => T): T | Failure =>
     `${path}/`.startsWith(`${at}/`) ? use(path.slice(at.length + 1)) : { error: "ENOENT" };
   return {
-    text: (path, limit) => inside(path, (path) => tree.text(path, limit)),
-    stream: (path, limit) => inside(path, (path) => tree.stream(path, limit)),
-    tail: (path, limit) => inside(path, (path) => tree.tail(path, limit)),
-    link: (path) => inside(path, (path) => tree.link(path)),
-    list: (path) => inside(path, (path) => tree.list(path)),
-    open: (path, use) => inside(path, (path) => tree.open(path, use)),
+    text: (path, limit) => inside(path, (inner) => tree.text(inner, limit)),
+    stream: (path, limit) => inside(path, (inner) => tree.stream(inner, limit)),
+    tail: (path, limit) => inside(path, (inner) => tree.tail(inner, limit)),
+    link: (path) => inside(path, (inner) => tree.link(inner)),
+    list: (path) => inside(path, (inner) => tree.list(inner)),
+    open: (path, use) => inside(path, (inner) => tree.open(inner, use)),
   };
 }

@@ -11,9 +11,9 @@ import { textOfHex, VPD_LENGTH, vpdEntry, vpdFields } from "../snapshot/vpd.ts";
 import type { FoundDevice } from "./pci.ts";
 import type { RecordedFolder } from "./recorder.ts";
 
-/** Only RDMA NICs are read, because the data of some other cards hangs or misleads a reader. */
+/** Only RDMA NICs are read, because on some other cards a VPD read hangs or returns garbage. */
 export function captureVpd(devices: readonly FoundDevice[], withSerials: boolean): void {
-  // An HGX B200 manages its NVSwitches through ConnectX functions, which only this data gives away.
+  // An HGX B200 manages its NVSwitches through ConnectX functions, which only their VPD identifies.
   const mayHideSwitches = !devices.some(({ kind }) => kind === "nvswitch") &&
     devices.some(({ kind, vendor }) => kind === "gpu" && vendor === VENDOR.nvidia);
   const keywords = withSerials ? rowsOf(NIC_FACTS).flatMap(({ vpd }) => vpd ?? []) : [];
@@ -23,16 +23,21 @@ export function captureVpd(devices: readonly FoundDevice[], withSerials: boolean
   const cards = Map.groupBy(nics, ({ folder }) => folder.path.slice(0, -".0".length));
   for (const card of cards.values()) {
     card.forEach(({ folder, vendor }, at) => {
-      const seeksMark = mayHideSwitches && vendor === VENDOR.mellanox;
+      const findsSwitchMark = mayHideSwitches && vendor === VENDOR.mellanox;
+      // The functions of a card share its serial and part number, so only the first is read.
       const wanted = at === 0 ? keywords : [];
-      if (seeksMark || wanted.length > 0) captureFunction(folder, wanted, seeksMark);
+      if (findsSwitchMark || wanted.length > 0) captureFunction(folder, wanted, findsSwitchMark);
     });
   }
 }
 
-function captureFunction(folder: RecordedFolder, keywords: readonly string[], seeksMark: boolean) {
+function captureFunction(
+  folder: RecordedFolder,
+  keywords: readonly string[],
+  findsSwitchMark: boolean,
+) {
   const failure = folder.open("vpd", (read) => {
-    const whole = seeksMark ? read(0, VPD_LENGTH) ?? "" : null;
+    const whole = findsSwitchMark ? read(0, VPD_LENGTH) ?? "" : null;
     const readPiece: ReadBytes = whole === null
       ? read
       : (offset, length) => whole.slice(offset * 2, (offset + length) * 2);

@@ -5,7 +5,7 @@ import { CUDA_ATTRIBUTE } from "../../snapshot/cuda_codes.ts";
 
 const MAX_DEVICES = 128;
 
-/** The questions that `topo` puts to libcudart. None of them creates a context on a GPU. */
+/** Makes topo's queries to libcudart. None of them creates a context on a GPU. */
 export function askCudart(cuda: Library<CudartFunction>): void {
   cuda("cudaRuntimeGetVersion");
   cuda("cudaDriverGetVersion");

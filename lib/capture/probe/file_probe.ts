@@ -6,18 +6,18 @@ import { InputError } from "../../base/errors.ts";
 import { liveTree } from "../disk.ts";
 import { type FileRequest, type FilesRead, readFiles } from "../files.ts";
 import type { Failure, Tree } from "../tree.ts";
-import type { TimeLimits } from "./limits.ts";
+import { type TimeLimits, WAIT_NOTICE_MS } from "./limits.ts";
 import { runJob } from "./parent.ts";
 import type { FilesJob, Message } from "./protocol.ts";
 
-/** In the parent. After a read has blocked, starts again without the files of that name. */
+/** Runs in the parent. When a read blocks, starts a new child that skips files of that name. */
 export async function probeFiles(
   root: string,
   request: FileRequest,
   { deadline, callMs, onWait }: TimeLimits,
 ): Promise<FilesRead | null> {
   const skippedNames: string[] = [];
-  // A file is given less time than a call, so that more than one kind of file can be given up.
+  // A read gets half the time of a library call, leaving time to retry after several block.
   const blockedMs = callMs / 2;
   while (performance.now() < deadline) {
     let result: FilesRead | null = null;
@@ -28,7 +28,7 @@ export async function probeFiles(
     };
     const isOverdue = () => {
       const waited = reading ? performance.now() - reading.since : 0;
-      if (waited > 1000) onWait?.(`the kernel's file ${reading?.name}`);
+      if (waited > WAIT_NOTICE_MS) onWait?.(`the kernel's file ${reading?.name}`);
       return waited >= blockedMs || performance.now() >= deadline;
     };
     const job = { task: "files", root, request, skippedNames, slowMs: blockedMs / 2 } as const;
@@ -40,8 +40,8 @@ export async function probeFiles(
   return null;
 }
 
-/** In the probe process. */
-export function readAnnounced(job: FilesJob, send: (message: Message) => void): void {
+/** Runs in the probe process, and announces each read so that the parent knows which one blocks. */
+export function readFilesInChild(job: FilesJob, send: (message: Message) => void): void {
   const tree = liveTree(job.root);
   const skipped = new Set(job.skippedNames);
   const announced = <T>(path: string, read: () => T): T | Failure => {

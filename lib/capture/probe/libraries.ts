@@ -1,6 +1,6 @@
 /**
- * Finds the copies of a vendor library. Looking first spares a machine without any the start of a
- * process.
+ * Finds the installed copies of a vendor library. On a machine without any, this avoids starting
+ * the probe process.
  */
 import { openFiles } from "../disk.ts";
 import { variable } from "../environment.ts";
@@ -32,14 +32,17 @@ export function onLibraryPath(names: readonly string[]): string[] {
   return inFolders(variable("LD_LIBRARY_PATH")?.split(":").filter(Boolean) ?? [], names);
 }
 
-/** What to load, best first: the dynamic loader's own choice, as a job would get it, then each copy. */
+/**
+ * The candidates to load, best first: the bare name, which lets the dynamic loader choose as it
+ * would for a job, and then the path of each copy.
+ */
 export function findLibrary(names: readonly string[]): string[] {
   const toolkit = variable("CUDA_HOME") ?? variable("CUDA_PATH");
   const folders = toolkit ? [`${toolkit}/lib64`, `${toolkit}/lib`, ...FOLDERS] : FOLDERS;
-  const known = [...onLibraryPath(names), ...inLoaderCache(names)];
-  const loadable = names.filter((name) => known.some((path) => path.endsWith(`/${name}`)));
+  const onLoaderPath = [...onLibraryPath(names), ...inLoaderCache(names)];
+  const loadable = names.filter((name) => onLoaderPath.some((path) => path.endsWith(`/${name}`)));
   const copies = Map.groupBy(
-    [...known, ...inFolders(folders, names)],
+    [...onLoaderPath, ...inFolders(folders, names)],
     (path) => Deno.realPathSync(path),
   );
   return [...loadable, ...copies.keys()];
@@ -51,7 +54,7 @@ function inFolders(folders: readonly string[], names: readonly string[]): string
 
 let loaderCache: string | undefined;
 
-/** The cache ends in a table of NUL-terminated paths, which is all that is needed of it. */
+/** `ld.so.cache` ends in a table of NUL-terminated paths, which is searched without parsing. */
 function inLoaderCache(names: readonly string[]): string[] {
   const cache = loaderCache ??= readLoaderCache();
   return names.flatMap((name) => {

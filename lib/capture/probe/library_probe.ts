@@ -1,11 +1,11 @@
-/** Asks one vendor library in the probe process, and records its answers or the lack of them. */
+/** Queries one vendor library in the probe process, and records its answers, hangs and crashes. */
 import { gpuOfCall } from "../../snapshot/nvml_codes.ts";
 import type { Call, Probe } from "../../snapshot/snapshot.ts";
-import type { TimeLimits } from "./limits.ts";
+import { type TimeLimits, WAIT_NOTICE_MS } from "./limits.ts";
 import { runJob } from "./parent.ts";
 import type { LibraryJob, Message } from "./protocol.ts";
 
-/** More GPUs than this do not hang by themselves: the driver does. */
+/** If more GPUs than this hang, the driver itself is hung, and retrying does not help. */
 const MAX_HUNG_GPUS = 3;
 
 const INIT_CALL =
@@ -37,7 +37,7 @@ export async function probeLibrary(
   const isOverdue = () => {
     const elapsed = performance.now() - started;
     const allowance = startupAllowance(pending?.name ?? "dlopen", limits);
-    if (elapsed > 1000) {
+    if (elapsed > WAIT_NOTICE_MS) {
       const what = allowance > 0 ? "the driver to start" : describePending();
       limits.onWait?.(`${what} (${Math.floor(elapsed / 1000)} s)`);
     }
@@ -57,6 +57,7 @@ export async function probeLibrary(
   };
 }
 
+/** How long after the process starts this call may still be pending without counting as hung. */
 function startupAllowance(call: string, { initMs, openMs }: TimeLimits): number {
   if (INIT_CALL.test(call)) return initMs;
   return call === "nvmlDeviceGetHandleByIndex_v2" ? openMs : 0;
@@ -76,10 +77,13 @@ export async function probeNvml(job: LibraryJob, limits: TimeLimits): Promise<Pr
   return probe;
 }
 
-/** A later answer replaces an earlier one, unless the library no longer starts. */
+/**
+ * Merges two attempts. The retry's answers win, unless the library failed to start in the retry.
+ */
 function withRetry(first: Probe, retry: Probe): Probe {
   const key = ([name, args]: Call) => `${name} ${args}`;
-  const newer = retry.calls[0]?.[2] === 0 ? retry.calls : [];
+  const hasStarted = retry.calls[0]?.[2] === 0;
+  const newer = hasStarted ? retry.calls : [];
   const replaced = new Set(newer.map(key));
   return {
     ...first,

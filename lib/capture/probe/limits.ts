@@ -9,23 +9,25 @@ export interface TimeLimits {
   readonly openMs: number;
   /** A call that has taken this long is hung. */
   readonly callMs: number;
-  /** Told what is being waited for, once that has taken a second. */
+  /** Called with what is being waited for, once the wait exceeds `WAIT_NOTICE_MS`. */
   readonly onWait?: (what: string) => void;
 }
+
+export const WAIT_NOTICE_MS = 1000;
 
 /** Without persistence mode, eight GPUs take up to 30 s to start. */
 const STARTUP_MS = 45_000;
 const CALL_MS = 10_000;
 const RUN_MS = 120_000;
 
-/** The limits from now on, for a `--timeout` in seconds or for none. */
+/** The limits for a run that starts now. `timeoutSeconds` is `--timeout`, if given. */
 export function timeLimits(timeoutSeconds: number | null): TimeLimits {
   const now = performance.now();
   if (timeoutSeconds === null) {
     return { deadline: now + RUN_MS, initMs: STARTUP_MS, openMs: STARTUP_MS, callMs: CALL_MS };
   }
-  // The second half is for asking again without a hung GPU. A library that does not start leaves
-  // nothing to ask again, so it may take all the time.
-  const whole = timeoutSeconds * 1000;
-  return { deadline: now + whole, initMs: whole, openMs: whole / 2, callMs: whole / 2 };
+  // Half of the time is reserved for a retry without a hung GPU. If the library does not start,
+  // there is nothing to retry, so startup may take all the time.
+  const totalMs = timeoutSeconds * 1000;
+  return { deadline: now + totalMs, initMs: totalMs, openMs: totalMs / 2, callMs: totalMs / 2 };
 }

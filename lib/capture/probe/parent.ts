@@ -1,27 +1,28 @@
-/** Starts the probe process, passes on what it streams, and outlives it whatever it does. */
+/** Starts the probe process and forwards its messages. Its crash or hang never stops the parent. */
 import { messageOf } from "../../base/errors.ts";
 import { PROBE_COMMAND } from "../../base/own_commands.ts";
 import { messagesFrom, startSelf } from "../own_process.ts";
 import type { Message, ProbeJob } from "./protocol.ts";
 
-export interface Ending {
+export interface JobResult {
   readonly outcome: "finished" | "unloadable" | "timeout" | "crashed";
   readonly detail?: string;
 }
 
 const POLL_MS = 50;
+const EXIT_WAIT_MS = 200;
 
 const running = new Set<Deno.ChildProcess>();
 
 /**
- * Runs one job. `isOverdue` is asked many times a second, and the process is killed when it says
- * yes. The process has started when this returns.
+ * Runs one job in a new probe process, which starts before the first `await`. `isOverdue` is
+ * polled, and the process is killed when it returns true.
  */
 export async function runJob(
   job: ProbeJob,
   listen: (message: Message) => void,
   isOverdue: () => boolean,
-): Promise<Ending> {
+): Promise<JobResult> {
   let child: Deno.ChildProcess;
   try {
     child = startSelf([PROBE_COMMAND, JSON.stringify(job)]);
@@ -33,24 +34,24 @@ export async function runJob(
   running.add(child);
   child.status.then(() => running.delete(child));
 
-  const ended = follow(child, listen);
+  const ended = readUntilEnd(child, listen);
   while (true) {
     const before = performance.now();
-    const ending = await waitUpTo(POLL_MS, ended);
-    if (ending) return ending;
-    // After this process has been held up itself, the child's answers are still in the pipe.
-    const wasHeldUp = performance.now() - before > 10 * POLL_MS;
-    if (!wasHeldUp && isOverdue()) break;
+    const result = await waitUpTo(POLL_MS, ended);
+    if (result) return result;
+    // If this process was itself stalled, the child's answers may still be waiting in the pipe.
+    const wasStalled = performance.now() - before > 10 * POLL_MS;
+    if (!wasStalled && isOverdue()) break;
   }
-  // A process stuck in the driver ignores even this, so nothing waits for it.
+  // A process stuck in the driver survives even SIGKILL, so its exit is not awaited.
   kill(child);
   return { outcome: "timeout" };
 }
 
-async function follow(
+async function readUntilEnd(
   child: Deno.ChildProcess,
   listen: (message: Message) => void,
-): Promise<Ending> {
+): Promise<JobResult> {
   for await (const messages of messagesFrom<Message>(child.stdout)) {
     for (const message of messages) {
       if (message[0] === "done") return { outcome: "finished" };
@@ -65,9 +66,9 @@ async function follow(
 /** Gives the children a moment to end, then kills them. Needed before this process is replaced. */
 export async function endProbes(): Promise<void> {
   const ended = () => Promise.all([...running].map((child) => child.status));
-  if (await waitUpTo(200, ended())) return;
+  if (await waitUpTo(EXIT_WAIT_MS, ended())) return;
   running.forEach(kill);
-  await waitUpTo(200, ended());
+  await waitUpTo(EXIT_WAIT_MS, ended());
 }
 
 function kill(child: Deno.ChildProcess): void {

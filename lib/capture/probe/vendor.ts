@@ -24,17 +24,17 @@ export interface ProbeOptions {
   readonly limits: TimeLimits;
 }
 
-/** The first probe process is running when this returns. */
+/** Starts the first probe process before the first `await`, so it runs while files are read. */
 export async function askVendors(options: ProbeOptions): Promise<Probes> {
   const { limits } = options;
   const askNvml = () =>
-    ask(
+    probeFirstWorkingCopy(
       options.nvmlLib,
       NVML_NAMES,
       (library) => probeNvml({ task: "nvml", library, depth: options.depth }, limits),
     );
   const askCudart = () =>
-    ask(
+    probeFirstWorkingCopy(
       options.cudartLib,
       CUDART_NAMES,
       (library) => probeLibrary({ task: "cudart", library }, limits),
@@ -50,23 +50,25 @@ export async function askVendors(options: ProbeOptions): Promise<Probes> {
 }
 
 function fallsBackToCudart({ outcome, calls }: Probe, options: ProbeOptions): boolean {
-  const gaveGpus = calls.some(([name, , status]) => name === "nvmlDeviceGetPciInfo_v3" && !status);
-  if (gaveGpus || outcome === "timeout") return false;
+  const listedGpus = calls.some(([name, , status]) =>
+    name === "nvmlDeviceGetPciInfo_v3" && !status
+  );
+  if (listedGpus || outcome === "timeout") return false;
   if (options.cudartLib) return true;
-  // A toolkit that is merely installed can say nothing without the driver's own library.
+  // An installed CUDA toolkit is useless without the driver's libcuda. A libcudart on
+  // LD_LIBRARY_PATH is tried regardless.
   return options.nvml &&
     onLibraryPath(CUDART_NAMES).length + findLibrary(CUDA_DRIVER_NAMES).length > 0;
 }
 
-/** Tries each copy of a library until one starts. If none does, gives the failure that says most. */
-async function ask(
+/** Tries each copy of a library until one starts. If none does, returns the most useful failure. */
+async function probeFirstWorkingCopy(
   given: string | undefined,
   names: readonly string[],
   probe: (library: string) => Promise<Probe>,
 ): Promise<Probe> {
-  const isMissing = given?.includes("/") && !openFiles().exists(given);
   const failures: Probe[] = [];
-  for (const library of isMissing ? [] : given ? [given] : findLibrary(names)) {
+  for (const library of candidates(given, names)) {
     const result = await probe(library);
     const hasFailed = result.outcome === "unloadable" ||
       (result.outcome === "finished" && startStatusOf(result) !== 0);
@@ -76,12 +78,19 @@ async function ask(
     }
     failures.push(result);
   }
-  // NVIDIA's stub says that no driver is loaded, whatever the truth is.
-  const clearest = minBy(failures, (it) => [
-    it.outcome === "unloadable" ? 2 : startStatusOf(it) === NVML.driverNotLoaded ? 1 : 0,
-  ]);
-  return clearest ??
+  return minBy(failures, (it) => [vaguenessOf(it)]) ??
     { outcome: "absent", detail: `${given ?? names.join(", ")} not found`, calls: [] };
+}
+
+function candidates(given: string | undefined, names: readonly string[]): string[] {
+  if (!given) return findLibrary(names);
+  return given.includes("/") && !openFiles().exists(given) ? [] : [given];
+}
+
+function vaguenessOf(failure: Probe): number {
+  if (failure.outcome === "unloadable") return 2;
+  // NVIDIA's stub library always says that no driver is loaded.
+  return startStatusOf(failure) === NVML.driverNotLoaded ? 1 : 0;
 }
 
 function startStatusOf({ calls }: Probe): number | undefined {
