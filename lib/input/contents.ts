@@ -1,4 +1,4 @@
-/** All that was found in one text: machines, the cables of a network, and tables of a benchmark. */
+/** Decodes one text into its contents: machines, network cables and benchmark tables. */
 import { InputError } from "../base/errors.ts";
 import { TOPICS } from "../base/evidence.ts";
 import { ALL_FORMATS, LOOK_ALIKES } from "../decode/formats.ts";
@@ -17,8 +17,8 @@ import { readByLine } from "../snapshot/read_by_line.ts";
 import { decodeRun, decodeSections, describeError } from "./decode_sections.ts";
 import { type LldpReading, readLldp } from "./lldp.ts";
 import { type Part, snapshotPart } from "./part.ts";
-import type { Section } from "./section.ts";
-import { sectionsOf } from "./sections.ts";
+import { type Section, senderOf } from "./section.ts";
+import { sectionsOf } from "./split_sections.ts";
 
 export interface Contents {
   readonly parts: readonly Part[];
@@ -28,10 +28,16 @@ export interface Contents {
   readonly copyRuns: readonly CopyRun[];
 }
 
-/** What a command has a use for. The rest is not decoded, so its faults do not matter. */
+/** The kinds of content that a command needs. Other kinds are not decoded, and cause no errors. */
 export type Wanted = readonly (keyof Contents)[];
 
-export const NOTHING: Contents = { parts: [], fabrics: [], lldp: [], benchmarks: [], copyRuns: [] };
+export const NO_CONTENTS: Contents = {
+  parts: [],
+  fabrics: [],
+  lldp: [],
+  benchmarks: [],
+  copyRuns: [],
+};
 
 export function joinContents(all: readonly Contents[]): Contents {
   return {
@@ -43,26 +49,20 @@ export function joinContents(all: readonly Contents[]): Contents {
   };
 }
 
-/** The text is whole, but holds nothing that the command has a use for. */
+/** The text is undamaged, but holds nothing that the command needs. */
 export class NothingWanted extends InputError {}
 
-/** Stands for a file that could not be read. It may have held anything, so no check can pass. */
-export function unreadablePart(
-  { origin, host, loggedHost, tag }: Omit<Section, "lines">,
-  failure: string,
-): Part {
-  const unread = [{ topics: TOPICS, reason: `${origin}: ${failure}` }];
+/** A placeholder for an unreadable file. It may have held any evidence, so no check can pass. */
+export function unreadablePart(file: Omit<Section, "lines">, failure: string): Part {
+  const unread = [{ topics: TOPICS, reason: `${file.origin}: ${failure}` }];
   const facts = [{ sources: [], functions: [], unread }];
-  return {
-    name: origin,
-    sender: { host, loggedHost, tag },
-    rank: ALL_FORMATS.length,
-    facts,
-    failure,
-  };
+  return { name: file.origin, sender: senderOf(file), rank: ALL_FORMATS.length, facts, failure };
 }
 
-/** The contents of a file that has lost its end. A table of neighbours may not show that, and is dropped. */
+/**
+ * Marks the contents of a truncated file as incomplete. LLDP tables are dropped, because a
+ * truncated one can look complete.
+ */
 export function withDamage(
   contents: Contents,
   file: Omit<Section, "lines">,
@@ -75,11 +75,14 @@ export function withDamage(
   };
 }
 
-/** What topo wrote itself is nearly always untouched, and a fleet reads thousands of these. */
+/** Detects topo's own JSON, which has a fast path because a fleet has thousands of such files. */
 export const startsAsOwnJson = (start: string): boolean =>
   /^\{\s*"(?:schema|snapshot)_version"/.test(start);
 
-/** `null` when something follows the document, or it is damaged. It is then read line by line. */
+/**
+ * Decodes topo's own JSON. Returns `null` when the document is damaged or other text follows it;
+ * the caller then reads it like any other text.
+ */
 export function ownJsonContents(
   file: Omit<Section, "lines">,
   text: string,
@@ -87,26 +90,32 @@ export function ownJsonContents(
 ): Contents | null {
   if (!/[\]}]\s*\}\s*$/.test(text.slice(-16))) return null;
   try {
-    const snapshot = text.length < SMALL_TEXT && readByLine(text, cache);
+    const snapshot = text.length < SMALL_TEXT ? readByLine(text, cache) : null;
     if (snapshot) {
-      const { origin, host, loggedHost, tag } = file;
-      const part = { ...snapshotPart(origin, snapshot, cache), sender: { host, loggedHost, tag } };
-      return { ...NOTHING, parts: [part] };
+      const part = { ...snapshotPart(file.origin, snapshot, cache), sender: senderOf(file) };
+      return { ...NO_CONTENTS, parts: [part] };
     }
   } catch (error) {
     if (error instanceof InputError) return null;
     throw error;
   }
   const part = decodeRun({ format: TOPO_JSON, section: { ...file, lines: [plainLine(text, 1)] } });
-  return part.failure ? null : { ...NOTHING, parts: [part] };
+  return part.failure ? null : { ...NO_CONTENTS, parts: [part] };
 }
 
-/** A crash leaves a run of NUL bytes in a log, and the next line begins right after it. */
-export function numberLines(texts: readonly string[], firstNumber: number): Line[] {
+/**
+ * Numbers the lines, and splits them at runs of NUL bytes. A crash leaves such a run in a log, and
+ * the next line begins right after it.
+ */
+export function toNumberedLines(texts: readonly string[], firstNumber: number): Line[] {
   const lines: Line[] = [];
   texts.forEach((text, at) => {
-    if (!text.includes("\0")) return void lines.push(plainLine(text, firstNumber + at));
-    for (const piece of text.split(/\0+/)) lines.push(plainLine(piece, firstNumber + at));
+    const number = firstNumber + at;
+    if (text.includes("\0")) {
+      for (const piece of text.split(/\0+/)) lines.push(plainLine(piece, number));
+    } else {
+      lines.push(plainLine(text, number));
+    }
   });
   return lines;
 }
@@ -114,7 +123,7 @@ export function numberLines(texts: readonly string[], firstNumber: number): Line
 export function contentsOf(file: Section, wanted: Wanted): Contents {
   if (file.lines.every(isBlank)) throw new NothingWanted("the input is empty");
   const sections = sectionsOf(file);
-  const ofWholeText = <T>(decode: (texts: readonly string[]) => T[]) => {
+  const decodeWholeText = <T>(decode: (texts: readonly string[]) => T[]) => {
     const lines = inFileOrder(sections);
     try {
       return decode(lines.map(({ text }) => text));
@@ -123,30 +132,35 @@ export function contentsOf(file: Section, wanted: Wanted): Contents {
     }
   };
   const copyRuns = wanted.includes("copyRuns")
-    ? [decodeNvbandwidth, decodeP2pBandwidth].flatMap(ofWholeText)
+    ? [decodeNvbandwidth, decodeP2pBandwidth].flatMap(decodeWholeText)
     : [];
   const lldp = readLldp(file, sections);
-  // What is pasted beside a benchmark of copies may tell its ceilings.
-  const parts = wanted.includes("parts") || copyRuns.length > 0 ? decodeSections(lldp.rest) : [];
-  const fabrics = wanted.includes("fabrics") ? ofWholeText(decodeIbnetdiscover) : [];
-  // A failure of ssh beside another command's output says nothing of LLDP.
-  const isAboutLldp = lldp.isCertain || parts.length + fabrics.length === 0;
+  // A machine described beside a copy benchmark gives the ceilings to compare the benchmark with.
+  const parts = wanted.includes("parts") || copyRuns.length > 0
+    ? decodeSections(lldp.otherSections)
+    : [];
+  const fabrics = wanted.includes("fabrics") ? decodeWholeText(decodeIbnetdiscover) : [];
+  // A general error, such as ssh's, counts as an LLDP failure only if the file has nothing else.
+  const isAboutLldp = lldp.hasRunLldpctl || parts.length + fabrics.length === 0;
   const contents = {
     copyRuns,
     parts,
     fabrics,
     lldp: wanted.includes("lldp") && isAboutLldp ? lldp.readings() : [],
-    benchmarks: wanted.includes("benchmarks") ? ofWholeText(decodeNcclTests) : [],
+    benchmarks: wanted.includes("benchmarks") ? decodeWholeText(decodeNcclTests) : [],
   };
   if (wanted.some((kind) => contents[kind].length > 0)) return contents;
   throw new NothingWanted(
-    lldp.isCertain
+    lldp.hasRunLldpctl
       ? "this is lldpctl's output; run `topo network` on it"
-      : adviceFor(inFileOrder(sections), wanted),
+      : whyNothingWanted(inFileOrder(sections), wanted),
   );
 }
 
-/** The comments of ibnetdiscover and nccl-tests look like prompts, so those are put back. */
+/**
+ * All lines in file order. Prompts are included, because the comment lines of ibnetdiscover and
+ * nccl-tests look like prompts.
+ */
 function inFileOrder(sections: readonly Section[]): Line[] {
   const lines = new Set(
     sections.flatMap(({ prompt, lines }) => prompt ? [prompt, ...lines] : lines),
@@ -154,7 +168,7 @@ function inFileOrder(sections: readonly Section[]): Line[] {
   return [...lines].sort((a, b) => a.number - b.number);
 }
 
-function adviceFor(lines: readonly Line[], wanted: Wanted): string {
+function whyNothingWanted(lines: readonly Line[], wanted: Wanted): string {
   if (wanted.includes("benchmarks")) {
     return "not the output of nccl-tests: it lists no ranks and has no table of sizes; " +
       "nor has it a matrix of nvbandwidth or p2pBandwidthLatencyTest";

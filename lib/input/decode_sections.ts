@@ -2,7 +2,7 @@
 import { InputError, LineError } from "../base/errors.ts";
 import type { Topic, Unread } from "../base/evidence.ts";
 import { enforce } from "../base/limits.ts";
-import { unique } from "../base/lists.ts";
+import { present, unique } from "../base/lists.ts";
 import type { Decoded, Format, FormatInfo, Problem } from "../decode/format.ts";
 import { ALL_FORMATS, formatAt, FORMATS, topicsOfFormat } from "../decode/formats.ts";
 import { isBlank, type Line } from "../decode/line.ts";
@@ -10,31 +10,30 @@ import { withTestimony } from "../decode/snapshot/testimony.ts";
 import { decodeKernelLog, isKernelLine, KERNEL_LOG } from "../decode/tools/dmesg.ts";
 import type { Facts } from "../model/source_facts.ts";
 import { type Part, snapshotPart } from "./part.ts";
-import type { Section } from "./section.ts";
+import { type Section, senderOf } from "./section.ts";
 
-/** Of the lines of one section that were not understood, this many are quoted. */
+/** How many of a section's unrecognised lines are quoted in the report. */
 const MAX_QUOTED_LINES = 3;
-const MAX_QUOTE = 120;
+const MAX_QUOTE_LENGTH = 120;
 
+/** The output of one run of a command. */
 interface Run {
   readonly format: Format;
   readonly section: Section;
 }
 
-/** A damaged section becomes a part that has failed. */
+/** A damaged section does not throw. It becomes a part with a `failure`. */
 export function decodeSections(sections: readonly Section[]): Part[] {
   const bySender = Map.groupBy(
     sections,
     ({ origin, host, loggedHost, tag }) => [origin, host, loggedHost, tag].join("\n"),
   );
   let count = 0;
-  const parts = [...bySender.values()].flatMap((own) => {
-    const split = own.map(splitByFormat);
-    // A command's output can be in pieces, as when each device is asked for by itself.
-    const runs = [
-      ...Map.groupBy(split.flatMap(({ runs }) => runs), ({ format }) => format).values(),
-    ]
-      .flatMap(splitAtRepeats);
+  const parts = [...bySender.values()].flatMap((sectionsOfSender) => {
+    const split = sectionsOfSender.map(splitByFormat);
+    // A command's output can come in pieces, as when it is run once for each device.
+    const piecesByFormat = Map.groupBy(split.flatMap(({ runs }) => runs), ({ format }) => format);
+    const runs = [...piecesByFormat.values()].flatMap(splitAtRepeats);
     enforce("outputs of commands", count += runs.length);
     return [
       ...runs.map(decodeRun),
@@ -47,38 +46,40 @@ export function decodeSections(sections: readonly Section[]): Part[] {
 
 /** For some commands, printing nothing is an answer. */
 function emptyAnswers(sections: readonly Section[]): Part[] {
-  return [...Map.groupBy(sections, ({ command }) => command)].flatMap(([command, own]) => {
+  const byCommand = Map.groupBy(sections, ({ command }) => command);
+  return [...byCommand].flatMap(([command, outputs]) => {
     const format = FORMATS.find(({ whenEmpty }) => whenEmpty?.test(command));
-    // A section of a bug report begins with its command.
+    const [first] = outputs;
+    // In a bug report, a section's first line repeats its command.
     const isEmpty = (line: Line) => isBlank(line) || line.text.trimEnd().endsWith(command);
-    return format && own[0] && own.every(({ lines }) => lines.every(isEmpty))
-      ? [decodeRun({ format, section: { ...own[0], lines: [] } })]
-      : [];
+    if (!format || !first || !outputs.every(({ lines }) => lines.every(isEmpty))) return [];
+    return [decodeRun({ format, section: { ...first, lines: [] } })];
   });
 }
 
 interface Split {
   readonly runs: readonly Run[];
-  /** The lines that may be the kernel's, each with the lines around it. */
+  /** The input for the kernel log's decoder: all lines except those that a format `keeps`. */
   readonly forKernel: Section;
-  /** Evidence of a format that stands outside that format's text. */
+  /** Lines that look like a format's evidence, but are outside any text of that format. */
   readonly strays: Section;
 }
 
 function splitByFormat(section: Section): Split {
   const { lines, command } = section;
-  const found: { format: Format; lines: Line[] }[] = [];
-  let next = 0;
+  const candidates: { format: Format; lines: Line[] }[] = [];
+  let nextNonBlank = 0;
   lines.forEach((line, at) => {
-    const current = found.at(-1);
+    const current = candidates.at(-1);
     if (isBlank(line) || current?.format.keeps?.test(line.text)) return current?.lines.push(line);
     if (isKernelLine(line)) return;
-    for (next = Math.max(next, at + 1); next < lines.length && !lines[next]?.text.trim();) next++;
-    const format = formatAt(line.text, lines[next]?.text ?? "", command);
-    if (format && format !== current?.format) found.push({ format, lines: [line] });
+    nextNonBlank = Math.max(nextNonBlank, at + 1);
+    while (nextNonBlank < lines.length && !lines[nextNonBlank]?.text.trim()) nextNonBlank++;
+    const format = formatAt(line.text, lines[nextNonBlank]?.text ?? "", command);
+    if (format && format !== current?.format) candidates.push({ format, lines: [line] });
     else current?.lines.push(line);
   });
-  const runs = found.filter(({ format: { signature }, lines }) =>
+  const runs = candidates.filter(({ format: { signature }, lines }) =>
     !signature || lines.some(({ text }) => signature.test(text))
   );
   const formatOf = new Map<Line, Format>();
@@ -95,7 +96,10 @@ function splitByFormat(section: Section): Split {
   };
 }
 
-/** Joins the pieces of one format, and cuts them again where the command was run once more. */
+/**
+ * Joins the pieces of one format, and splits them where the command was run again. Runs with
+ * identical text are kept once.
+ */
 function splitAtRepeats(pieces: readonly Run[]): Run[] {
   const runs: (Run & { lines: Line[] })[] = [];
   const keys = new Set<string>();
@@ -111,9 +115,8 @@ function splitAtRepeats(pieces: readonly Run[]): Run[] {
     });
   }
   const textOf = ({ lines }: { lines: Line[] }) => lines.map(({ text }) => text).join("\n").trim();
-  const distinct = runs.length === 1
-    ? runs
-    : [...Map.groupBy(runs, textOf).values()].flatMap((it) => it.slice(0, 1));
+  const firstByText = () => [...Map.groupBy(runs, textOf).values()].map(([first]) => first);
+  const distinct = runs.length === 1 ? runs : present(firstByText());
   return distinct.map(({ format, section, lines }, at) => {
     const origin = at === 0 ? section.origin : `${section.origin} from line ${lines[0]?.number}`;
     return { format, section: { ...section, origin, lines } };
@@ -121,13 +124,8 @@ function splitAtRepeats(pieces: readonly Run[]): Run[] {
 }
 
 function partOf(format: FormatInfo, section: Section, facts: readonly Facts[]): Part {
-  const { origin, host, loggedHost, tag } = section;
-  return {
-    name: origin,
-    sender: { host, loggedHost, tag },
-    rank: ALL_FORMATS.indexOf(format),
-    facts,
-  };
+  const rank = ALL_FORMATS.indexOf(format);
+  return { name: section.origin, sender: senderOf(section), rank, facts };
 }
 
 export function decodeRun({ format, section }: Run): Part {
@@ -135,7 +133,7 @@ export function decodeRun({ format, section }: Run): Part {
   try {
     const decoded = format.decode(lines.map(({ text }) => text), command);
     return "files" in decoded
-      ? { ...snapshotPart(origin, decoded), sender: partOf(format, section, []).sender }
+      ? { ...snapshotPart(origin, decoded), sender: senderOf(section) }
       : partOf(format, section, [withTestimony(withUnread(decoded, section), topicsOfFormat)]);
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
@@ -146,15 +144,17 @@ export function decodeRun({ format, section }: Run): Part {
   }
 }
 
-/** A decoder counts only the lines that it was given, and the user needs the line of the file. */
+/**
+ * Formats an error with the file's line number. A decoder counts only the lines that it was given.
+ */
 export function describeError(error: InputError, lines: readonly Line[]): string {
   if (!(error instanceof LineError)) return error.message;
-  // What topo wrote itself is given as one piece.
+  // topo's own JSON is passed as one `Line`, so its line numbers are already those of the file.
   const number = lines.length > 1 ? (lines[error.line - 1] ?? lines.at(-1))?.number : error.line;
   return `line ${number}: ${error.problem}`;
 }
 
-/** All the logs of one host in one file are one part, however many there are. */
+/** All the kernel logs of one host in one file become a single part. */
 function kernelLogPart(sections: readonly Section[]): Part[] {
   const facts = sections.flatMap((section) =>
     decodeKernelLog(section.lines, section.command).map((it) => withUnread(it, section))
@@ -162,6 +162,7 @@ function kernelLogPart(sections: readonly Section[]): Part[] {
   return sections[0] && facts.length > 0 ? [partOf(KERNEL_LOG, sections[0], facts)] : [];
 }
 
+/** Reports stray evidence as not understood, so that no check of its topics can pass. */
 function strayEvidencePart(strays: readonly Section[]): Part[] {
   const lines = strays.flatMap(({ lines }) => lines);
   if (!strays[0] || lines.length === 0) return [];
@@ -174,21 +175,25 @@ function strayEvidencePart(strays: readonly Section[]): Part[] {
   return [{ ...partOf(KERNEL_LOG, strays[0], [facts]), rank: ALL_FORMATS.length }];
 }
 
+/** Turns a decoder's problems into `unread` entries that name the file and the line. */
 function withUnread({ problems = [], ...facts }: Decoded, { origin, lines }: Section): Facts {
   if (problems.length === 0) return facts;
   const describe = ({ line, topics, reason }: Problem): Unread => {
     const { number, text = "" } = lines[line - 1] ?? {};
-    const quoted = JSON.stringify(text.trim().replace(/\s+/g, " ").slice(0, MAX_QUOTE));
+    const quoted = JSON.stringify(text.trim().replace(/\s+/g, " ").slice(0, MAX_QUOTE_LENGTH));
     return {
       topics,
       reason: `${origin}: line ${number}: ${reason ?? `${quoted} was not understood`}`,
     };
   };
-  const rest = problems.slice(MAX_QUOTED_LINES);
-  const topics: Topic[] = unique(rest.flatMap(({ topics }) => topics));
-  const more = { topics, reason: `${origin}: ${rest.length} more such lines were not understood` };
-  const unread = rest.length > 1
-    ? [...problems.slice(0, MAX_QUOTED_LINES).map(describe), more]
+  const unquoted = problems.slice(MAX_QUOTED_LINES);
+  const topics: Topic[] = unique(unquoted.flatMap(({ topics }) => topics));
+  const summary = {
+    topics,
+    reason: `${origin}: ${unquoted.length} more such lines were not understood`,
+  };
+  const unread = unquoted.length > 1
+    ? [...problems.slice(0, MAX_QUOTED_LINES).map(describe), summary]
     : problems.map(describe);
   return { ...facts, unread };
 }

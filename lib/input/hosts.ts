@@ -1,4 +1,4 @@
-/** Sorts the parts of the inputs by the machines that they describe. */
+/** Groups the parts of the inputs by the host that they describe. */
 import { InputError, quote } from "../base/errors.ts";
 import { fullNames } from "../base/host_list.ts";
 import { present, unique } from "../base/lists.ts";
@@ -6,55 +6,72 @@ import { foldNames } from "../base/words.ts";
 import { REDACTED_HOST } from "../facts/host.ts";
 import type { Part } from "./part.ts";
 
+const MAX_HOSTS_IN_MESSAGE = 1000;
+
 export interface HostParts {
-  /** `null` when nothing names it. */
+  /** `null` when no part names the host. */
   readonly host: string | null;
   readonly parts: readonly Part[];
-  /** The name for its report, where its own output has none. */
+  /** The name to show in the report if the host's own output has none. */
   readonly label: string | null;
 }
 
 /** Prefers the label of a tool such as pdsh, then the host's own name, then srun's task number. */
 function statedHost({ sender: { host }, facts }: Part): string | null {
-  const own = present(facts.map((it) => it.host?.name)).find((it) => it !== REDACTED_HOST);
-  return host !== null && !/^\d+$/.test(host) ? host : own ?? host;
+  const ownName = present(facts.map((it) => it.host?.name)).find((it) => it !== REDACTED_HOST);
+  return host !== null && !/^\d+$/.test(host) ? host : ownName ?? host;
 }
 
 const tagOf = ({ sender }: Part) => sender.tag ?? sender.loggedHost;
+
+const firstLoggedHost = (parts: readonly Part[]) =>
+  present(parts.map(({ sender }) => sender.loggedHost))[0] ?? null;
 
 const uuidsOf = ({ facts }: Part) =>
   present(facts.flatMap(({ functions }) => functions.map(({ gpu }) => gpu?.uuid)));
 
 /**
- * A tag is a host's name when the same command's output stands under another tag too, and the two
- * have no GPU in common: `n1.log` beside `n2.log`, but not `smi.txt` beside `notes.txt`.
+ * The tags that are host names. A tag is one when output of the same format appears under another
+ * tag too, and is not from the same machine: `n1.log` beside `n2.log`, but not `smi.txt` beside
+ * `notes.txt`.
  */
 function tagsOfHosts(parts: readonly Part[]): Set<string> {
   const tagged = parts.filter((part) => tagOf(part) !== null);
-  return new Set([...Map.groupBy(tagged, ({ rank }) => rank).values()].flatMap((alike) => {
-    const tags = unique(present(alike.map(tagOf)));
-    const tagsByUuid = Map.groupBy(
-      alike.flatMap((part) => uuidsOf(part).map((uuid) => ({ uuid, tag: tagOf(part) }))),
-      ({ uuid }) => uuid,
-    );
-    const isOneMachine = !alike.some(({ snapshot }) => snapshot?.redacted) &&
-      [...tagsByUuid.values()].some((it) =>
-        unique(it.map(({ tag }) => tag)).length === tags.length
-      );
-    return isOneMachine || tags.length < 2 ? [] : tags;
+  const byFormat = Map.groupBy(tagged, ({ rank }) => rank);
+  return new Set([...byFormat.values()].flatMap((partsOfFormat) => {
+    const tags = unique(present(partsOfFormat.map(tagOf)));
+    return tags.length < 2 || shareGpu(partsOfFormat, tags.length) ? [] : tags;
   }));
 }
 
-/** A part that names no host goes with the others of its tag, or else with every host. */
-export function groupByHost(parts: readonly Part[]): HostParts[] {
+/** Whether one GPU appears under every tag. Redacted snapshots all have the same stand-in UUIDs. */
+function shareGpu(parts: readonly Part[], tagCount: number): boolean {
+  if (parts.some(({ snapshot }) => snapshot?.redacted)) return false;
+  const byUuid = Map.groupBy(
+    parts.flatMap((part) => uuidsOf(part).map((uuid) => ({ uuid, tag: tagOf(part) }))),
+    ({ uuid }) => uuid,
+  );
+  return [...byUuid.values()].some((group) =>
+    unique(group.map(({ tag }) => tag)).length === tagCount
+  );
+}
+
+/** The host that each tag stands for; `null` if that is unknown, or if its parts name several. */
+function hostsByTag(parts: readonly Part[]): Map<string | null, string | null> {
   const hostTags = parts.length > 1 ? tagsOfHosts(parts) : new Set<string>();
-  const hostOfTag = new Map([...Map.groupBy(parts, tagOf)].map(([tag, own]) => {
-    if (tag === null) return [tag, null];
-    const [stated, another] = unique(present(own.map(statedHost)));
-    if (stated !== undefined) return [tag, another === undefined ? stated : null];
-    const logged = present(own.map(({ sender }) => sender.loggedHost))[0];
-    return [tag, hostTags.has(tag) ? logged ?? tag.split("/").at(-1) : null];
-  }));
+  const hostOf = (tag: string | null, partsOfTag: readonly Part[]) => {
+    if (tag === null) return null;
+    const [stated, another] = unique(present(partsOfTag.map(statedHost)));
+    if (stated !== undefined) return another === undefined ? stated : null;
+    if (!hostTags.has(tag)) return null;
+    return firstLoggedHost(partsOfTag) ?? tag.slice(tag.lastIndexOf("/") + 1);
+  };
+  return new Map([...Map.groupBy(parts, tagOf)].map(([tag, group]) => [tag, hostOf(tag, group)]));
+}
+
+/** A part that names no host joins the other parts with its tag, or else is added to every host. */
+export function groupByHost(parts: readonly Part[]): HostParts[] {
+  const hostOfTag = hostsByTag(parts);
   const hostOf = (part: Part) => statedHost(part) ?? hostOfTag.get(tagOf(part)) ?? null;
   const fullName = fullNames(present(parts.map(hostOf)));
   const groups = Map.groupBy(parts, (part) => {
@@ -64,16 +81,16 @@ export function groupByHost(parts: readonly Part[]): HostParts[] {
   const unnamed = groups.get(null) ?? [];
   groups.delete(null);
   if (groups.size <= 1) {
-    const logged = present(parts.map(({ sender }) => sender.loggedHost))[0] ?? null;
+    const logged = firstLoggedHost(parts);
     return [{ host: [...groups.keys()][0] ?? logged, parts, label: logged }];
   }
-  return [...groups].map(([host, own]) => ({ host, parts: [...own, ...unnamed], label: host }));
+  return [...groups].map(([host, named]) => ({ host, parts: [...named, ...unnamed], label: host }));
 }
 
 /** The only host, or the one that is `wanted`. */
-export function oneHost(parts: readonly Part[], wanted: string | null): HostParts {
+export function selectHost(parts: readonly Part[], wanted: string | null): HostParts {
   const groups = groupByHost(parts);
-  const names = foldNames(present(groups.slice(0, 1000).map(({ host }) => host)));
+  const names = foldNames(present(groups.slice(0, MAX_HOSTS_IN_MESSAGE).map(({ host }) => host)));
   if (wanted === null && groups.length > 1) {
     throw new InputError(
       `this is the output of several hosts (${names}), which are different machines; ` +

@@ -12,9 +12,14 @@ export interface LauncherError {
   readonly wasStopped: boolean;
 }
 
-/** dshbak takes the launcher's name for a host's, and moves it into a heading. */
+/**
+ * dshbak mistakes the `srun: ` or `clush: ` of an error for a host's label, and makes it a heading.
+ */
 export const isLauncher = (label: string): boolean => /^(?:clush|srun)$/.test(label);
 
+/**
+ * Captures the hosts, srun's tasks, the message, and `exited with` if the command ended by itself.
+ */
 const ERROR =
   /^(?:(?:pdsh@[\w.-]+|clush|srun: error): |(?=\S+: (?:ssh )?exited with exit code))((?:[\w.,-]|\[\d[\d,-]*\]){1,4000})(?: \(\d+\))?: (?:tasks? (\d[\d,-]*): )?((?:\w+ )?(?:(exited with)|killed|terminated|timeout).*)/i;
 
@@ -23,11 +28,12 @@ export function launcherErrorsIn(lines: readonly Line[]): LauncherError[] {
   return lines.flatMap(({ text }) => {
     const [, hosts, tasks, message = "", exited] = ERROR.exec(text) ?? [];
     if (hosts === undefined) return [];
-    const [names, numbers] = [expandHostList(hosts), tasks ? expandHostList(`[${tasks}]`) : []];
-    enforce("hosts", count += names.length * (numbers.length || 1));
+    const names = expandHostList(hosts);
+    const taskNumbers = tasks ? expandHostList(`[${tasks}]`) : [];
+    enforce("hosts", count += names.length * (taskNumbers.length || 1));
     return names.map((host) => ({
       host,
-      tasks: numbers,
+      tasks: taskNumbers,
       message: message.trim(),
       wasStopped: !exited,
     }));

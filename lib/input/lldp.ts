@@ -1,4 +1,6 @@
-/** Reads each host's LLDP neighbours from the sections of one file. Each host fails alone. */
+/**
+ * Reads each host's LLDP neighbours from one file. One host's failure does not affect the others.
+ */
 import { InputError, quote } from "../base/errors.ts";
 import { hostKey, isHostName } from "../base/host_list.ts";
 import { present } from "../base/lists.ts";
@@ -8,33 +10,41 @@ import { findLldpOutputs } from "../decode/lldp/lldpctl.ts";
 import type { LldpOutput } from "../decode/lldp/output.ts";
 import type { Neighbour } from "../model/lldp.ts";
 import { isLauncher, type LauncherError, launcherErrorsIn } from "./launcher_errors.ts";
-import type { Section, Sender } from "./section.ts";
+import { type Section, type Sender, senderOf } from "./section.ts";
 import { hostsInPath } from "./tags.ts";
 
 /** One host's neighbours, or why they are unknown. */
-export type LldpReading =
-  & {
-    readonly origin: string;
-    /** The name that the text gives the host, or the number of srun's task. */
-    readonly label?: string;
-  }
-  & ({ readonly failure: string } | {
-    readonly neighbours: readonly Neighbour[];
-    readonly sender: Sender;
-    /** For a host without a label: what it may be called, the likeliest first. */
-    readonly guesses: readonly string[];
-  });
+export type LldpReading = LldpSuccess | LldpFailure;
+
+interface LldpSource {
+  readonly origin: string;
+  /** The name that the text gives the host, or an srun task number. */
+  readonly label?: string;
+}
+
+interface LldpSuccess extends LldpSource {
+  readonly neighbours: readonly Neighbour[];
+  readonly sender: Sender;
+  /** Possible names for a host without a label, the likeliest first. */
+  readonly guesses: readonly string[];
+}
+
+interface LldpFailure extends LldpSource {
+  readonly failure: string;
+}
 
 export interface LldpInFile {
-  /** Whether lldpctl was run, as against a failure that any command could have. */
-  readonly isCertain: boolean;
-  /** The sections without lldpctl's lines, so that no description of a switch is taken for a machine's. */
-  readonly rest: readonly Section[];
+  /** Whether the file shows that lldpctl was run. An error that any command could have does not. */
+  readonly hasRunLldpctl: boolean;
+  /**
+   * The sections without lldpctl's lines, so that a switch's description is not read as a host's.
+   */
+  readonly otherSections: readonly Section[];
   readings(): LldpReading[];
 }
 
-/** All that one host printed. */
-interface Host {
+/** Everything that one host printed. */
+interface HostOutput {
   readonly first: Section;
   readonly label?: string;
   readonly sections: readonly Section[];
@@ -45,7 +55,7 @@ interface Host {
 type Answer = { failure: string } | { neighbours: readonly Neighbour[] };
 
 const KEYVALUE_COMMAND = /^(?:sudo )?lldp(?:ctl|cli) [^|>]*keyvalue[^|>]*$/;
-const TRY_IT = "run `lldpctl` on that host to see why";
+const RERUN_HINT = "run `lldpctl` on that host to see why";
 
 export const isTaskNumber = (label: string): boolean => /^\d+$/.test(label);
 
@@ -58,54 +68,49 @@ const isEmptyAnswer = ({ command, lines }: Section) =>
 
 export function readLldp(file: Section, sections: readonly Section[]): LldpInFile {
   const outputs = new Map(sections.map((section) => [section, findLldpOutputs(section.lines)]));
-  const isCertain = sections.some((section) =>
+  const hasRunLldpctl = sections.some((section) =>
     outputs.get(section)?.length || isEmptyAnswer(section) ||
     LLDP_FAILURES.some(({ pattern, isGeneral }) =>
       !isGeneral && section.lines.some(({ text }) => pattern.test(text))
     )
   );
-  const rest = [...outputs].map(([section, own]) => {
-    const taken = new Set(own.flatMap(({ lines }) => lines));
-    if (taken.size === 0) return section;
-    return { ...section, lines: section.lines.filter((line) => !taken.has(line)) };
+  const otherSections = [...outputs].map(([section, tables]) => {
+    const lldpLines = new Set(tables.flatMap(({ lines }) => lines));
+    if (lldpLines.size === 0) return section;
+    return { ...section, lines: section.lines.filter((line) => !lldpLines.has(line)) };
   });
-  return { isCertain, rest, readings: () => readingsOf(file, outputs, isCertain) };
+  return { hasRunLldpctl, otherSections, readings: () => readingsOf(file, outputs, hasRunLldpctl) };
 }
 
 function readingsOf(
   file: Section,
   outputs: ReadonlyMap<Section, readonly LldpOutput[]>,
-  isCertain: boolean,
+  hasRunLldpctl: boolean,
 ): LldpReading[] {
-  const errors = isCertain ? launcherErrorsIn(file.lines) : [];
+  const errors = hasRunLldpctl ? launcherErrorsIn(file.lines) : [];
   const errorOf = new Map(errors.flatMap((it) => [it.host, ...it.tasks].map((key) => [key, it])));
   const hosts = hostsIn(outputs, errorOf).filter(({ label = "" }) => !isLauncher(label));
   const hasKeyvalue = hosts.some(({ outputs }) => outputs.some(({ isKeyvalue }) => isKeyvalue));
   const answered = hosts.flatMap((host) => {
     const error = errorOf.get(host.first.host ?? "");
-    const answer = answerOf(host, error) ??
-      (isCertain && host.label !== undefined ? withoutTable(host, error, hasKeyvalue) : null);
-    return answer ? [{ host, answer }] : [];
+    const answer = answerOf(host, error);
+    if (answer) return [{ host, answer }];
+    if (!hasRunLldpctl || host.label === undefined) return [];
+    return [{ host, answer: answerWithoutTable(host, error, hasKeyvalue) }];
   });
 
-  const isAlone = answered.filter(({ host }) => host.label === undefined).length === 1;
+  const isOnlyUnlabelled = answered.filter(({ host }) => host.label === undefined).length === 1;
   const readings = answered.map(({ host: { first, label }, answer }): LldpReading => {
-    const { host, loggedHost, tag } = first;
-    const guesses = guessesFor(first, file, isAlone);
-    // The tables under several headings or prompts are told apart by those.
-    const name = label ?? ("failure" in answer && !isAlone ? guesses[0] : undefined);
-    return {
-      origin: file.origin,
-      label: name,
-      sender: { host, loggedHost, tag },
-      guesses,
-      ...answer,
-    };
+    const guesses = guessesFor(first, file, isOnlyUnlabelled);
+    // When several hosts lack a label, a failure is named after its heading or prompt.
+    const name = label ?? ("failure" in answer && !isOnlyUnlabelled ? guesses[0] : undefined);
+    return { origin: file.origin, label: name, sender: senderOf(first), guesses, ...answer };
   });
-  const known = new Set(
+  const labels = new Set(
     present(readings.map(({ label }) => label)).flatMap((label) => [label, hostKey(label)]),
   );
-  const silent = new Map(errors.filter(({ host }) => !known.has(host)).map((it) => [it.host, it]));
+  // These hosts printed nothing, and appear only in the launcher's errors.
+  const silent = new Map(errors.filter(({ host }) => !labels.has(host)).map((it) => [it.host, it]));
   return [
     ...readings,
     ...[...silent.values()]
@@ -116,7 +121,7 @@ function readingsOf(
 function hostsIn(
   outputs: ReadonlyMap<Section, readonly LldpOutput[]>,
   errorOf: ReadonlyMap<string, LauncherError>,
-): Host[] {
+): HostOutput[] {
   const bySender = Map.groupBy(
     outputs.keys(),
     ({ host, loggedHost, tag }) => host ?? [loggedHost, tag].join("\n"),
@@ -129,15 +134,17 @@ function hostsIn(
     return { key: label ?? key, label, sections };
   });
   // Several tasks may run on one host.
-  return [...Map.groupBy(labelled, ({ key }) => key).values()].flatMap((alike) => {
-    const sections = alike.flatMap(({ sections }) => sections);
-    return sections.slice(0, 1).map((first) => ({
+  return [...Map.groupBy(labelled, ({ key }) => key).values()].flatMap((senders) => {
+    const sections = senders.flatMap(({ sections }) => sections);
+    const [first] = sections;
+    if (!first) return [];
+    return {
       first,
-      label: alike[0]?.label,
+      label: senders[0]?.label,
       sections,
       lines: sections.flatMap(({ lines }) => lines).filter((line) => !isBlank(line)),
       outputs: sections.flatMap((section) => outputs.get(section) ?? []),
-    }));
+    };
   });
 }
 
@@ -150,16 +157,17 @@ function printedName(sections: readonly Section[]): string | undefined {
 }
 
 /** `null` when the host printed neither a table nor an error that is known. */
-function answerOf({ sections, lines, outputs }: Host, error?: LauncherError): Answer | null {
+function answerOf({ sections, lines, outputs }: HostOutput, error?: LauncherError): Answer | null {
   if (error?.wasStopped && outputs.some(({ isKeyvalue }) => isKeyvalue)) {
     return launcherFailure(error);
   }
   const answer = tableIn(outputs) ?? (sections.some(isEmptyAnswer) ? { neighbours: [] } : null);
   const failure = failureIn(lines);
-  // An error of lldpctl explains an empty or a damaged table. Neighbours come from a second try.
+  // A general error matters only without a table. An error of lldpctl also explains an empty or
+  // damaged table. Neighbours beside an error come from a second attempt, and are kept.
   const hasNeighbours = answer && "neighbours" in answer && answer.neighbours.length > 0;
-  const counts = failure && (failure.isGeneral ? !answer : !hasNeighbours);
-  return counts ? { failure: failure.reason } : answer;
+  const isFailureDecisive = failure && (failure.isGeneral ? !answer : !hasNeighbours);
+  return isFailureDecisive ? { failure: failure.reason } : answer;
 }
 
 function tableIn(outputs: readonly LldpOutput[]): Answer | null {
@@ -172,50 +180,71 @@ function tableIn(outputs: readonly LldpOutput[]): Answer | null {
   }
 }
 
-/** For a labelled host in a file in which lldpctl was run. */
-function withoutTable(host: Host, error: LauncherError | undefined, hasKeyvalue: boolean): Answer {
-  const said = host.lines.findLast(({ text }) => text.trim() !== host.label)?.text.trim();
-  if (said) {
-    return { failure: `it printed no LLDP table, and ended with ${quote(said)}; ${TRY_IT}` };
+/**
+ * Explains a labelled host that printed no table. The keyvalue format prints nothing for a host
+ * without neighbours, so silence is an answer if other hosts used that format.
+ */
+function answerWithoutTable(
+  host: HostOutput,
+  error: LauncherError | undefined,
+  hasKeyvalue: boolean,
+): Answer {
+  const lastLine = host.lines.findLast(({ text }) => text.trim() !== host.label)?.text.trim();
+  if (lastLine) {
+    return {
+      failure: `it printed no LLDP table, and ended with ${quote(lastLine)}; ${RERUN_HINT}`,
+    };
   }
   if (error) return launcherFailure(error);
   return hasKeyvalue && !host.sections.some(({ hasFailed }) => hasFailed)
     ? { neighbours: [] }
-    : { failure: `it printed no LLDP table; ${TRY_IT}` };
+    : { failure: `it printed no LLDP table; ${RERUN_HINT}` };
 }
 
 function launcherFailure({ message }: LauncherError): { failure: string } {
-  return { failure: `the command ended with ${quote(message)}; ${TRY_IT}` };
+  return { failure: `the command ended with ${quote(message)}; ${RERUN_HINT}` };
 }
 
-/** lldpctl may be run for each interface, or twice. Tables that disagree are not of one host and time. */
+/**
+ * Joins one host's tables, since lldpctl may be run once per interface, or twice. Throws if they
+ * disagree, because they are then from different hosts or times.
+ */
 function joinTables(tables: readonly (readonly Neighbour[])[]): Neighbour[] {
   const portOf = ({ chassisId, portId }: Neighbour) => `${chassisId} ${portId}`;
-  const portsOf = (heard: readonly Neighbour[]) => [...new Set(heard.map(portOf))].sort().join();
-  const sizeOf = (heard: readonly Neighbour[]) => JSON.stringify(heard).length;
+  const portsOf = (neighbours: readonly Neighbour[]) =>
+    [...new Set(neighbours.map(portOf))].sort().join();
+  const sizeOf = (neighbours: readonly Neighbour[]) => JSON.stringify(neighbours).length;
   const byInterface = new Map<string, Neighbour[]>();
   for (const table of tables) {
-    for (const [name, all] of Map.groupBy(table, (it) => it.interface)) {
-      const heard = [...new Map(all.map((it) => [JSON.stringify(it), it])).values()];
-      const earlier = byInterface.get(name) ?? heard;
-      if (portsOf(earlier) !== portsOf(heard)) {
+    for (const [name, withRepeats] of Map.groupBy(table, (it) => it.interface)) {
+      const neighbours = [...new Map(withRepeats.map((it) => [JSON.stringify(it), it])).values()];
+      const earlier = byInterface.get(name) ?? neighbours;
+      if (portsOf(earlier) !== portsOf(neighbours)) {
         throw new InputError(
           `two LLDP tables disagree about ${quote(name)}; ` +
             "give each host a file of its own, or label the hosts with pdsh or clush",
         );
       }
-      // A summary leaves fields out.
-      byInterface.set(name, sizeOf(heard) > sizeOf(earlier) ? heard : earlier);
+      // Keep the more detailed entry, since lldpctl's summary omits fields.
+      byInterface.set(name, sizeOf(neighbours) > sizeOf(earlier) ? neighbours : earlier);
     }
   }
   return [...byInterface.values()].flat();
 }
 
-/** A heading or a prompt outranks the file's name, unless the file has one table and a numbered name. */
-function guessesFor({ tag, loggedHost }: Section, file: Section, isAlone: boolean): string[] {
+/**
+ * Possible names for an unlabelled host. A heading or a prompt is preferred to the file's name,
+ * unless the file has only one such host and a digit in its name.
+ */
+function guessesFor(
+  { tag, loggedHost }: Section,
+  file: Section,
+  isOnlyUnlabelled: boolean,
+): string[] {
   const path = file.path ?? file.origin;
-  const outer = hostsInPath(path);
-  const inner = hostsInPath((tag === file.tag ? null : tag) ?? loggedHost ?? "");
-  const isNumbered = /\d/.test(hostsInPath(path.replace(/.*\//, ""))[0] ?? "");
-  return [...isAlone && isNumbered ? outer : [...inner, ...outer], path];
+  const fromPath = hostsInPath(path);
+  const isFileNumbered = /\d/.test(hostsInPath(path.replace(/.*\//, ""))[0] ?? "");
+  if (isOnlyUnlabelled && isFileNumbered) return [...fromPath, path];
+  const headingTag = tag === file.tag ? null : tag;
+  return [...hostsInPath(headingTag ?? loggedHost ?? ""), ...fromPath, path];
 }

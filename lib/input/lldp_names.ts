@@ -11,20 +11,26 @@ export interface FoundTable extends LldpTable {
   readonly folder?: string;
 }
 
-const keyOf = ({ host, tag }: Sender) => [host, tag].join("\n");
+const senderKey = ({ host, tag }: Sender) => [host, tag].join("\n");
 
-/** `parts` are from the same input. They may have the host's own name, as those of a sosreport do. */
+/**
+ * Names each table, and reports the failed readings. `parts` are from the same input, and may give
+ * the host's own name, as a sosreport does.
+ */
 export function tablesOf(
   readings: readonly LldpReading[],
   parts: readonly Part[],
   onUnreadable: (place: string, reason: string) => void,
 ): FoundTable[] {
-  const partsOf = Map.groupBy(parts, ({ sender }) => keyOf(sender));
-  const readingsOf = Map.groupBy(readings, (it) => "failure" in it ? null : keyOf(it.sender));
-  const ownName = (key: string) => {
-    const facts = (partsOf.get(key) ?? []).flatMap(({ facts }) => facts);
+  const partsBySender = Map.groupBy(parts, ({ sender }) => senderKey(sender));
+  const readingsBySender = Map.groupBy(
+    readings,
+    (it) => "failure" in it ? null : senderKey(it.sender),
+  );
+  const nameInParts = (key: string) => {
+    const facts = (partsBySender.get(key) ?? []).flatMap(({ facts }) => facts);
     const [name, another] = unique(present(facts.map(({ host }) => host?.name)));
-    const isOneHost = another === undefined && readingsOf.get(key)?.length === 1;
+    const isOneHost = another === undefined && readingsBySender.get(key)?.length === 1;
     return isOneHost && name !== REDACTED_HOST ? name : undefined;
   };
   return readings.flatMap((reading): FoundTable[] => {
@@ -36,25 +42,26 @@ export function tablesOf(
       return [];
     }
     const { neighbours, sender, guesses: [guess = origin, folder] } = reading;
-    const name = label === undefined || isTask ? ownName(keyOf(sender)) : label;
+    const name = label === undefined || isTask ? nameInParts(senderKey(sender)) : label;
     if (name !== undefined) return [{ host: name, isNamed: true, neighbours }];
     return [{ host: label ?? guess, isNamed: false, neighbours, ...!isTask && { folder } }];
   });
 }
 
 /**
- * In `n1/cables.txt` and `n2/cables.txt`, the folders are the hosts. A file's name with a number is more
- * likely the host's, unless all the files have that name and their folders have numbers too.
+ * Names hosts after their folders when files of one name are in several, as in `n1/cables.txt` and
+ * `n2/cables.txt`. A file name with a digit is kept as the host's name, unless all the files have
+ * that name and every folder has a digit too.
  */
 export function withFolderNames(tables: readonly FoundTable[]): LldpTable[] {
   const isNumbered = (name: string) => /\d/.test(name);
   const byName = Map.groupBy(tables.filter(({ folder }) => folder), ({ host }) => host);
-  const shared = new Set([...byName].flatMap(([name, alike]) => {
-    const folders = unique(present(alike.map(({ folder }) => folder)));
-    const areHosts = !isNumbered(name) || (byName.size === 1 && folders.every(isNumbered));
-    return folders.length > 1 && areHosts ? [name] : [];
+  const namesToReplace = new Set([...byName].flatMap(([name, namesakes]) => {
+    const folders = unique(present(namesakes.map(({ folder }) => folder)));
+    const areFoldersHosts = !isNumbered(name) || (byName.size === 1 && folders.every(isNumbered));
+    return folders.length > 1 && areFoldersHosts ? [name] : [];
   }));
   return tables.map(({ folder, ...table }) =>
-    folder && shared.has(table.host) ? { ...table, host: folder } : table
+    folder && namesToReplace.has(table.host) ? { ...table, host: folder } : table
   );
 }

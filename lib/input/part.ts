@@ -13,7 +13,7 @@ export interface Part extends Input {
   readonly sender: Sender;
   /** Kept whole, since `capture` can save it again. */
   readonly snapshot?: Snapshot;
-  /** Why it could not be read. */
+  /** Why the part could not be read. */
   readonly failure?: string;
 }
 
@@ -27,7 +27,10 @@ export function snapshotPart(name: string, snapshot: Snapshot, cache = new Snaps
   };
 }
 
-/** `label` names a machine whose own output does not. Throws when no part could be read. */
+/**
+ * Merges and analyses the parts. `label` is the host's name if the parts give none. Throws when no
+ * part could be read.
+ */
 export function topologyOf(parts: readonly Part[], label: string | null = null): Topology {
   const [first] = parts;
   if (first && parts.every(({ failure }) => failure)) {

@@ -1,10 +1,13 @@
-/** A pasted issue holds a matrix or dmesg beside a job's log. This keeps its text while it is small. */
+/**
+ * Keeps the text of small job logs. A pasted issue often has `nvidia-smi topo -m` or dmesg beside
+ * the job's log, and those describe the machine.
+ */
 import { InputError } from "../base/errors.ts";
-import { contentsOf, numberLines } from "./contents.ts";
+import { contentsOf, toNumberedLines } from "./contents.ts";
 import type { Part } from "./part.ts";
 import { UNKNOWN_SENDER } from "./section.ts";
 
-/** More than this is a job's own output, and is not searched for descriptions of machines. */
+/** A larger input is taken to be only a job's output, and is not searched for machines. */
 const MAX_CHARACTERS = 2 ** 22;
 
 export class PasteKeeper {
@@ -15,13 +18,15 @@ export class PasteKeeper {
     if (this.#size > MAX_CHARACTERS) return;
     this.#size += line.length + 1;
     if (this.#size > MAX_CHARACTERS) return this.#files.clear();
-    if (!this.#files.get(file)?.push(line)) this.#files.set(file, [line]);
+    const lines = this.#files.get(file);
+    if (lines) lines.push(line);
+    else this.#files.set(file, [line]);
   }
 
-  /** Most logs describe no machine, which is no error. */
+  /** Files that describe no machine are left out. That is normal for a log. */
   partsByFile(): { path: string; parts: readonly Part[] }[] {
     return [...this.#files].flatMap(([origin, texts]) => {
-      const file = { ...UNKNOWN_SENDER, origin, command: "", lines: numberLines(texts, 1) };
+      const file = { ...UNKNOWN_SENDER, origin, command: "", lines: toNumberedLines(texts, 1) };
       try {
         return [{ path: origin, parts: contentsOf(file, ["parts"]).parts }];
       } catch (error) {

@@ -1,4 +1,4 @@
-/** Cuts a text into the outputs of single commands, and takes off all that stands around their lines. */
+/** Splits a text into the outputs of single commands, and removes the prefixes from their lines. */
 import { enforce } from "../base/limits.ts";
 import { present, unique } from "../base/lists.ts";
 import { formatAt, LOOK_ALIKES } from "../decode/formats.ts";
@@ -14,15 +14,16 @@ import { removeSharedPrefixes } from "./lines/shared_prefixes.ts";
 import { joinWrappedLines } from "./lines/wrapping.ts";
 import type { Section, Sender } from "./section.ts";
 
-/** Each round takes off one layer: a container or a prefix. No real text has more. */
+/** Each round removes one layer, a container or a prefix. No real text has more layers. */
 const MAX_ROUNDS = 10;
 
-const isStart = (text: string, next: string) =>
+const startsKnownText = (text: string, next: string) =>
   formatAt(text, next, "") !== undefined || BUG_REPORT_START.test(text) || isHeading(text) ||
   LOOK_ALIKES.some(({ starts }) => starts?.test(text)) || startsLldpLine(text);
 
-const beginsALine = (text: string) =>
-  isStart(text, "") || isPromptOrFence(text) || (!text.startsWith(">") && hasKnownPrefix(text));
+const startsNewLine = (text: string) =>
+  startsKnownText(text, "") || isPromptOrFence(text) ||
+  (!text.startsWith(">") && hasKnownPrefix(text));
 
 export function sectionsOf(given: Section, round = 0): Section[] {
   if (round === MAX_ROUNDS) return [given];
@@ -30,7 +31,7 @@ export function sectionsOf(given: Section, round = 0): Section[] {
     const lines = removeKnownPrefixes(given.lines)?.map(({ line }) => line);
     return [{ ...given, lines: lines ?? given.lines }];
   }
-  const section = { ...given, lines: joinWrappedLines(withoutIndent(given.lines), beginsALine) };
+  const section = { ...given, lines: joinWrappedLines(withoutIndent(given.lines), startsNewLine) };
   const inner = splitAtHeadings(section) ?? splitBugReports(section) ?? splitAtPrompts(section) ??
     removePrefixes(section);
   return inner?.flatMap((it) => sectionsOf(it, round + 1)) ?? [section];
@@ -50,9 +51,9 @@ function withoutIndent(lines: readonly Line[]): readonly Line[] {
 function removePrefixes(section: Section): Section[] | null {
   const { lines } = section;
   const unwrapped = unwrapJsonRecords(lines) ?? removeKnownPrefixes(lines) ??
-    removeSharedPrefixes(lines, isStart);
+    removeSharedPrefixes(lines, startsKnownText);
   return unwrapped &&
-    splitBySender(section, unwrapped).map((it) => ({ ...it, lines: oldestFirst(it.lines) }));
+    splitBySender(section, unwrapped).map((it) => ({ ...it, lines: withOldestFirst(it.lines) }));
 }
 
 const nameOf = (sender?: Partial<Sender>) => sender?.host ?? sender?.loggedHost ?? sender?.tag;
@@ -60,35 +61,50 @@ const nameOf = (sender?: Partial<Sender>) => sender?.host ?? sender?.loggedHost 
 function splitBySender(section: Section, unwrapped: readonly Unwrapped[]): Section[] {
   const names = unique(present(unwrapped.map(({ sender }) => nameOf(sender))));
   enforce("hosts", names.length);
-  const from = (sender: Partial<Sender> | undefined, own: readonly Unwrapped[]): Section => ({
+  const hasSeveralSenders = names.length > 1;
+  const sectionFor = (
+    sender: Partial<Sender> | undefined,
+    lines: readonly Unwrapped[],
+  ): Section => ({
     ...section,
     // A log with the lines of several hosts is a central one, whichever host it was read on.
-    host: sender?.host ?? (names.length > 1 ? sender?.loggedHost : null) ?? section.host,
+    host: sender?.host ?? (hasSeveralSenders ? sender?.loggedHost : null) ?? section.host,
     loggedHost: sender?.loggedHost ?? section.loggedHost,
-    tag: (names.length > 1 ? sender?.tag : null) ?? section.tag,
-    lines: own.map(({ line }) => line),
+    tag: (hasSeveralSenders ? sender?.tag : null) ?? section.tag,
+    lines: lines.map(({ line }) => line),
   });
-  const only = unwrapped.find((it) => nameOf(it.sender))?.sender;
-  // Under one host's heading, another host's label, such as that of an error, names only its own lines.
-  if (names.length < 2 && !(section.host && only?.host)) return [from(only, unwrapped)];
+  const firstSender = unwrapped.find((it) => nameOf(it.sender))?.sender;
+  // Under one host's heading, a host label, as on an error, applies only to its own lines.
+  const isLabelUnderHeading = Boolean(section.host && firstSender?.host);
+  if (!hasSeveralSenders && !isLabelUnderHeading) return [sectionFor(firstSender, unwrapped)];
 
-  // The later lines of a kernel's message have no prefix of their own. Nor has the rest of a labelled
-  // line that a carriage return has split.
   let previous: Unwrapped | undefined;
-  const attributed = unwrapped.map((it) => {
-    const continues = !it.sender && !it.line.writer && /^\s+\S/.test(it.line.text) &&
-      (previous?.line.writer || (previous?.sender?.host && !/^\s*\S+:\s/.test(it.line.text)));
-    return continues ? { ...it, sender: previous?.sender } : previous = it;
+  const attributed = unwrapped.map((current) => {
+    if (previous && isContinuation(current, previous)) {
+      return { ...current, sender: previous.sender };
+    }
+    previous = current;
+    return current;
   });
   return [...Map.groupBy(attributed, ({ sender }) => nameOf(sender)).values()]
-    .map((own, at) => ({
-      ...from(own[0]?.sender, own),
+    .map((lines, at) => ({
+      ...sectionFor(lines[0]?.sender, lines),
       prompt: at === 0 ? section.prompt : undefined,
     }));
 }
 
-/** A log viewer may show the newest line first. The kernel's lines are put in order later, by more rules. */
-function oldestFirst(lines: readonly Line[]): readonly Line[] {
+/**
+ * Two kinds of indented line have no prefix of their own: the later lines of a kernel message, and
+ * the rest of a labelled line that a carriage return has split.
+ */
+function isContinuation({ line, sender }: Unwrapped, previous: Unwrapped): boolean {
+  if (sender || line.writer || !/^\s+\S/.test(line.text)) return false;
+  if (previous.line.writer) return true;
+  return Boolean(previous.sender?.host) && !/^\s*\S+:\s/.test(line.text);
+}
+
+/** Reverses a log that a viewer shows newest first. Kernel logs are left to their own decoder. */
+function withOldestFirst(lines: readonly Line[]): readonly Line[] {
   if (lines.some(({ writer }) => writer)) return lines;
   const stamps = unique(present(lines.map(({ wallTime }) => wallTime)));
   const seconds = stamps.map((stamp) => parseWallTime(stamp)?.seconds ?? NaN);

@@ -5,13 +5,20 @@ export class NotText extends InputError {}
 
 const SAMPLE_BYTES = 8192;
 
-/** Text has a few stray bytes at most. A crash leaves long runs of NUL in a log; they do not count. */
+/**
+ * A file with a larger share of control or invalid bytes is binary. Long runs of NUL are not
+ * counted, because a crash leaves them in a log.
+ */
 const MAX_SHARE_OF_ODD_BYTES = 0.1;
 
-/** `start` is the beginning of the file. It is UTF-8, unless a byte-order mark names UTF-16. */
+function encodingOf([first, second]: Uint8Array): string {
+  if (first === 0xff && second === 0xfe) return "utf-16le";
+  return first === 0xfe && second === 0xff ? "utf-16be" : "utf-8";
+}
+
+/** Chooses UTF-8, or UTF-16 if the file starts with its byte-order mark. Throws for binary data. */
 export function decoderFor(start: Uint8Array): TextDecoder {
-  const mark = (start[0] ?? 0) << 8 | (start[1] ?? 0);
-  const encoding = mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : "utf-8";
+  const encoding = encodingOf(start);
   const sample = new TextDecoder(encoding).decode(start.subarray(0, SAMPLE_BYTES))
     .replace(/\0{16,}/g, "");
   // deno-lint-ignore no-control-regex
@@ -38,25 +45,25 @@ export function linesOf(text: string): string[] {
   return clean.split(clean.includes("\r") ? /\r{0,2}\n|\r/ : "\n");
 }
 
-/** The lines of a text that arrives in pieces. A line longer than `maxLength` is taken as several. */
+/** Yields the lines of a text that arrives in pieces. A line longer than `maxLength` is split. */
 export async function* lineBatches(
   pieces: AsyncIterable<string> | Iterable<string>,
   maxLength = Infinity,
 ): AsyncGenerator<string[]> {
-  let rest = "";
+  let partialLine = "";
   for await (const piece of pieces) {
-    // A carriage return at the very end may be half of a line's end.
+    // A carriage return at the end of a piece may be the first half of a CRLF.
     const lastReturn = piece.includes("\n") ? -1 : piece.slice(0, -2).lastIndexOf("\r");
     const end = Math.max(piece.lastIndexOf("\n"), lastReturn) + 1;
     if (end > 0) {
-      yield linesOf(rest + piece.slice(0, end)).slice(0, -1);
-      rest = "";
+      yield linesOf(partialLine + piece.slice(0, end)).slice(0, -1);
+      partialLine = "";
     }
-    rest += piece.slice(end);
-    if (rest.length > maxLength) {
-      yield linesOf(rest);
-      rest = "";
+    partialLine += piece.slice(end);
+    if (partialLine.length > maxLength) {
+      yield linesOf(partialLine);
+      partialLine = "";
     }
   }
-  yield linesOf(rest);
+  yield linesOf(partialLine);
 }

@@ -3,8 +3,8 @@ import { DEMOS } from "../../fixtures/demos.ts";
 import { writeTree } from "../../fixtures/on_disk.ts";
 import { snapshotOf } from "../../fixtures/simulate.ts";
 import { JobLogReader } from "../../lib/decode/job_log.ts";
-import { contentsOf, numberLines } from "../../lib/input/contents.ts";
-import { oneHost } from "../../lib/input/hosts.ts";
+import { contentsOf, toNumberedLines } from "../../lib/input/contents.ts";
+import { selectHost } from "../../lib/input/hosts.ts";
 import { snapshotPart, topologyOf } from "../../lib/input/part.ts";
 import { UNKNOWN_SENDER } from "../../lib/input/section.ts";
 import { decoderFor, linesOf } from "../../lib/input/text.ts";
@@ -33,13 +33,13 @@ export async function topology(machine, edit = (_snapshot) => {}) {
 /** What the loader finds in a text or in its bytes, without a file. */
 export function contentsOfText(text, wanted = "parts", origin = "input") {
   const bytes = typeof text === "string" ? new TextEncoder().encode(text) : text;
-  const lines = numberLines(linesOf(decoderFor(bytes).decode(bytes)), 1);
+  const lines = toNumberedLines(linesOf(decoderFor(bytes).decode(bytes)), 1);
   return contentsOf({ ...UNKNOWN_SENDER, origin, command: "", lines }, [wanted])[wanted];
 }
 
 export function fromText(...texts) {
   const all = texts.flatMap((text, at) => contentsOfText(text, "parts", `input ${at + 1}`));
-  return topologyOf(oneHost(all, null).parts);
+  return topologyOf(selectHost(all, null).parts);
 }
 
 export function readLog(text) {

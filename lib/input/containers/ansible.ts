@@ -6,7 +6,7 @@ import { linesOf } from "../text.ts";
 /** What follows the host and the status under `ansible -o`. */
 const ONE_LINE = / \| \(stdout\) ?(.*?)(?: \(stderr\) (.*))?$|^\S+ \| UNREACHABLE!: (.*)/;
 
-/** The lines of a host's result, of which the heading may hold some or all. */
+/** The command's output on one host. Ansible puts some or all of it in the heading line. */
 export function ansibleOutput(heading: Line, body: readonly Line[]): readonly Line[] {
   const asLines = (texts: readonly string[]) =>
     texts.flatMap((it) => linesOf(it.replaceAll("\0", ""))).map((text) => ({ ...heading, text }));
@@ -25,7 +25,10 @@ export function ansibleOutput(heading: Line, body: readonly Line[]): readonly Li
   }
 }
 
-/** `-o` writes a line break as `\n`, and leaves backslashes alone. In a JSON string, `\n` was there before. */
+/**
+ * Restores the line breaks that `-o` wrote as `\n`. Ansible does not escape backslashes, so a `\n`
+ * inside a JSON string belongs to the output, and is left alone.
+ */
 function withLineBreaks(text: string): string {
   const isJson = /(?:^|\\n)\{(?:\\r)?(?:\\n)? *"/.test(text);
   let isInString = false;
@@ -35,7 +38,10 @@ function withLineBreaks(text: string): string {
   });
 }
 
-/** A command's result has its output twice, as one text and as a list of lines. */
+/**
+ * The texts in Ansible's JSON. A command's result repeats its output as `stdout_lines`, which is
+ * skipped.
+ */
 export function textsInResult(value: unknown): string[] {
   if (typeof value === "string") return [value];
   if (typeof value !== "object" || value === null) return [];

@@ -1,11 +1,11 @@
 /** The log of `nvidia-bug-report.sh`: many commands and files, of which a few are wanted. */
 import { isKnownCommand } from "../../decode/formats.ts";
-import { type Section, slice } from "../section.ts";
+import { type Section, sliceSection } from "../section.ts";
 
 export const BUG_REPORT_START = /^Start of NVIDIA bug report log file/;
 export const BUG_REPORT_END = /^End of NVIDIA bug report log file/;
 
-/** A rule, a command, a file, or one of the kernel's logs. */
+/** Matches what begins a part: a horizontal rule, a command, a file, or a kernel log's name. */
 const HEADING =
   /^(?:_{40,}\s*$|\/\S*bin\/[\w.-]+(?: |$)|\*\*\* \/|dmesg:\s*$|uname: |\s*(?:\/var\/log\/\S+|journalctl -b -\d):\s*$)/;
 
@@ -15,14 +15,16 @@ export function splitBugReports(section: Section): Section[] | null {
   const starts = lines.flatMap(({ text }, at) => BUG_REPORT_START.test(text) ? [at] : []);
   if (starts.length === 0) return null;
   const reports = starts.flatMap((start, index) => {
-    const rest = slice(section, start + 1, starts[index + 1]);
-    const end = rest.lines.findIndex(({ text }) => BUG_REPORT_END.test(text));
-    return end < 0 ? partsOf(rest) : [...partsOf(slice(rest, 0, end)), slice(rest, end + 1)];
+    const report = sliceSection(section, start + 1, starts[index + 1]);
+    const end = report.lines.findIndex(({ text }) => BUG_REPORT_END.test(text));
+    return end < 0
+      ? wantedSections(report)
+      : [...wantedSections(sliceSection(report, 0, end)), sliceSection(report, end + 1)];
   });
   return [{ ...section, lines: lines.slice(0, starts[0]) }, ...reports];
 }
 
-function partsOf(report: Section): Section[] {
+function wantedSections(report: Section): Section[] {
   const { lines } = report;
   const headings = lines.flatMap(({ text }, at) => HEADING.test(text) ? [at] : []);
   const uname = lines.find(({ text }) => text.startsWith("uname: "))?.text;
@@ -34,14 +36,15 @@ function partsOf(report: Section): Section[] {
     const origin = `${report.origin} (${command})`;
     const start = command === "uname" && lines[at - 1]?.text.startsWith("Date: ") ? at - 1 : at;
     return [{
-      ...slice(report, start, headings[index + 1]),
+      ...sliceSection(report, start, headings[index + 1]),
       origin,
       command,
       tag,
       isVerbatim: true,
     }];
   });
-  // A kernel log in /var/log may end boots ago. It is history where another log has all of this boot.
+  // A kernel log in /var/log may be from an earlier boot. If another log covers the current boot
+  // from the driver's start, the files in /var/log are relabelled as the previous boot's journal.
   const hasWholeBoot = parts.some(({ command, lines }) =>
     (command === "dmesg" || command === "journalctl -b -0") &&
     lines.some(({ text }) => text.includes("Nvlink Core is being initialized"))

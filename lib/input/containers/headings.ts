@@ -2,17 +2,17 @@
 import { expandHostList } from "../../base/host_list.ts";
 import { enforce } from "../../base/limits.ts";
 import type { Line } from "../../decode/line.ts";
-import { type Section, type Sender, slice } from "../section.ts";
+import { type Section, type Sender, sliceSection } from "../section.ts";
 import { tagOfFile } from "../tags.ts";
 import { ansibleOutput } from "./ansible.ts";
 import { BUG_REPORT_END, BUG_REPORT_START } from "./bug_report.ts";
 
 interface Heading {
   readonly at: number;
-  /** In lines. */
+  /** The number of lines that the heading takes. */
   readonly length: number;
   readonly senders: readonly Partial<Sender>[];
-  /** The heading, where it names one host. Ansible's may hold a part of the output. */
+  /** The heading line, if it names one host. Ansible's may include some of the output. */
   readonly hostLine?: Line;
 }
 
@@ -20,13 +20,13 @@ interface Heading {
 const RULE = /^-{15,16}\s*$/;
 const HOST_LIST = /^((?:[\w.,-]|\[\d[\d,-]*\]){1,4000})(?: \(\d+\))?\s*$/;
 
-/** An Ansible command, also with `-o`; an Ansible playbook; and pssh. */
+/** The host headings of an Ansible command (also with `-o`), an Ansible playbook, and pssh. */
 const HOST_HEADING =
   /^([\w.-]{1,253}) \| (?:[A-Z]+!? (?:\| rc=-?\d+ (?:>>\s*$|\| \(stdout\))|=> \{)|UNREACHABLE!: )|^(?:ok|changed|fatal): \[([\w.-]{1,253})\](?:: [A-Z]+!)? => \{|^\[\d+\] [\d:]{8} \[(?:SUCCESS|FAILURE)\] ([\w.-]{1,253})/;
 
 const FAILED_HEADING = /^(?:\S+ \| (?:FAILED|UNREACHABLE)|fatal: |\S+ \S+ \[FAILURE\])/;
 
-/** head and tail, and what people echo in a loop over hosts. */
+/** The file headings of head and tail, and the headings that people echo in a loop over hosts. */
 const NAME_HEADING =
   /^==> (.{1,300}) <==\s*$|^(?:={2,}|-{3,}|#{3,}) ([\w./-]{1,253}) [=#-]{2,}\s*$/;
 
@@ -41,24 +41,25 @@ export function splitAtHeadings(section: Section): Section[] | null {
   lines.forEach(({ text, writer }, at) => {
     if (writer) return;
     isInBugReport = isInBugReport ? !BUG_REPORT_END.test(text) : BUG_REPORT_START.test(text);
-    const heading = !isInBugReport && headingAt(lines, at);
+    const heading = isInBugReport ? null : headingAt(lines, at);
     if (heading) headings.push(heading);
   });
   if (headings.length === 0) return null;
   let lineCount = 0;
   const bodies = headings.flatMap(({ at, length, senders, hostLine }, index) => {
-    const body = slice(section, at + length, headings[index + 1]?.at);
-    const own = hostLine ? ansibleOutput(hostLine, body.lines) : body.lines;
+    const body = sliceSection(section, at + length, headings[index + 1]?.at);
+    const output = hostLine ? ansibleOutput(hostLine, body.lines) : body.lines;
     const hasFailed = FAILED_HEADING.test(hostLine?.text ?? "");
-    enforce("lines", lineCount += own.length * senders.length);
-    return senders.map((sender) => ({ ...body, ...sender, hasFailed, lines: own }));
+    enforce("lines", lineCount += output.length * senders.length);
+    return senders.map((sender) => ({ ...body, ...sender, hasFailed, lines: output }));
   });
   return [{ ...section, lines: lines.slice(0, headings[0]?.at) }, ...bodies];
 }
 
 function headingAt(lines: readonly Line[], at: number): Heading | null {
   const textAt = (offset: number) => lines[at + offset]?.text ?? "";
-  const list = RULE.test(textAt(0)) && RULE.test(textAt(2)) && HOST_LIST.exec(textAt(1))?.[1];
+  const isBetweenRules = RULE.test(textAt(0)) && RULE.test(textAt(2));
+  const list = isBetweenRules ? HOST_LIST.exec(textAt(1))?.[1] : undefined;
   if (list) return { at, length: 3, senders: expandHostList(list).map((host) => ({ host })) };
   const host = HOST_HEADING.exec(textAt(0))?.slice(1).find(Boolean);
   if (host) return { at, length: 1, senders: [{ host }], hostLine: lines[at] };

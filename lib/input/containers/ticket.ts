@@ -1,12 +1,12 @@
-/** What surrounds output in a ticket or a terminal: fences and prompts. */
+/** Splits the text of a ticket or a terminal session at code fences and shell prompts. */
 import type { Line } from "../../decode/line.ts";
 import { parseEvent } from "../../snapshot/kernel_lines.ts";
 import type { Section } from "../section.ts";
 
-/** Markdown's, Jira's and HTML's. */
+/** A code fence of Markdown, Jira or HTML, on a line by itself. */
 const FENCE = /^\s*(?:```|~~~)[\w-]*\s*$|^\s*(?:\{code[^}]*\}|\{noformat\}|<\/?pre>)\s*$/;
 
-/** People also put a fence on the first and the last line of the text. */
+/** A fence on the same line as the first or last line of the output. */
 const INLINE_FENCE =
   /\{code(?::[^}]{0,80})?\}|\{noformat\}|<\/?(?:pre|code)>|^`{1,3}|(?<!`)`{3}\s*$/g;
 
@@ -16,7 +16,9 @@ const PROMPT =
 
 export const isPromptOrFence = (text: string): boolean => PROMPT.test(text) || FENCE.test(text);
 
-/** A console prints the kernel's messages wherever the cursor is, also after a prompt. */
+/**
+ * A line with a kernel event is never a prompt, although a console may print one after a prompt.
+ */
 function promptIn({ text, writer }: Line): Partial<Record<"host" | "command", string>> | null {
   const match = writer ? null : PROMPT.exec(text);
   return match && !parseEvent(text) ? match.groups ?? {} : null;
@@ -33,7 +35,9 @@ export function splitAtPrompts(section: Section): Section[] | null {
     if (prompt || FENCE.test(line.text)) {
       parts.push({ ...current, lines });
       lines = [];
-      const { command = prompt ? "" : current.command, host = current.tag } = prompt ?? {};
+      // A fence keeps the command of the prompt before it.
+      const command = prompt ? prompt.command ?? "" : current.command;
+      const host = prompt?.host ?? current.tag;
       current = { ...section, command, prompt: line, tag: section.tag ?? host };
     } else {
       const text = /[{<`]/.test(line.text) ? line.text.replace(INLINE_FENCE, "") : line.text;

@@ -1,10 +1,10 @@
-/** One JSON object for each line: the logs of Docker, journalctl and collectors, and `ansible --tree`. */
+/** Unwraps logs with one JSON object per line: Docker, journalctl, collectors, `ansible --tree`. */
 import * as v from "valibot";
 import { SMALL_TEXT } from "../../decode/json.ts";
 import type { Line } from "../../decode/line.ts";
 import { textsInResult } from "../containers/ansible.ts";
 import { linesOf } from "../text.ts";
-import { isHostName, type Unwrapped } from "./known_prefixes.ts";
+import { isSpecificHostName, type Unwrapped } from "./known_prefixes.ts";
 
 const MESSAGE_KEYS = ["log", "MESSAGE", "message", "msg", "textPayload", "line"];
 const HOST_KEYS = ["_HOSTNAME", "hostname", "host"];
@@ -33,11 +33,10 @@ function textAt(record: JsonRecord, keys: readonly string[]): string | undefined
 
 /** The lines of a record's message; `null` for a line that is not such a record. */
 export function messageLines(text: string, record = recordIn(text)): string[] | null {
-  const isAnsibleResult = record && "stdout" in record && "rc" in record;
-  const message = isAnsibleResult
-    ? textsInResult(record).join("\n")
-    : record && textAt(record, MESSAGE_KEYS);
-  return typeof message === "string" ? linesOf(message.replace(/\r?\n$|\0/g, "")) : null;
+  if (!record) return null;
+  const isAnsibleResult = "stdout" in record && "rc" in record;
+  const message = isAnsibleResult ? textsInResult(record).join("\n") : textAt(record, MESSAGE_KEYS);
+  return message === undefined ? null : linesOf(message.replace(/\r?\n$|\0/g, ""));
 }
 
 /** `null` when no line is a record. */
@@ -48,7 +47,7 @@ export function unwrapJsonRecords(lines: readonly Line[]): Unwrapped[] | null {
     const texts = messageLines(line.text, record);
     if (!record || !texts) return [{ line }];
     const host = textAt(record, HOST_KEYS);
-    const sender = host && isHostName(host) ? { loggedHost: host } : undefined;
+    const sender = host && isSpecificHostName(host) ? { loggedHost: host } : undefined;
     const stamp = stampOf(record);
     return texts.map((text) => ({ line: { ...line, ...stamp, text }, sender }));
   });
@@ -56,13 +55,13 @@ export function unwrapJsonRecords(lines: readonly Line[]): Unwrapped[] | null {
 
 function stampOf(record: JsonRecord): Pick<Line, "wallTime" | "uptime" | "writer"> {
   const microseconds = (key: string) => Number(/^\d{1,17}$/.exec(`${record[key]}`)?.[0] ?? NaN);
-  const [now, uptime] = [
-    microseconds("__REALTIME_TIMESTAMP"),
-    microseconds("__MONOTONIC_TIMESTAMP"),
-  ];
+  const realTime = microseconds("__REALTIME_TIMESTAMP");
+  const uptime = microseconds("__MONOTONIC_TIMESTAMP");
   const isKernel = record._TRANSPORT === "kernel";
   return {
-    wallTime: now >= 0 ? new Date(now / 1000).toISOString() : textAt(record, TIME_KEYS) ?? null,
+    wallTime: realTime >= 0
+      ? new Date(realTime / 1000).toISOString()
+      : textAt(record, TIME_KEYS) ?? null,
     uptime: isKernel && uptime >= 0 ? uptime / 1e6 : null,
     writer: isKernel ? "kernel" : null,
   };

@@ -1,4 +1,6 @@
-/** The prefixes that can be told by their form alone: time stamps, syslog's, the kernel's, quoting. */
+/**
+ * Removes the line prefixes that have a known form: time stamps, syslog's, the kernel's, quoting.
+ */
 import type { Line } from "../../decode/line.ts";
 import { KERNEL_MESSAGE_START } from "../../decode/tools/dmesg.ts";
 import { ISO_TIME, SYSLOG_TIME } from "../../model/wall_time.ts";
@@ -14,7 +16,7 @@ export interface Unwrapped {
 interface Prefix {
   /** May have the groups `time`, `uptime`, `microseconds`, `host`, `priority`, `level` and `facility`. */
   readonly pattern: RegExp;
-  /** `maybe`: dmesg writes it, but so do other programs. */
+  /** Whether the prefix marks a kernel line. `maybe`: dmesg writes it, but so do other programs. */
   readonly isKernel?: true | "maybe";
 }
 
@@ -29,7 +31,7 @@ const prefix = (source: string, isKernel?: Prefix["isKernel"]): Prefix => (
   { pattern: RegExp(`^ {0,8}(?:${source})(?:[ \\t]|$)`), isKernel }
 );
 
-/** The first that matches is taken off. */
+/** The first prefix that matches is removed. */
 const PREFIXES: readonly Prefix[] = [
   // dmesg; journalctl -o short-monotonic; /var/log/dmesg
   prefix(`${LEVEL}${UPTIME}(?: ?\\[ *[TC]\\d+\\])?(?: ${KERNEL_TAG})?`, true),
@@ -62,13 +64,13 @@ const PREFIXES: readonly Prefix[] = [
 
 const LEVELS = ["emerg", "alert", "crit", "err", "warn", "notice", "info", "debug"];
 
-/** The kernel says these on every machine. */
+/** Words that appear in the kernel log of every machine. */
 const KERNEL_WORDS = /\b(?:ACPI|EXT4-fs|audit|IPv6|usb \S+):/;
 
 /** What a machine is called before it has read its own name. */
 const DEFAULT_NAME = /^(?:localhost(?:\.localdomain)?|archlinux|fedora)$/;
 
-export const isHostName = (word: string): boolean =>
+export const isSpecificHostName = (word: string): boolean =>
   /^[A-Za-z\d][\w.-]*$/.test(word) && !DEFAULT_NAME.test(word);
 
 export const hasKnownPrefix = (text: string): boolean =>
@@ -76,9 +78,9 @@ export const hasKnownPrefix = (text: string): boolean =>
 
 /** Whether the text begins with a message of the kernel, or with a prefix that only its log has. */
 export function startsAsKernelLine(text: string): boolean {
-  const { pattern, isKernel } = PREFIXES.find(({ pattern }) => pattern.test(text)) ?? {};
-  return isKernel === true ||
-    KERNEL_MESSAGE_START.test(pattern && isKernel ? text.replace(pattern, "") : text);
+  const known = PREFIXES.find(({ pattern }) => pattern.test(text));
+  if (known?.isKernel === true) return true;
+  return KERNEL_MESSAGE_START.test(known?.isKernel ? text.replace(known.pattern, "") : text);
 }
 
 /** Takes one prefix off each line that has one. `null` when none has. */
@@ -102,22 +104,37 @@ export function removeKnownPrefixes(lines: readonly Line[]): Unwrapped[] | null 
 
 function unwrap(line: Line, pattern: RegExp, isKernel: boolean): Unwrapped {
   const match = pattern.exec(line.text);
-  const { time, uptime, microseconds, host, priority, level = "", facility = "kern" } =
-    match?.groups ?? {};
+  const groups = match?.groups ?? {};
+  const { time, host, priority, facility = "kern" } = groups;
   const text = line.text.slice(match?.[0].length);
   if (!isKernel) return { line: { ...line, text, wallTime: time ?? line.wallTime } };
   const isFromUser = Number(priority) >= FIRST_USER_PRIORITY || facility !== "kern";
+  const level = levelIn(groups);
   return {
-    // The time of an outer logger says when the log was read, not when the kernel wrote it.
     line: {
       text,
       number: line.number,
+      // The time of an outer logger says when the log was read, not when the kernel wrote it.
       wallTime: time ?? null,
-      uptime: uptime ? Number(uptime) : microseconds ? Number(microseconds) / 1e6 : null,
+      uptime: uptimeIn(groups),
       writer: isFromUser ? "user" : "kernel",
-      ...(priority || level) &&
-        { level: priority ? Number(priority) : LEVELS.findIndex((it) => level.startsWith(it)) & 7 },
+      ...level !== null && { level },
     },
-    sender: host && isHostName(host) ? { loggedHost: host } : undefined,
+    sender: host && isSpecificHostName(host) ? { loggedHost: host } : undefined,
   };
+}
+
+type Groups = Readonly<Record<string, string | undefined>>;
+
+function uptimeIn({ uptime, microseconds }: Groups): number | null {
+  if (uptime) return Number(uptime);
+  return microseconds ? Number(microseconds) / 1e6 : null;
+}
+
+/** A level with an unknown name counts as the least severe. */
+function levelIn({ priority, level }: Groups): number | null {
+  if (priority) return Number(priority);
+  if (!level) return null;
+  const index = LEVELS.findIndex((name) => level.startsWith(name));
+  return index < 0 ? LEVELS.length - 1 : index;
 }

@@ -4,7 +4,7 @@ import { enforceSize, LimitError, MAX_BUNDLE_BYTES } from "../../base/limits.ts"
 import {
   type Contents,
   joinContents,
-  NOTHING,
+  NO_CONTENTS,
   NothingWanted,
   unreadablePart,
 } from "../contents.ts";
@@ -16,15 +16,17 @@ import type { Request, TextFile } from "./read_text.ts";
 import { sosCommandAt } from "./sosreport.ts";
 
 export class Bundle {
-  /** The request for each of its files, which counts their bytes against the bundle's limit. */
+  /**
+   * The request to use for each file. It counts the file's bytes towards the bundle's size limit.
+   */
   readonly request: Request;
-  readonly #outer: TextFile;
-  readonly #found: Contents[] = [];
-  readonly #passedOver: { file: TextFile; reason: string }[] = [];
+  readonly #container: TextFile;
+  readonly #contents: Contents[] = [];
+  readonly #skipped: { file: TextFile; reason: string }[] = [];
   #bytes = 0;
 
-  constructor(outer: TextFile, request: Request) {
-    this.#outer = outer;
+  constructor(container: TextFile, request: Request) {
+    this.#container = container;
     const onRead = (bytes: number) => {
       request.onRead?.(bytes);
       if (request.wanted.length === 0) return;
@@ -33,9 +35,12 @@ export class Bundle {
     this.request = { ...request, onRead };
   }
 
-  /** Describes the file at `path`. Those of one copy of a system, such as a sosreport, have its `top`. */
+  /**
+   * Describes the file at `path`. For a file in a system copy, such as a sosreport, `top` is the
+   * copy's folder.
+   */
   fileAt(path: string, top?: string): TextFile {
-    const { origin, tag, ...rest } = this.#outer;
+    const { origin, tag, ...rest } = this.#container;
     const tags = [tag, tagOfFile(top ?? path)].filter(Boolean);
     return {
       ...rest,
@@ -46,18 +51,19 @@ export class Bundle {
     };
   }
 
-  /** A file that is not text, or has nothing of interest, is passed over. A damaged one is named. */
+  /** Adds a file's contents. A binary or irrelevant file is skipped; a damaged one is reported. */
   async add(file: TextFile, read: () => Promise<Contents>): Promise<void> {
     try {
-      this.#found.push(await read());
+      this.#contents.push(await read());
     } catch (error) {
       if (error instanceof NotText || error instanceof NothingWanted) {
-        return void this.#passedOver.push({ file, reason: error.message });
+        this.#skipped.push({ file, reason: error.message });
+        return;
       }
       if (!(error instanceof InputError) || error instanceof LimitError) throw error;
       if (!this.request.wanted.includes("parts")) {
         throw new InputError(
-          `${file.origin.slice(this.#outer.origin.length + 1)}: ${error.message}`,
+          `${file.origin.slice(this.#container.origin.length + 1)}: ${error.message}`,
         );
       }
       this.addPart(unreadablePart(file, error.message));
@@ -65,17 +71,17 @@ export class Bundle {
   }
 
   addPart(part: Part): void {
-    this.#found.push({ ...NOTHING, parts: [part] });
+    this.#contents.push({ ...NO_CONTENTS, parts: [part] });
   }
 
-  /** The archive itself ends too early. The files before the damage still count. */
+  /** Records that the archive itself is damaged. The files before the damage are still used. */
   addDamage(damage: DamagedFile): void {
     if (!this.request.wanted.includes("parts")) throw damage;
-    this.addPart(unreadablePart(this.#outer, damage.message));
+    this.addPart(unreadablePart(this.#container, damage.message));
   }
 
   finish(): Contents {
-    const found = joinContents(this.#found);
+    const found = joinContents(this.#contents);
     const contents = { ...found, lldp: [...found.lldp, ...this.#missingTables(found.lldp)] };
     const { wanted } = this.request;
     if (wanted.length === 0 || wanted.some((kind) => contents[kind].length > 0)) return contents;
@@ -84,11 +90,14 @@ export class Bundle {
     );
   }
 
-  /** An empty `n3.txt` beside the tables in `n1.txt` and `n2.txt` is a host that would be missing. */
+  /**
+   * Reports skipped files that are named like the LLDP files. Otherwise the host of an empty
+   * `n3.txt` beside `n1.txt` and `n2.txt` would go missing without notice.
+   */
   #missingTables(readings: readonly LldpReading[]): LldpReading[] {
     const formOf = (origin: string) => origin.replace(/\d+/g, "0");
     const forms = new Set(readings.map(({ origin }) => formOf(origin)));
-    return this.#passedOver.filter(({ file }) => forms.has(formOf(file.origin)))
+    return this.#skipped.filter(({ file }) => forms.has(formOf(file.origin)))
       .map(({ file, reason }) => ({ origin: file.origin, failure: reason }));
   }
 }

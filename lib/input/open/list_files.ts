@@ -7,7 +7,7 @@ import { sortNames } from "../../base/words.ts";
 
 export type OnUnreadable = (path: string, reason: string) => void;
 
-/** For a command that needs every one of its files. */
+/** An `OnUnreadable` that throws, for a command that needs every one of its files. */
 export function refuse(path: string, reason: string): never {
   throw new InputError(`${path}: ${reason}`);
 }
@@ -17,7 +17,7 @@ export function refuse(path: string, reason: string): never {
  * followed, and a folder that several of them lead to counts once.
  */
 export function listFiles(paths: readonly string[], onUnreadable: OnUnreadable): string[] {
-  const seen = new Set<string>();
+  const visited = new Set<string>();
   const visit = (path: string, depth: number): string[] => {
     try {
       if (path === "-") return [path];
@@ -26,8 +26,8 @@ export function listFiles(paths: readonly string[], onUnreadable: OnUnreadable):
         () => Deno.statSync(path),
       );
       const key = isDirectory ? `${dev}:${ino}` : path;
-      if (seen.has(key)) return [];
-      seen.add(key);
+      if (visited.has(key)) return [];
+      visited.add(key);
       if (!isDirectory) {
         if (depth === 0 || isFile) return [path];
         throw new InputError("not a plain file");
@@ -57,7 +57,6 @@ export function isSystemCopy(folder: string): boolean {
 }
 
 function namesIn(folder: string): string[] {
-  return orInputError("cannot list it", () => [...Deno.readDirSync(folder)]).map(({ name }) =>
-    name
-  );
+  const entries = orInputError("cannot list it", () => [...Deno.readDirSync(folder)]);
+  return entries.map(({ name }) => name);
 }

@@ -1,4 +1,4 @@
-/** The one way in. Every command reads its files, folders and archives through `load`, once. */
+/** The only loader. Every command reads its files, folders and archives through `load`, once. */
 import { relative } from "node:path";
 import { DamagedFile, InputError } from "../../base/errors.ts";
 import { enforce, enforceSize, MAX_BUNDLE_BYTES, MAX_INPUT_BYTES } from "../../base/limits.ts";
@@ -40,7 +40,7 @@ function loadPath(path: string, file: TextFile, request: Request): Promise<Conte
     : loadFolder(path, file, request);
 }
 
-/** `outer` are the packings that have been taken off on the way to these bytes. */
+/** `outer` lists the compressions and archives that have been opened to reach these bytes. */
 function loadPieces(
   file: TextFile,
   given: Pieces,
@@ -120,18 +120,18 @@ async function loadArchive(
   let systemBytes = 0;
   try {
     for await (const member of members) {
-      const { top, below = "" } = placeInCopy(member.path) ?? {};
-      if (top !== undefined) {
-        const files: SystemFiles = copies.get(top) ?? new Map();
-        copies.set(top, files);
-        systemBytes += await keepSystemFile(files, below, member);
+      const inCopy = placeInCopy(member.path);
+      if (inCopy) {
+        const files: SystemFiles = copies.get(inCopy.top) ?? new Map();
+        copies.set(inCopy.top, files);
+        systemBytes += await keepSystemFile(files, inCopy.below, member);
         enforceSize(systemBytes, MAX_BUNDLE_BYTES, "the copies of sys and proc in one archive");
       }
       const isHidden = /(?:^|\/)(?:\.|__MACOSX)/.test(member.path);
-      if (member.type !== "file" || isHidden || (top !== undefined && !sosCommandAt(below))) {
-        continue;
-      }
-      const inner = bundle.fileAt(member.path, top);
+      if (member.type !== "file" || isHidden) continue;
+      // In a system copy, only the outputs of a sosreport's commands are read as text.
+      if (inCopy && !sosCommandAt(inCopy.below)) continue;
+      const inner = bundle.fileAt(member.path, inCopy?.top);
       await bundle.add(inner, () => loadPieces(inner, member.pieces, bundle.request, outer));
     }
   } catch (error) {
@@ -146,14 +146,19 @@ async function loadArchive(
   return bundle.finish();
 }
 
-/** Returns the number of bytes that it kept. */
+/** Adds an archive member to a system copy, and returns the number of bytes that it kept. */
 async function keepSystemFile(files: SystemFiles, path: string, member: Member): Promise<number> {
-  const isRead = /^(?:sys|proc|nodes)\//.test(path);
-  if (!isRead || member.type === "folder") files.set(`${isRead ? path : path.split("/")[0]}/`, "");
-  else if (member.type === "link") files.set(path, { link: member.target });
-  else if (member.size <= MAX_SYSTEM_FILE_BYTES) {
+  if (!/^(?:sys|proc|nodes)\//.test(path)) {
+    // Of other paths only the top folder matters, since `sos_commands` marks a sosreport.
+    files.set(`${path.split("/")[0]}/`, "");
+  } else if (member.type === "folder") {
+    files.set(`${path}/`, "");
+  } else if (member.type === "link") {
+    files.set(path, { link: member.target });
+  } else if (member.size <= MAX_SYSTEM_FILE_BYTES) {
     const bytes = joinPieces(await Array.fromAsync(member.pieces));
-    files.set(path, /\/(?:config|vpd)$/.test(path) ? bytes : new TextDecoder().decode(bytes));
+    const isBinary = /\/(?:config|vpd)$/.test(path);
+    files.set(path, isBinary ? bytes : new TextDecoder().decode(bytes));
     return bytes.length;
   }
   return 0;

@@ -1,4 +1,4 @@
-/** One machine, from wherever it is: this node, a demo or files. */
+/** Loads one machine from this node, a demo or files. */
 import type { Topology } from "../../analysis/topology.ts";
 import { InputError, quote } from "../../base/errors.ts";
 import { didYouMean } from "../../base/suggest.ts";
@@ -14,7 +14,7 @@ export type MachineSource =
 
 export interface LoadedMachine {
   readonly topology: Topology;
-  /** Where the machine is all in one snapshot. */
+  /** Set when the machine came from a single snapshot. */
   readonly snapshot: Snapshot | null;
 }
 
@@ -35,13 +35,14 @@ export async function loadMachine(source: MachineSource): Promise<LoadedMachine>
 
 /** The only host that the parts describe, or the one that is `wanted`. */
 export async function machineOf(
-  all: readonly Part[],
+  allParts: readonly Part[],
   wanted: string | null,
 ): Promise<LoadedMachine> {
-  const [{ oneHost }, { topologyOf }] = [await import("../hosts.ts"), await import("../part.ts")];
-  const { parts, label } = oneHost(all, wanted);
-  const [only, another] = parts;
-  return { topology: topologyOf(parts, label), snapshot: another ? null : only?.snapshot ?? null };
+  const { selectHost } = await import("../hosts.ts");
+  const { topologyOf } = await import("../part.ts");
+  const { parts, label } = selectHost(allParts, wanted);
+  const snapshot = parts.length === 1 ? parts[0]?.snapshot ?? null : null;
+  return { topology: topologyOf(parts, label), snapshot };
 }
 
 async function simulate(name: string): Promise<Snapshot> {
@@ -55,10 +56,9 @@ async function simulate(name: string): Promise<Snapshot> {
 
 function capture(options: LiveOptions): Promise<Snapshot> {
   const { root } = options;
-  const sys = () =>
-    orInputError(`--root ${root}: no sys there`, () => Deno.statSync(`${root}/sys`));
-  if (root !== "" && !sys().isDirectory) {
-    throw new InputError(`--root ${root}: its sys is not a folder`);
+  if (root !== "") {
+    const sys = orInputError(`--root ${root}: no sys there`, () => Deno.statSync(`${root}/sys`));
+    if (!sys.isDirectory) throw new InputError(`--root ${root}: its sys is not a folder`);
   }
   return captureLive(options);
 }

@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import type { Topology } from "../../analysis/topology.ts";
 import { InputError } from "../../base/errors.ts";
 import type { SnapshotCache } from "../../snapshot/cache.ts";
-import { type Contents, NOTHING, type Wanted } from "../contents.ts";
+import { type Contents, NO_CONTENTS, type Wanted } from "../contents.ts";
 import { groupByHost } from "../hosts.ts";
 import { type Part, topologyOf, UnreadableInput } from "../part.ts";
 import type { OnUnreadable } from "./list_files.ts";
@@ -11,13 +11,13 @@ import { load } from "./load.ts";
 
 export interface Node {
   readonly path: string;
-  /** Its own name, or else that of its file. */
+  /** The host's name, or else the name of its file. */
   readonly name: string;
   readonly isNamed: boolean;
   readonly topology: Topology;
 }
 
-function report(onUnreadable: OnUnreadable, place: string, error: unknown): void {
+function reportInputError(onUnreadable: OnUnreadable, place: string, error: unknown): void {
   if (!(error instanceof InputError)) throw error;
   onUnreadable(place, error instanceof UnreadableInput ? error.reason : error.message);
 }
@@ -28,12 +28,16 @@ export function loadOrReport(
   onUnreadable: OnUnreadable,
   cache?: SnapshotCache,
 ): Promise<Contents> {
-  return load(path, { wanted, cache }).catch((
-    error,
-  ) => (report(onUnreadable, path, error), NOTHING));
+  return load(path, { wanted, cache }).catch((error) => {
+    reportInputError(onUnreadable, path, error);
+    return NO_CONTENTS;
+  });
 }
 
-/** `parts` are those of the input at `path`. A damaged one is reported, and costs only its own facts. */
+/**
+ * The machines in the parts of the input at `path`. A damaged part is reported, and the other parts
+ * are still used.
+ */
 export function nodesOf(path: string, parts: readonly Part[], onUnreadable: OnUnreadable): Node[] {
   const groups = parts.length > 0 ? groupByHost(parts) : [];
   const stem = basename(path).replace(/(\.(json|txt|xml|log|tar|zip|tgz))?(\.[gx]z)?$/, "");
@@ -44,7 +48,7 @@ export function nodesOf(path: string, parts: readonly Part[], onUnreadable: OnUn
       for (const { failure } of parts) if (failure) onUnreadable(place, `a part of it: ${failure}`);
       return [{ path, name: host ?? stem, isNamed: host !== null, topology }];
     } catch (error) {
-      report(onUnreadable, place, error);
+      reportInputError(onUnreadable, place, error);
       return [];
     }
   });

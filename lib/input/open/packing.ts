@@ -1,6 +1,6 @@
-/** Tells compressed files and archives by their first bytes. */
+/** Recognises compressed files and archives by their magic bytes. */
 
-const MARKS = [
+const SIGNATURES = [
   ["gzip", 0, "\x1f\x8b"],
   ["xz", 0, "\xfd7zXZ"],
   ["zip", 0, "PK\x03\x04"],
@@ -9,10 +9,10 @@ const MARKS = [
   ["zstd", 0, "\x28\xb5\x2f\xfd"],
 ] as const;
 
-export type Packing = typeof MARKS[number][0];
+export type Packing = typeof SIGNATURES[number][0];
 
 export function packingOf(start: Uint8Array): Packing | undefined {
-  return MARKS.find(([, offset, mark]) =>
-    [...mark].every((char, at) => start[offset + at] === char.charCodeAt(0))
+  return SIGNATURES.find(([, offset, magic]) =>
+    [...magic].every((char, at) => start[offset + at] === char.charCodeAt(0))
   )?.[0];
 }

@@ -12,7 +12,9 @@ export async function* piecesOf(path: string): AsyncGenerator<Uint8Array> {
     ? Deno.stdin
     : orInputError("cannot read it", () => Deno.openSync(path));
   try {
-    for (let count; (count = orInputError("cannot read it", () => file.readSync(buffer)));) {
+    while (true) {
+      const count = orInputError("cannot read it", () => file.readSync(buffer));
+      if (!count) break;
       yield buffer.slice(0, count);
     }
   } finally {
@@ -23,40 +25,46 @@ export async function* piecesOf(path: string): AsyncGenerator<Uint8Array> {
 export function joinPieces(pieces: readonly Uint8Array[]): Uint8Array {
   if (pieces.length === 1 && pieces[0]) return pieces[0];
   const bytes = new Uint8Array(pieces.reduce((size, { length }) => size + length, 0));
-  pieces.reduce((at, piece) => (bytes.set(piece, at), at + piece.length), 0);
+  let offset = 0;
+  for (const piece of pieces) {
+    bytes.set(piece, offset);
+    offset += piece.length;
+  }
   return bytes;
 }
 
 /** Enough to tell the kind of any file. */
 const START_BYTES = 8192;
 
-/** Lends `use` the start of a file and all of its pieces, and closes the file afterwards. */
+/** Calls `use` with the first bytes of a file and with all its pieces, and then closes the file. */
 export async function withStart<T>(
   pieces: Pieces,
   use: (start: Uint8Array, all: Pieces) => Promise<T>,
 ): Promise<T> {
   const iterator = pieces[Symbol.asyncIterator]();
-  async function* rest() {
+  async function* remaining() {
     for (let next; !(next = await iterator.next()).done;) yield next.value;
   }
   try {
-    const first: Uint8Array[] = [];
+    const firstPieces: Uint8Array[] = [];
     let size = 0;
     let failure: { error: unknown } | undefined;
     try {
-      for await (const piece of rest()) {
-        first.push(piece);
-        if ((size += piece.length) >= START_BYTES) break;
+      for await (const piece of remaining()) {
+        firstPieces.push(piece);
+        size += piece.length;
+        if (size >= START_BYTES) break;
       }
     } catch (error) {
+      // If some bytes were read, `use` gets them before it gets the error.
       if (size === 0) throw error;
       failure = { error };
     }
-    const start = joinPieces(first);
+    const start = joinPieces(firstPieces);
     const all = async function* () {
       yield start;
       if (failure) throw failure.error;
-      yield* rest();
+      yield* remaining();
     };
     return await use(start, all());
   } finally {

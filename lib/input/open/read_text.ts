@@ -6,11 +6,11 @@ import type { SnapshotCache } from "../../snapshot/cache.ts";
 import {
   type Contents,
   contentsOf,
-  NOTHING,
+  NO_CONTENTS,
   NothingWanted,
-  numberLines,
   ownJsonContents,
   startsAsOwnJson,
+  toNumberedLines,
   type Wanted,
   withDamage,
 } from "../contents.ts";
@@ -19,23 +19,27 @@ import type { Section } from "../section.ts";
 import { decoderFor, lineBatches } from "../text.ts";
 import type { Pieces } from "./read_file.ts";
 
+interface LineReceiver {
+  add(file: string, number: number, line: string): void;
+}
+
 export interface Request {
   readonly wanted: Wanted;
-  /** Gets every line as it is read. When nothing else is wanted, a file may have any size. */
-  readonly jobLog?: { add(file: string, number: number, line: string): void };
-  /** Gets the number of bytes of each piece of text. */
+  /** Receives every line as it is read. When `wanted` is empty, a file may have any size. */
+  readonly jobLog?: LineReceiver;
+  /** Called with the size in bytes of each piece of text. */
   readonly onRead?: (bytes: number) => void;
-  /** From a reader of many nodes. Without it, each snapshot is decoded in full. */
+  /** Given by a reader of many nodes. Without a cache, each snapshot is decoded in full. */
   readonly cache?: SnapshotCache;
 }
 
 export interface TextFile extends Omit<Section, "lines"> {
-  /** Of a file that is mostly of no interest, the lines to keep. The others count towards no limit. */
-  readonly only?: RegExp;
+  /** If set, only the lines that match are kept, and the others count towards no limit. */
+  readonly lineFilter?: RegExp;
 }
 
-/** In a job's log, a longer line is taken as several. */
-const MAX_LOG_LINE = 64 * 1024;
+/** In a job's log, a longer line is split. */
+const MAX_LOG_LINE_LENGTH = 64 * 1024;
 
 const REPORT_START = /^\{\s*"schema_version": ?\d+,\s*"host"/;
 
@@ -48,19 +52,20 @@ export async function readText(
   const { wanted, jobLog, onRead } = request;
   const decoder = decoderFor(start);
   const beginning = new TextDecoder(decoder.encoding).decode(start.subarray(0, 64));
-  const isKept = wanted.length > 0;
+  const keepsLines = wanted.length > 0;
   const limit = REPORT_START.test(beginning) ? MAX_REPORT_BYTES : MAX_INPUT_BYTES;
   let damage: DamagedFile | undefined;
   async function* decode() {
     let size = 0;
     try {
       for await (const piece of pieces) {
-        if (isKept && !file.only) enforceSize(size += piece.length, limit, "one input");
-        if (!file.only) onRead?.(piece.length);
+        if (keepsLines && !file.lineFilter) enforceSize(size += piece.length, limit, "one input");
+        if (!file.lineFilter) onRead?.(piece.length);
         yield decoder.decode(piece, { stream: true });
       }
     } catch (error) {
-      // What a machine said before the damage still counts. A job's log or a table has to be whole.
+      // The start of a damaged file is still evidence about a machine. Logs and tables must be
+      // whole.
       if (!(error instanceof DamagedFile) || !wanted.includes("parts")) throw error;
       damage = error;
     }
@@ -69,20 +74,22 @@ export async function readText(
   let texts: AsyncIterable<string> | string[] = decode();
   if (wanted.includes("parts") && startsAsOwnJson(beginning)) {
     texts = [(await Array.fromAsync(texts)).join("")];
-    const contents = !damage && ownJsonContents(file, texts[0] ?? "", request.cache);
+    const contents = damage ? null : ownJsonContents(file, texts[0] ?? "", request.cache);
     if (contents) return contents;
   }
 
   const lines: Line[] = [];
   let number = 1;
-  for await (const batch of lineBatches(texts, isKept ? Infinity : MAX_LOG_LINE)) {
+  for await (const batch of lineBatches(texts, keepsLines ? Infinity : MAX_LOG_LINE_LENGTH)) {
     if (jobLog) addToLog(jobLog, file.origin, number, batch);
-    for (const line of isKept ? numberLines(batch, number) : []) {
-      if (file.only?.test(line.text) !== false) enforce("lines", lines.push(line));
+    for (const line of keepsLines ? toNumberedLines(batch, number) : []) {
+      if (file.lineFilter && !file.lineFilter.test(line.text)) continue;
+      lines.push(line);
+      enforce("lines", lines.length);
     }
     number += batch.length;
   }
-  if (!isKept) return NOTHING;
+  if (!keepsLines) return NO_CONTENTS;
   try {
     const contents = contentsOf({ ...file, lines }, wanted);
     return damage ? withDamage(contents, file, damage) : contents;
@@ -91,15 +98,13 @@ export async function readText(
   }
 }
 
-function addToLog(
-  log: NonNullable<Request["jobLog"]>,
-  file: string,
-  first: number,
-  lines: string[],
-) {
+function addToLog(log: LineReceiver, file: string, firstNumber: number, lines: string[]): void {
   for (const [at, line] of lines.entries()) {
-    const inner = line[0] === "{" && messageLines(line);
-    if (inner) { for (const text of inner) log.add(file, first + at, text); }
-    else log.add(file, first + at, line);
+    const unwrapped = line[0] === "{" ? messageLines(line) : null;
+    if (unwrapped) {
+      for (const text of unwrapped) log.add(file, firstNumber + at, text);
+    } else {
+      log.add(file, firstNumber + at, line);
+    }
   }
 }

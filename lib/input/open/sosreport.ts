@@ -13,18 +13,18 @@ const KERNEL_IN_JOURNAL = / kernel: |^\s+NVRM: |^-- /;
 /** How to read the file at a path within a sosreport; `null` when it is of no interest. */
 export function sosCommandAt(
   path: string,
-): Pick<TextFile, "command" | "isVerbatim" | "only"> | null {
+): Pick<TextFile, "command" | "isVerbatim" | "lineFilter"> | null {
   const [top, , file = "", deeper] = path.split("/");
   const command = file.replaceAll("_", " ");
   if (top !== SOS_COMMANDS || deeper || !isKnownCommand(command)) return null;
   return {
     command,
     isVerbatim: true,
-    only: command.startsWith("journalctl") ? KERNEL_IN_JOURNAL : undefined,
+    lineFilter: command.startsWith("journalctl") ? KERNEL_IN_JOURNAL : undefined,
   };
 }
 
-/** The paths for which `sosCommandAt` has an answer. */
+/** The files of a sosreport that hold the output of a command that topo reads. */
 export function sosCommandFiles(tree: Tree): string[] {
   const pathsIn = (folder: string) => {
     const names = tree.list(folder);
@@ -33,17 +33,20 @@ export function sosCommandFiles(tree: Tree): string[] {
   return pathsIn(SOS_COMMANDS).flatMap(pathsIn).filter(sosCommandAt);
 }
 
-/** Its `sys` and `proc` describe the host, but seldom hold the PCI devices. */
-export function sosSystemFiles(name: string, tree: Tree): Part {
+/**
+ * Reads a sosreport's `sys` and `proc`. They seldom include the PCI devices. In that case the part
+ * makes no claim to list the bus, and has no gaps.
+ */
+export function sosSystemPart(name: string, tree: Tree): Part {
   const { facts, ...part } = snapshotPart(name, captureDump(tree));
   const hasDevices = Boolean(facts[0]?.functions.length);
   const source = { name: "sosreport", status: "ok" } as const;
-  const trimmed = facts.map((it, at) => ({
+  const hostFacts = facts.map((it, at) => ({
     ...it,
     sources: at === 0 ? [source] : [],
     coverage: undefined,
     gaps: [],
     allNumaNodes: Boolean(it.numaNodes?.length),
   }));
-  return { ...part, snapshot: undefined, facts: hasDevices ? facts : trimmed };
+  return { ...part, snapshot: undefined, facts: hasDevices ? facts : hostFacts };
 }

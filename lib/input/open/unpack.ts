@@ -5,7 +5,7 @@ import { DamagedFile, InputError } from "../../base/errors.ts";
 import { enforce, enforceSize, MAX_BUNDLE_BYTES, MAX_UNPACKED_BYTES } from "../../base/limits.ts";
 import { joinPieces, type Pieces } from "./read_file.ts";
 
-/** A file, a link or a folder in an archive. Its pieces can be read until the next one is asked for. */
+/** An entry of an archive. A file's pieces can be read only until the next member is requested. */
 export type Member =
   & { readonly path: string }
   & (
@@ -14,10 +14,10 @@ export type Member =
     | { readonly type: "folder" }
   );
 
-/** Packed data can grow a thousandfold, so it is fed in pieces that stay small when they have. */
-const PACKED_PIECE = 16 * 1024;
+/** Compressed data can expand a thousandfold, so the decompressor is fed small pieces. */
+const PACKED_PIECE_BYTES = 16 * 1024;
 
-/** Blames the file for whatever a library throws. */
+/** Turns any error of an unpacking library into a `DamagedFile`. */
 async function* orDamaged<T>(kind: string, items: AsyncIterable<T>): AsyncGenerator<T> {
   try {
     yield* items;
@@ -29,13 +29,13 @@ async function* orDamaged<T>(kind: string, items: AsyncIterable<T>): AsyncGenera
 
 async function* inSmallPieces(pieces: Pieces): Pieces {
   for await (const piece of pieces) {
-    for (let at = 0; at < piece.length; at += PACKED_PIECE) {
-      yield piece.slice(at, at + PACKED_PIECE);
+    for (let at = 0; at < piece.length; at += PACKED_PIECE_BYTES) {
+      yield piece.slice(at, at + PACKED_PIECE_BYTES);
     }
   }
 }
 
-/** Reads all its members: `nvidia-bug-report.sh` appends one for each section. */
+/** Reads every member of a gzip file, since `nvidia-bug-report.sh` appends one for each section. */
 export function gunzip(pieces: Pieces): Pieces {
   // An error reaches whoever reads the result, so the callback has nothing to do.
   return orDamaged(
@@ -52,11 +52,11 @@ export async function* unxz(pieces: Pieces): Pieces {
 export async function* untar(pieces: Pieces): AsyncGenerator<Member> {
   const { createTarDecoder } = await import("modern-tar");
   const entries = ReadableStream.from(pieces).pipeThrough(createTarDecoder({ strict: true }));
-  const count = archiveLimits();
+  const countMember = memberCounter();
   for await (const { header, body } of orDamaged("tar", entries)) {
     const { name, size, type, linkname = "" } = header;
-    const path = plainPath(name);
-    count(size);
+    const path = normalisePath(name);
+    countMember(size);
     const reader = body.getReader();
     const read = async function* () {
       for (let next; !(next = await reader.read()).done;) yield next.value;
@@ -72,38 +72,47 @@ export async function* untar(pieces: Pieces): AsyncGenerator<Member> {
 /** The list of a zip file's members is at its end, so the packed file is held in memory. */
 export async function* unzip(pieces: Pieces): AsyncGenerator<Member> {
   const zip = await import("@zip.js/zip.js/lib/zip-core-custom.js");
-  const all: Uint8Array[] = [];
+  const packed: Uint8Array[] = [];
   let packedSize = 0;
   for await (const piece of pieces) {
     enforceSize(packedSize += piece.length, MAX_BUNDLE_BYTES, "a zip file");
-    all.push(piece);
+    packed.push(piece);
   }
-  zip.configure({ useWebWorkers: false, chunkSize: PACKED_PIECE });
-  const reader = new zip.ZipReader(new zip.Uint8ArrayReader(joinPieces(all.splice(0))));
-  const count = archiveLimits();
+  zip.configure({ useWebWorkers: false, chunkSize: PACKED_PIECE_BYTES });
+  const reader = new zip.ZipReader(new zip.Uint8ArrayReader(joinPieces(packed.splice(0))));
+  const countMember = memberCounter();
   for await (const entry of orDamaged("zip", reader.getEntriesGenerator())) {
     const { filename, uncompressedSize: size, encrypted } = entry;
-    count(size);
+    countMember(size);
     if (encrypted) throw new InputError("the zip file has a password; unpack it with `unzip`");
     if (entry.directory) continue;
     const read = async function* () {
-      const ends: TransformStreamDefaultController[] = [];
-      const { readable, writable } = new TransformStream({ start: (it) => void ends.push(it) });
+      let controller: TransformStreamDefaultController | undefined;
+      const { readable, writable } = new TransformStream({
+        start(streamController) {
+          controller = streamController;
+        },
+      });
       const written = entry.getData(writable, { checkSignature: true });
-      written.catch((error) => ends[0]?.error(error));
+      // Pass a failure on to the readable side, whose reader would otherwise wait for ever.
+      written.catch((error) => controller?.error(error));
       yield* readable;
       await written;
     };
-    yield { path: plainPath(filename), type: "file", size, pieces: orDamaged("zip", read()) };
+    yield { path: normalisePath(filename), type: "file", size, pieces: orDamaged("zip", read()) };
   }
 }
 
-const plainPath = (name: string) =>
+const normalisePath = (name: string) =>
   name.split(/[/\\]/).filter((part) => part !== "" && part !== ".").join("/");
 
-/** A member's size is known before it is unpacked, so an archive that is too large is refused at once. */
-function archiveLimits(): (size: number) => void {
-  let [files, bytes] = [0, 0];
+/**
+ * Returns a function that enforces the archive's limits. A member's size is known before it is
+ * unpacked, so an oversized archive is refused early.
+ */
+function memberCounter(): (size: number) => void {
+  let files = 0;
+  let bytes = 0;
   return (size) => {
     enforce("files in one archive", ++files);
     enforceSize(bytes += size, MAX_UNPACKED_BYTES, "an unpacked archive");
