@@ -46,18 +46,35 @@ Deno.test("every other command line in the documents and the help parses", () =>
   for (const [, args] of calls) parseCommandLine(args.trim().split(/\s+/));
 });
 
-Deno.test("links lead somewhere, and every check and command is described", () => {
+/** GitHub's rule: lower case, no punctuation except `-` and `_`, and `-` for each space. */
+const anchorsOf = (text) =>
+  [...text.replace(/^ *```[^]*?^ *```/gm, "").matchAll(/^#+ (.*)/gm)]
+    .map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-"));
+
+Deno.test("every link leads to a file, and to one heading if it names one", () => {
   const links = PAGES.flatMap(({ name, text }) =>
-    [...text.matchAll(/\]\((?!https:)([^)#]+)/g)].map(([, to]) => join(ROOT, dirname(name), to))
+    [...text.matchAll(/\]\((?!https:)([^)#]*)(?:#([^)]*))?\)/g)].map(([, to, anchor]) => (
+      { from: name, path: to ? join(ROOT, dirname(name), to) : join(ROOT, name), anchor }
+    ))
   );
-  deepEqual(links.filter((path) => !exists(path)), []);
+  ok(links.filter(({ anchor }) => anchor).length > 20);
+  const isSound = ({ path, anchor }) =>
+    exists(path) &&
+    (!anchor || anchorsOf(Deno.readTextFileSync(path)).filter((it) => it === anchor).length === 1);
+  deepEqual(links.filter((link) => !isSound(link)), []);
+});
+
+Deno.test("every check, command and option is described", () => {
   const page = (name) => PAGES.find((it) => it.name === `docs/${name}.md`).text;
   const ids = [...CHECK_IDS, ...CAUSE_IDS, ...HISTORY_IDS];
-  deepEqual(ids.filter((id) => !page("checks").includes(`| \`${id}\``)), []);
-  deepEqual(
-    COMMANDS.filter(({ name }) => !new RegExp(`^## .*\`${name}\``, "m").test(page("commands"))),
-    [],
-  );
+  deepEqual(ids.filter((id) => !page("checks").includes(`\n- \`${id}\` `)), []);
+  const names = COMMANDS.map(({ name }) => name);
+  deepEqual(names.filter((name) => !page("commands").includes(`\n## \`${name}\`\n`)), []);
+  const manual = ["commands", "checks", "recipes"].map(page).join("\n");
+  const isMentioned = ({ name, short }) =>
+    RegExp(`[ \`](--${name}${short ? `|-${short}` : ""})(?![\\w-])`).test(manual);
+  const options = [OVERVIEW, ...COMMANDS].flatMap((it) => it.options);
+  deepEqual(options.filter((it) => !isMentioned(it)).map(({ name }) => name), []);
 });
 
 testWith([], "the pictures are today's", async (topo) => {
