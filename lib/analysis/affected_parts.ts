@@ -8,24 +8,26 @@ import type { Finding } from "./finding.ts";
 export interface AffectedPart {
   readonly name: string;
   readonly busId: BusId | null;
-  /** Both are absent for a part that only a log or an earlier snapshot names. */
+  /**
+   * `device` and `bridge` are both absent for a part that only a log or an earlier snapshot names.
+   */
   readonly device?: Device;
   readonly bridge?: Bridge;
-  /** What an earlier snapshot has at its bus id, unless that is known to be another part. */
+  /** The earlier snapshot's device at this bus id, unless it is known to be a different part. */
   readonly earlier?: Device;
 }
 
-/** Those of the findings, and then the GPUs and RDMA NICs that have gone since `earlier`. */
+/** The parts that the findings name, then the GPUs and RDMA NICs that have gone since `earlier`. */
 export function affectedParts(
   machine: Machine,
   findings: readonly Finding[],
   earlier?: Machine,
 ): AffectedPart[] {
   // A hypervisor makes up new bus ids at each start.
-  const then = machine.host.virtualized ? undefined : earlier;
+  const baseline = machine.host.virtualized ? undefined : earlier;
   const partAt = (busId: BusId): AffectedPart => {
     const device = machine.registry.at(busId);
-    const before = then?.registry.at(busId);
+    const before = baseline?.registry.at(busId);
     return {
       name: device?.name ?? formatBusId(busId),
       busId,
@@ -44,21 +46,18 @@ export function affectedParts(
       ),
     ];
   });
-  const gone = then && machine.isWholeBus && findings.length > 0
-    ? [...computeGpus(then), ...nicsOf(then).filter(({ nic }) => nic.rdma)]
+  const gone = baseline && machine.isWholeBus && findings.length > 0
+    ? [...computeGpus(baseline), ...nicsOf(baseline).filter(({ nic }) => nic.rdma)]
       .flatMap(({ busId }) => busId === null || machine.registry.at(busId) ? [] : [partAt(busId)])
     : [];
   return [...new Map([...named, ...gone].map((part) => [part.name, part])).values()];
 }
 
 function areDifferent(a: Device, b: Device): boolean {
-  const [ofA = [], ofB = []] = [a, b].map(({ kind, deviceId, gpu, nic }) => [
-    kind,
-    deviceId,
-    gpu?.uuid,
-    gpu?.serial,
-    nic?.guid,
-    nic?.serial,
-  ]);
-  return ofA.some((mark, at) => mark && ofB[at] && mark !== ofB[at]);
+  const identifiersOfB = identifiersOf(b);
+  return identifiersOf(a).some((id, at) => id && identifiersOfB[at] && id !== identifiersOfB[at]);
+}
+
+function identifiersOf({ kind, deviceId, gpu, nic }: Device) {
+  return [kind, deviceId, gpu?.uuid, gpu?.serial, nic?.guid, nic?.serial];
 }

@@ -29,7 +29,7 @@ export interface Targets {
   readonly binaries: readonly CudaTarget[];
   /** The capability whose plain PTX is added. */
   readonly ptx: number | null;
-  /** The oldest that builds them all; `null` when none does, or a target is newer than the table. */
+  /** The oldest toolkit that builds every target; `null` if none does, or a target is unknown. */
   readonly toolkit: number | null;
   readonly remarks: readonly string[];
 }
@@ -45,7 +45,7 @@ export function parseTargets(list: string): Request[] {
     if (digits === undefined || (minor !== undefined && digits.length > 2)) {
       throw new InputError(`${quote(text)} is not a CUDA target; write it as 90, 9.0 or sm_90a`);
     }
-    // No GPU that CUDA still supports is below 3.5, so 9, 10 and 12 are majors.
+    // No GPU that CUDA still supports is below 3.5, so 9, 10 and 12 are major versions.
     const isMajor = minor !== undefined || Number(digits) < 20;
     const capability = isMajor ? Number(digits) * 10 + Number(minor ?? 0) : Number(digits);
     const support = TARGETS.get(capability);
@@ -90,9 +90,9 @@ export function chooseTargets(requests: readonly Request[], options: TargetOptio
     new Map(chosen.map((target) => [targetName(target), target])).values(),
     ({ capability, suffix }) => [capability, suffix.charCodeAt(0) || 0],
   );
-  refuseTwins(binaries);
-  const needs = binaries.map(sinceOf);
-  const oldest = needs.includes(null) ? null : Math.max(...present(needs));
+  refusePlainWithFamily(binaries);
+  const firstToolkits = binaries.map(firstToolkitFor);
+  const oldest = firstToolkits.includes(null) ? null : Math.max(...present(firstToolkits));
   const dropped = binaries.find(({ capability }) =>
     (oldest ?? 0) >= (TARGETS.get(capability)?.removed ?? Infinity)
   );
@@ -105,15 +105,8 @@ export function chooseTargets(requests: readonly Request[], options: TargetOptio
         renamed(capability) !== capability &&
         `CUDA ${formatToolkit(toolkit ?? 0)} calls sm_${capability} sm_${renamed(capability)}`
       ),
-      ...binaries.map((it) =>
-        toolkit === null && driverCuda && (sinceOf(it) ?? 0) > driverCuda
-          ? `${targetName(it)} needs CUDA ${
-            formatToolkit(sinceOf(it) ?? 0)
-          }, but the driver's is ` +
-            `${formatToolkit(driverCuda)}; give your toolkit's version with --cuda-version`
-          : null
-      ),
-      ...binaries.filter((it) => sinceOf(it) === null).map((it) =>
+      ...binaries.map((it) => toolkit === null && remarkIfDriverIsOlder(it, driverCuda)),
+      ...binaries.filter((it) => firstToolkitFor(it) === null).map((it) =>
         `${targetName(it)} is newer than the targets that topo knows; it is passed on unchecked`
       ),
       dropped && `no one toolkit builds all of these: ${targetName(dropped)} is gone from ` +
@@ -122,14 +115,21 @@ export function chooseTargets(requests: readonly Request[], options: TargetOptio
   };
 }
 
+function remarkIfDriverIsOlder(target: CudaTarget, driverCuda?: number | null): string | null {
+  const needed = firstToolkitFor(target) ?? 0;
+  if (!driverCuda || needed <= driverCuda) return null;
+  return `${targetName(target)} needs CUDA ${formatToolkit(needed)}, but the driver's is ` +
+    `${formatToolkit(driverCuda)}; give your toolkit's version with --cuda-version`;
+}
+
 /** A plain target and its family form are the same GPU code, which nvcc will not build twice. */
-function refuseTwins(targets: readonly CudaTarget[]): void {
+function refusePlainWithFamily(targets: readonly CudaTarget[]): void {
   const names = targets.map(targetName);
   const plain = names.find((name) => names.includes(`${name}f`));
   if (plain) throw new InputError(`nvcc cannot build both ${plain} and ${plain}f; keep one`);
 }
 
-function sinceOf({ capability, suffix }: CudaTarget): number | null {
+function firstToolkitFor({ capability, suffix }: CudaTarget): number | null {
   return TARGETS.get(capability)?.[suffix || "since"] ?? null;
 }
 
@@ -146,15 +146,17 @@ function resolve(
   if (support.removed && toolkit >= support.removed) {
     throw refuse(`sm_${capability}; use a toolkit before ${formatToolkit(support.removed)}`);
   }
-  // A suffix that the user wrote is kept. One that we chose may step down.
-  const steps: Suffix[] = suffix === null && wanted.suffix
+  // A suffix that the user wrote is kept. A default one falls back to what the toolkit can build.
+  const suffixes: Suffix[] = suffix === null && wanted.suffix
     ? [wanted.suffix, "a", ""]
     : [wanted.suffix];
-  const targets = steps.map((suffix) => ({ capability, suffix }));
-  const found = targets.find((target) => (sinceOf(target) ?? Infinity) <= toolkit);
-  if (found) return found;
-  const least = targets.at(-1) ?? wanted;
+  const targets = suffixes.map((suffix) => ({ capability, suffix }));
+  const buildable = targets.find((target) => (firstToolkitFor(target) ?? Infinity) <= toolkit);
+  if (buildable) return buildable;
+  const plainest = targets.at(-1) ?? wanted;
   throw refuse(
-    `${targetName(least)}; it needs CUDA ${formatToolkit(sinceOf(least) ?? 0)} or later`,
+    `${targetName(plainest)}; it needs CUDA ${
+      formatToolkit(firstToolkitFor(plainest) ?? 0)
+    } or later`,
   );
 }

@@ -1,4 +1,5 @@
 /** Grades the matrices of a pasted benchmark, on the first machine that has its GPUs. */
+import type { BusId } from "../base/bus_id.ts";
 import type { Copy } from "../base/copy.ts";
 import { NoAnswer } from "../base/errors.ts";
 import { present, unique } from "../base/lists.ts";
@@ -22,13 +23,18 @@ export interface GradedCopyRun {
   readonly tool: string;
   readonly file: string;
   readonly matrices: readonly GradedMatrix[];
-  /** Some copy passes its ceiling, so it did not run on the machine that it is graded against. */
+  /** Some copy exceeds its ceiling, so it did not run on the machine that it is graded against. */
   readonly isImpossible: boolean;
   readonly notes: readonly string[];
 }
 
-/** Rates are rounded where they are printed, and timers are coarse. */
-const MOST_PERCENT = 102;
+/**
+ * A copy may seem to exceed its ceiling by this much: printed rates are rounded, and timers coarse.
+ */
+const MAX_PLAUSIBLE_PERCENT = 102;
+
+/** A note counts the ungraded tests instead of naming them when there are more than this. */
+const MAX_NAMED_TESTS = 3;
 
 export function gradeCopyRun(
   file: string,
@@ -59,7 +65,7 @@ export function gradeCopyRun(
     return {
       name,
       isStaged,
-      // Without P2P the CPU sets the pace, so those figures are only there to be compared with.
+      // Without P2P the CPU limits the rate, so such copies are not graded against the links.
       copies: isStaged
         ? copies.map((copy) => ({ ...copy, ceiling: null, percent: null, isLow: false }))
         : gradeCopies(match?.topology ?? null, copies),
@@ -67,7 +73,7 @@ export function gradeCopyRun(
     };
   });
   const graded = matrices.flatMap(({ isStaged, copies }) => isStaged ? [] : copies);
-  const isImpossible = graded.some(({ percent }) => (percent ?? 0) > MOST_PERCENT);
+  const isImpossible = graded.some(({ percent }) => (percent ?? 0) > MAX_PLAUSIBLE_PERCENT);
   const isRenumbered = ordinals.some((ordinal) => nameOf(ordinal) !== `GPU${ordinal}`);
   const notes = present([
     matrices.some((it) => it.isSlowerThanStaged) &&
@@ -77,12 +83,15 @@ export function gradeCopyRun(
     graded.some(({ ceiling }) => ceiling === null) &&
     "a figure without a share has no known ceiling; give --from with a capture of its machine",
     isRenumbered && "the GPUs have the machine's names here, which are not CUDA's numbers",
-    run.otherTests.length > 0 &&
-    (run.otherTests.length > 3
-        ? `${counted(run.otherTests.length, "test")} of latency or of copies that share links are`
-        : `the figures of ${listed(run.otherTests, "and")} are`) + " not graded",
+    run.otherTests.length > 0 && describeUngraded(run.otherTests),
   ]);
   return { tool: run.tool, file, matrices, isImpossible, notes };
+}
+
+function describeUngraded(tests: readonly string[]): string {
+  return tests.length > MAX_NAMED_TESTS
+    ? `${counted(tests.length, "test")} of latency or of copies that share links are not graded`
+    : `the figures of ${listed(tests, "and")} are not graded`;
 }
 
 function isSlowerThanStaged({ kind, cells }: CopyMatrix, { matrices }: CopyRun): boolean {
@@ -91,18 +100,24 @@ function isSlowerThanStaged({ kind, cells }: CopyMatrix, { matrices }: CopyRun):
   return cells.some((it) => it.gbytesPerSec < (rates.get(`${it.gpu} ${it.peer}`) ?? 0) * LOW_SHARE);
 }
 
-/** By bus id; without one, by number, if the run used all the machine's GPUs. */
+/**
+ * Names the machine's GPU for each CUDA ordinal of the run; `null` if one has no match. GPUs match
+ * by bus id or, if the run used all of them, by number.
+ */
 function matchGpus(topology: Topology, run: CopyRun, ordinals: readonly number[]) {
   const gpus = computeGpus(topology.machine);
   const names = new Map<number, string>();
+  const hasBusIds = gpus.some((it) => it.busId !== null);
+  const gpuFor = (ordinal: number, busId: BusId | null) => {
+    if (busId !== null && hasBusIds) return gpus.find((it) => it.busId === busId);
+    if (gpus.length !== ordinals.length) return undefined;
+    return gpus.find(({ gpu }) => gpu.cudaOrdinal === ordinal) ?? gpus[ordinal];
+  };
   for (const ordinal of ordinals) {
     const { busId = null, model } = run.gpus.find((it) => it.ordinal === ordinal) ?? {};
-    const found = busId !== null && gpus.some((it) => it.busId !== null)
-      ? gpus.find((it) => it.busId === busId)
-      : gpus.length === ordinals.length &&
-        (gpus.find(({ gpu }) => gpu.cudaOrdinal === ordinal) ?? gpus[ordinal]);
-    if (!found || !mayBeModel(found, model)) return null;
-    names.set(ordinal, found.name);
+    const device = gpuFor(ordinal, busId);
+    if (!device || !mayBeModel(device, model)) return null;
+    names.set(ordinal, device.name);
   }
   return { topology, names };
 }

@@ -1,4 +1,6 @@
-/** What every command that judges something gives: findings, and the verdict that they add up to. */
+/**
+ * Findings, and the verdict that they add up to. Every command that judges something uses these.
+ */
 import type { Action } from "../base/actions.ts";
 import { formatBusId } from "../base/bus_id.ts";
 import { sortBy, unique } from "../base/lists.ts";
@@ -28,25 +30,27 @@ export interface Finding {
   readonly parts: readonly Part[];
   /** Equal for findings that differ only in counts and times. By default it is the message. */
   readonly key?: string;
-  /** The check whose finding has the same cause. */
+  /** Set on a symptom: the id of the check that reports its cause. */
   readonly symptomOf?: string;
   /** For `unknown`: something was seen that may be a fault. Otherwise evidence is only missing. */
   readonly isSuspicion?: boolean;
-  /** For `unknown`: its check could only have warned, so it does not stand in the way of a pass. */
+  /** For `unknown`: the check could at worst have warned, so the verdict can still be `pass`. */
   readonly isMinor?: boolean;
-  /** Where several hosts are judged together: those that it is about. */
+  /** The hosts that the finding is about, when several are judged together. */
   readonly hosts?: readonly string[];
-  /** The policy has made a note of it. */
+  /** Set when a silence in the policy has lowered the status to `info`. */
   readonly silenced?: { readonly reason: string; readonly until: string };
-  /** Its message names them already. */
+  /** The message already names `hosts`, so a printer need not repeat them. */
   readonly namesItsHosts?: boolean;
   /** For a job: whose fault it is. */
   readonly origin?: Origin;
-  /** Whether the other hosts have other counts or times than the first. */
+  /**
+   * For a merged finding: the message is the first host's, and others differ in counts or times.
+   */
   readonly varies?: boolean;
-  /** The lines of a log that show it. */
+  /** The log lines that are the evidence. */
   readonly lines?: readonly LogLine[];
-  /** The GUIDs of the switches at which a picture marks it. */
+  /** The GUIDs of the switches to mark in the picture of the network. */
   readonly switches?: readonly string[];
 }
 
@@ -59,7 +63,7 @@ export interface Part {
   readonly module_id: number | null;
 }
 
-/** A check that lacks evidence which a pass does not need. */
+/** A check that could not run. It is listed, but does not change the verdict. */
 export interface NotChecked {
   readonly check: string;
   readonly reason: string;
@@ -79,9 +83,10 @@ export function judgementOf(
   notChecked: readonly NotChecked[],
   isStrict = false,
 ): Judgement {
-  const verdicts = findings.map(({ status, isMinor }): Verdict =>
-    status === "info" || isMinor ? "pass" : status === "warn" && isStrict ? "fail" : status
-  );
+  const verdicts = findings.map(({ status, isMinor }): Verdict => {
+    if (status === "info" || isMinor) return "pass";
+    return status === "warn" && isStrict ? "fail" : status;
+  });
   return { verdict: worstOf(verdicts), findings: worstFirst(findings), notChecked };
 }
 
@@ -91,7 +96,7 @@ export const worstOf = (verdicts: readonly Verdict[]): Verdict =>
 export const worstFirst = <T extends Finding>(findings: readonly T[]): T[] =>
   sortBy(findings, ({ status }) => [STATUSES.indexOf(status)]);
 
-/** Says that evidence which a pass needs is missing. */
+/** An `unknown` finding, for a check that could not run and that a pass depends on. */
 export function lackOf(subject: string, { check, reason, fix }: NotChecked): Finding {
   return {
     check,
@@ -105,23 +110,25 @@ export function lackOf(subject: string, { check, reason, fix }: NotChecked): Fin
   };
 }
 
-/** Makes one finding of those that are alike: the first, with the hosts of all. */
+/** Merges findings that differ only in hosts, counts and times into the first of them. */
 export function mergeAlike(findings: readonly Finding[]): Finding[] {
-  const alike = Map.groupBy(
+  const groups = Map.groupBy(
     findings,
     ({ check, status, affects, key, message }) =>
       [check, status, affects, key ?? message].join("\n"),
   );
-  return [...alike.values()].flatMap((all) =>
-    all.slice(0, 1).map((first) => ({
+  return [...groups.values()].flatMap((group) => {
+    const [first] = group;
+    if (!first) return [];
+    return [{
       ...first,
-      hosts: unique(all.flatMap(({ hosts = [] }) => hosts)),
-      varies: all.some(({ message }) => message !== first.message),
-    }))
-  );
+      hosts: unique(group.flatMap(({ hosts = [] }) => hosts)),
+      varies: group.some(({ message }) => message !== first.message),
+    }];
+  });
 }
 
-/** A device behind a switch has no slot of its own, but the nearest one above it leads there. */
+/** A device behind a switch has no slot of its own, so it gets that of the nearest bridge above. */
 export function partOf({ registry }: Machine, name: string): Part {
   const [device] = registry.named(name);
   const busId = device?.busId ?? null;

@@ -1,4 +1,4 @@
-/** Says why each unknown is unknown. */
+/** Lists the fields of the report that are unknown, each with the reason. */
 import { pairs, present } from "../base/lists.ts";
 import { listed } from "../base/words.ts";
 import { type FactTable, rowsOf, type Values } from "../facts/fact.ts";
@@ -7,12 +7,12 @@ import { HOST_FACTS } from "../facts/host.ts";
 import { NIC_FACTS } from "../facts/nic.ts";
 import { gpusOf, isLost, mayBeNvidia, pairKey, sourceFor } from "../model/devices.ts";
 import type { Device, Gap, Machine } from "../model/machine.ts";
-import { hasLooseLinks, nvlinkGbytesPerSec } from "./gpu_links.ts";
+import { hasUnknownNvlinkPeers, nvlinkGbytesPerSec } from "./gpu_links.ts";
 import { isKnownWire } from "./links.ts";
 import { classFromTree } from "./path_class.ts";
 import { ownLink, type Topology } from "./topology.ts";
 
-/** A field of the report, whether it is known, and why not, where that is more than "not given". */
+/** A field of the report. Without a `reason`, an unknown one is "not given by" the inputs. */
 type Field = readonly [field: string, isKnown: boolean, reason?: string | null];
 
 export function gapsOf(topology: Topology): Gap[] {
@@ -21,10 +21,10 @@ export function gapsOf(topology: Topology): Gap[] {
   const key = ({ subject, field, conflict }: Omit<Gap, "reason">) =>
     `${subject}\n${field}\n${conflict ?? ""}`;
   const subjectsWithGaps = new Set(machine.gaps.map(({ subject }) => subject));
-  const known = new Set<string>();
+  const knownKeys = new Set<string>();
   const gapsIn = (subject: string, fields: Field[]): Gap[] => {
     if (subjectsWithGaps.has(subject)) {
-      for (const [field, isKnown] of fields) if (isKnown) known.add(key({ subject, field }));
+      for (const [field, isKnown] of fields) if (isKnown) knownKeys.add(key({ subject, field }));
     }
     return fields.filter(([, isKnown]) => !isKnown)
       .map(([field, , reason]) => ({ subject, field, reason: reason ?? notGiven }));
@@ -39,10 +39,11 @@ export function gapsOf(topology: Topology): Gap[] {
     ...pathGaps(topology),
   ];
 
-  // A source's own reason beats a general one, unless another source has supplied the fact.
+  // A source's specific reason is preferred to a derived one. A gap is dropped when another source
+  // has supplied the fact.
   const gaps = new Map<string, Gap>();
   for (const gap of [...machine.gaps, ...derived]) {
-    if (!known.has(key(gap)) && !gaps.has(key(gap))) gaps.set(key(gap), gap);
+    if (!knownKeys.has(key(gap)) && !gaps.has(key(gap))) gaps.set(key(gap), gap);
   }
   const order = new Map(machine.devices.map(({ name }, position) => [name, position]));
   const rank = ({ subject }: Gap) => order.get(subject) ?? -1;
@@ -61,7 +62,7 @@ function inputNames({ sources }: Machine): string {
   return listed(working.map(({ name }) => name), "or") || "any source";
 }
 
-/** Why NVIDIA's driver said nothing of this GPU; `null` when it did, or was never in question. */
+/** Why NVIDIA's driver gave no facts for this device; `null` when there is no specific reason. */
 function whyNoDriver(machine: Machine, device: Device): string | null {
   if (isLost(device)) return device.gpu?.state === "lost" ? "GPU is lost" : "GPU needs a reset";
   if (device.gpu?.state === "hung") return "GPU has hung";
@@ -123,7 +124,7 @@ function deviceFields(topology: Topology, device: Device): Field[] {
     nvidia && ["gpu.nvlink", nvlink !== null, reason],
     nvlink?.active ? ["gpu.nvlink.errors", nvlink.errors !== null] : null,
     nvlink && ["gpu.nvlink.total", nvlink.total !== null],
-    nvlink && ["gpu.nvlink.peers", !hasLooseLinks(device)],
+    nvlink && ["gpu.nvlink.peers", !hasUnknownNvlinkPeers(device)],
     nvlink && ["gpu.nvlink.gbytes_per_s", nvlinkGbytesPerSec(nvidia, nvlink.active) !== null],
   ]);
 }
@@ -133,40 +134,51 @@ function pathGaps(topology: Topology): Gap[] {
   const devices = machine.devices.filter(({ kind }) => kind !== "nvswitch");
   if (devices.length < 2) return [];
   const gap = (field: string, reason: string): Gap => ({ subject: "paths", field, reason });
-  const some = (test: (device: Device) => unknown) => devices.some(test);
+  const anyDevice = (test: (device: Device) => unknown) => devices.some(test);
   const gpus = gpusOf(machine);
-  const pcieReason = some(({ sysfsPath }) => /VMBUS|MSFT1000/.test(sysfsPath ?? ""))
-    ? "the hypervisor hides the tree, so the classes come from the NUMA nodes alone"
-    : some(({ root, numaSource }) => root === null && numaSource === "tree")
-    ? "NCCL's XML has no root complexes, so a NODE here may really be PHB"
-    : some(({ root }) => root === null)
-    ? "the input does not show the whole PCIe tree"
-    : some(({ numaNode }) => numaNode === null)
-    ? "without NUMA nodes, NODE cannot be told from SYS"
-    : null;
+  const pcieReason = whyClassesAreInexact(devices);
   return present([
     pcieReason !== null && gap("pcie_class", pcieReason),
     gpus.length > 1 && gpus.some(({ gpu }) => gpu.nvlink === null) &&
     gap("class", "a GPU whose NVLinks are unknown shows its PCIe class and bandwidth"),
-    some((device) => ownLink(topology, device).ceiling === null) &&
+    anyDevice((device) => ownLink(topology, device).ceiling === null) &&
     gap("gbytes_per_s", "the best rate of some PCIe links is unknown"),
-    some((device) => topology.pathToRoot(device).links.some(({ nature }) => nature === "tunnel")) &&
+    anyDevice((device) =>
+      topology.pathToRoot(device).links.some(({ nature }) => nature === "tunnel")
+    ) &&
     gap("gbytes_per_s", "the rate of a Thunderbolt tunnel is unknown, and is not counted"),
     gpus.some(({ gpu }) => gpu.xgmi?.some((link) => link.gbytesPerSec === null)) &&
     gap("gbytes_per_s", "the input gives no rate for some xGMI links"),
-    some(({ sysfsPath }) => sysfsPath === null) && gap("ucx", "UCX's distance needs sysfs paths"),
+    anyDevice(({ sysfsPath }) => sysfsPath === null) &&
+    gap("ucx", "UCX's distance needs sysfs paths"),
     ...classConflicts(topology),
   ]);
 }
 
-/** Some drivers print SYS where NODE is due, so those two never contradict each other. */
+function whyClassesAreInexact(devices: readonly Device[]): string | null {
+  if (devices.some(({ sysfsPath }) => /VMBUS|MSFT1000/.test(sysfsPath ?? ""))) {
+    return "the hypervisor hides the tree, so the classes come from the NUMA nodes alone";
+  }
+  if (devices.some(({ root, numaSource }) => root === null && numaSource === "tree")) {
+    return "NCCL's XML has no root complexes, so a NODE here may really be PHB";
+  }
+  if (devices.some(({ root }) => root === null)) {
+    return "the input does not show the whole PCIe tree";
+  }
+  if (devices.some(({ numaNode }) => numaNode === null)) {
+    return "without NUMA nodes, NODE cannot be told from SYS";
+  }
+  return null;
+}
+
+/** Some drivers print SYS where NODE is correct, so that difference is no conflict. */
 function classConflicts({ machine, pathToRoot }: Topology): Gap[] {
   if (machine.statedClasses.size === 0) return [];
   return pairs(machine.devices).flatMap(([a, b]): Gap[] => {
     const stated = machine.statedClasses.get(pairKey(a.name, b.name));
-    const found = stated && classFromTree(a, pathToRoot(a).bridges, b, pathToRoot(b).bridges);
-    if (!found || found === stated || [found, stated].sort().join() === "NODE,SYS") return [];
-    const reason = `the inputs disagree: the tree says ${found}, but the matrix says ${stated}`;
+    const inTree = stated && classFromTree(a, pathToRoot(a).bridges, b, pathToRoot(b).bridges);
+    if (!inTree || inTree === stated || [inTree, stated].sort().join() === "NODE,SYS") return [];
+    const reason = `the inputs disagree: the tree says ${inTree}, but the matrix says ${stated}`;
     return [{ subject: `${a.name}-${b.name}`, field: "pcie_class", reason, conflict: true }];
   });
 }

@@ -16,7 +16,7 @@ export function rateOf({ capability, nvlink }: Gpu): NvlinkRate | null {
   return nvlinkRate(capability, nvlink?.reportedGbytesPerSec ?? null);
 }
 
-/** What `links` of this GPU's NVLinks carry. */
+/** The payload rate of `links` of this GPU's NVLinks together. */
 export function nvlinkGbytesPerSec(gpu: Gpu, links: number): number | null {
   const rate = rateOf(gpu);
   return links === 0 ? 0 : rate && rate.payload * links;
@@ -31,12 +31,13 @@ export function gpuLinkBetween(a: Device, b: Device): GpuLink | null {
     return { kind: "xgmi", label: "XGMI", links: 0, gbytesPerSec };
   }
 
-  const [near, far] = [a.gpu.nvlink, b.gpu.nvlink];
+  const nvlinkA = a.gpu.nvlink;
+  const nvlinkB = b.gpu.nvlink;
   const directTo = (nvlink: Nvlink | null, name: string) =>
     nvlink && (nvlink.direct.find(({ peer }) => peer === name)?.links ?? 0);
   // A GPU that cannot be asked, as in a container, is described by its peer.
-  const direct = leastKnown([directTo(near, b.name), directTo(far, a.name)]) ?? 0;
-  const switched = Math.min(near?.toSwitch ?? 0, far?.toSwitch ?? 0);
+  const direct = leastKnown([directTo(nvlinkA, b.name), directTo(nvlinkB, a.name)]) ?? 0;
+  const switched = Math.min(nvlinkA?.toSwitch ?? 0, nvlinkB?.toSwitch ?? 0);
   const links = direct + switched;
   if (links === 0) return null;
   return {
@@ -47,8 +48,8 @@ export function gpuLinkBetween(a: Device, b: Device): GpuLink | null {
   };
 }
 
-/** Links that are up, but of which no source says where they lead. */
-export function hasLooseLinks({ gpu }: Device): boolean {
+/** Whether the GPU has active NVLinks whose far end no source names. */
+export function hasUnknownNvlinkPeers({ gpu }: Device): boolean {
   if (!gpu?.nvlink) return false;
   const { active, direct, toSwitch, toOther } = gpu.nvlink;
   return active > sum(direct.map(({ links }) => links)) + toSwitch + toOther;

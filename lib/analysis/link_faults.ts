@@ -3,7 +3,7 @@ import { gpusOf, isOneProduct } from "../model/devices.ts";
 import type { Link } from "./links.ts";
 import { ownLink, type Topology } from "./topology.ts";
 
-/** The best that a GPU of the same model has now; 0 for a link that is not a GPU's. */
+/** The highest current width or generation among GPUs of the same model; 0 for any other link. */
 export function bestAmongSiblings(
   topology: Topology,
   { device }: Link,
@@ -14,13 +14,14 @@ export function bestAmongSiblings(
   return Math.max(0, ...siblings.map((sibling) => ownLink(topology, sibling)[measure] ?? 0));
 }
 
-/** The modules of one board all have the same slot. */
+/** Whether the link is that of a GPU module on a baseboard, where all slots are wired the same. */
 export const isBoardModule = ({ device }: Link): boolean =>
   device?.gpu?.product?.nvlink?.by === "board";
 
 /**
- * `null` for a link that is below the card's best while its slot is unknown. A guest cannot see its
- * slots, and clouds run many GPUs at x8, so there only siblings tell.
+ * Whether the link runs below what both its ends support; `null` when the slot's limit is unknown.
+ * A guest cannot see its slots, and clouds run many GPUs at x8, so in a guest a link is compared
+ * only with those of the other GPUs.
  */
 export function hasTrainedLow(topology: Topology, link: Link): boolean | null {
   const isGuest = topology.machine.host.virtualized === true;
@@ -34,5 +35,6 @@ export function hasTrainedLow(topology: Topology, link: Link): boolean | null {
     link.isNarrow && judge("width", link.port?.link.maxWidth),
     link.isSlow && judge("generation", link.port?.link.maxGeneration),
   ];
-  return answers.includes(true) || (answers.includes(null) ? null : false);
+  if (answers.includes(true)) return true;
+  return answers.includes(null) ? null : false;
 }

@@ -1,4 +1,4 @@
-/** PCIe links: what each does now, what it could do, and what can be counted on. */
+/** PCIe links: the current state of each, its maximum, and the rate that it gives under load. */
 import { formatBusId } from "../base/bus_id.ts";
 import { leastKnown, memoize, present } from "../base/lists.ts";
 import { VENDOR } from "../base/pci_ids.ts";
@@ -13,7 +13,7 @@ export interface Link {
   readonly device: Device | null;
   /** The lower end: the device, the bridge on its card, or the switch's upstream port. */
   readonly lower: Device | Bridge;
-  /** The upper end, where the source shows a real one. */
+  /** The upper end; `null` when the source shows none, or only an emulated one. */
   readonly port: Bridge | null;
   /**
    * Only a `wire` sets a ceiling. `internal` joins the levels of one switch chip, and a `tunnel`
@@ -23,11 +23,11 @@ export interface Link {
   readonly generation: number | null;
   readonly width: number | null;
   readonly gbytesPerSec: number | null;
-  /** The lesser of the two ends. */
+  /** The most that both ends support. */
   readonly maxGeneration: number | null;
   readonly maxWidth: number | null;
   readonly maxGbytesPerSec: number | null;
-  /** Slower than its best only to save power, or for all that is known. */
+  /** Suspended, or below its top generation on a GPU that may be saving power. */
   readonly isIdle: boolean;
   readonly isSlow: boolean;
   readonly isNarrow: boolean;
@@ -35,15 +35,15 @@ export interface Link {
   readonly ceiling: number | null;
 }
 
-/** The way from a device up to its root complex. */
+/** The path from a device up to its root complex. */
 export interface PathToRoot {
   /** From the root down, without those on the device's own card. */
   readonly bridges: readonly Bridge[];
-  /** From the device up. The first is its own. */
+  /** From the device up. The first is the device's own link. */
   readonly links: readonly [Link, ...Link[]];
 }
 
-export const isSwitch = ({ port }: Bridge): boolean => port === "upstream" || port === "switch";
+const isSwitch = ({ port }: Bridge): boolean => port === "upstream" || port === "switch";
 export const isDegraded = (link: Link): boolean => link.isSlow || link.isNarrow;
 
 /** `null` when either the present state or the best one is unknown. */
@@ -73,7 +73,7 @@ export function lowerEndOf({ device, lower }: Link): string {
   return device?.name ?? `switch ${lower.busId === null ? "" : formatBusId(lower.busId)}`;
 }
 
-/** Whether anything is known of a link that is a real one. */
+/** Whether the link is a physical one of which anything is known. */
 export function isKnownWire(link: Link): boolean {
   const { generation, width, gbytesPerSec, maxGeneration, maxWidth } = link;
   return link.nature === "wire" &&
@@ -82,47 +82,48 @@ export function isKnownWire(link: Link): boolean {
 
 /** Devices below one switch get the same `Link` object for its uplink. */
 export function pathsToRoot({ host }: Machine): (device: Device) => PathToRoot {
-  // No hypervisor passes a bridge through, so all that a guest sees are made up.
+  // No hypervisor passes a bridge through, so every bridge that a guest sees is emulated.
   const realPort = (port: Bridge | null | undefined) =>
     port && !host.virtualized && !isSwitch(port) ? port : null;
 
-  const uplinkOf = memoize((bridge: Bridge) => {
-    const outer = bridgesAbove(bridge).findLast(isSwitch);
-    const isInternal = outer !== undefined && areOneChip(outer, bridge);
+  const natureOfUplink = (bridge: Bridge): Link["nature"] => {
+    if (host.virtualized) return "emulated";
+    const switchAbove = bridgesAbove(bridge).findLast(isSwitch);
+    if (switchAbove && areOneChip(switchAbove, bridge)) return "internal";
     // USB4 fixes the ports of a tunnel at a nominal Gen1.
-    const isTunnel = bridge.thunderbolt && (bridge.link.generation ?? 1) === 1;
-    const nature = host.virtualized
-      ? "emulated"
-      : isInternal
-      ? "internal"
-      : isTunnel
-      ? "tunnel"
-      : "wire";
-    return joinEnds(null, bridge, realPort(bridge.parent), nature);
-  });
+    return bridge.thunderbolt && (bridge.link.generation ?? 1) === 1 ? "tunnel" : "wire";
+  };
+  const uplinkOf = memoize((bridge: Bridge) =>
+    linkBetween(null, bridge, realPort(bridge.parent), natureOfUplink(bridge))
+  );
 
   return memoize((device: Device) => {
     const above = bridgesAbove(device);
     const bridges = above.slice(0, above.length - bridgesOnCard(device, above));
     const lower = above[bridges.length] ?? device;
-    const own = joinEnds(
+    const ownLink = linkBetween(
       device,
       lower,
       realPort(bridges.at(-1)),
       isOnlyC2c(device) ? "c2c" : "wire",
     );
-    const uplinks = own.nature === "c2c" ? [] : bridges.filter(isSwitch).reverse().map(uplinkOf);
-    return { bridges, links: [own, ...uplinks] };
+    const uplinks = ownLink.nature === "c2c"
+      ? []
+      : bridges.filter(isSwitch).reverse().map(uplinkOf);
+    return { bridges, links: [ownLink, ...uplinks] };
   });
 }
 
-/** Whether the GPU's PCIe link is a placeholder, which a link of one lane on C2C always is. */
+/** Whether the GPU's PCIe link is only a placeholder. On a C2C GPU, an x1 link always is. */
 function isOnlyC2c({ gpu, link }: Device): boolean {
   const hasRealLink = gpu?.product?.alsoPcie && (link.width ?? 1) > 1;
   return gpu?.c2c === true && !hasRealLink;
 }
 
-/** An AMD GPU sits behind a switch of its own, whose inner link always looks perfect. */
+/**
+ * Counts the bridges on the device's own card. An AMD GPU sits behind an on-card switch, whose
+ * inner link always reads as full speed.
+ */
 function bridgesOnCard(device: Device, above: readonly Bridge[]): number {
   if (device.kind !== "gpu" || device.vendorId !== VENDOR.amd) return 0;
   const top = above.findLastIndex(isSwitch);
@@ -144,28 +145,33 @@ export function wiredWidth(part: Device | Bridge): number | null {
   return Math.min(maxWidth, Math.max(width, designedLanes(part) ?? maxWidth));
 }
 
-function joinEnds(
+function linkBetween(
   device: Device | null,
   lower: Device | Bridge,
   port: Bridge | null,
   nature: Link["nature"],
 ): Link {
-  const [near, far] = [lower.link, port?.link];
-  const lesser = (own: number | null, other?: number | null) => own && leastKnown([own, other]);
+  const lowerEnd = lower.link;
+  const upperEnd = port?.link;
+  const lesser = (ofLower: number | null, ofUpper?: number | null) =>
+    ofLower && leastKnown([ofLower, ofUpper]);
   const asleep = lower.suspended || device?.suspended === true;
   // Both ends report the present state, so either will do.
-  const generation = near.generation ?? (asleep ? null : far?.generation ?? null);
-  const width = near.width ?? (asleep ? null : far?.width ?? null);
-  const maxGeneration = lesser(near.maxGeneration, far?.maxGeneration);
-  const maxWidth = lesser(wiredWidth(lower), far?.maxWidth);
-  const gbytesPerSec = pcieGbytesPerSec(generation, width) ?? near.gbytesPerSec;
+  const generation = lowerEnd.generation ?? (asleep ? null : upperEnd?.generation ?? null);
+  const width = lowerEnd.width ?? (asleep ? null : upperEnd?.width ?? null);
+  const maxGeneration = lesser(lowerEnd.maxGeneration, upperEnd?.maxGeneration);
+  const maxWidth = lesser(wiredWidth(lower), upperEnd?.maxWidth);
+  const gbytesPerSec = pcieGbytesPerSec(generation, width) ?? lowerEnd.gbytesPerSec;
 
   const mayIdle = device !== null && device.gpu !== null && device.gpu.awake !== true;
-  const below = (now: number | null, best: number | null) =>
+  const isBelow = (now: number | null, best: number | null) =>
     nature === "wire" && now !== null && best !== null && now < best;
-  const isBelowBest = below(generation, maxGeneration);
+  const isBelowBest = isBelow(generation, maxGeneration);
   const awakeGeneration = mayIdle ? maxGeneration : generation ?? maxGeneration;
-  const bareRate = mayIdle && mayBeIdleRate(near.gbytesPerSec ?? 0) ? null : near.gbytesPerSec;
+  // Some sources give only a rate, without a generation or a width.
+  const statedRate = mayIdle && mayBeIdleRate(lowerEnd.gbytesPerSec ?? 0)
+    ? null
+    : lowerEnd.gbytesPerSec;
   return {
     device,
     lower,
@@ -179,9 +185,9 @@ function joinEnds(
     maxGbytesPerSec: pcieGbytesPerSec(maxGeneration, maxWidth),
     isIdle: asleep || (isBelowBest && mayIdle),
     isSlow: isBelowBest && !mayIdle,
-    isNarrow: below(width, maxWidth),
+    isNarrow: isBelow(width, maxWidth),
     ceiling: nature !== "wire"
       ? Infinity
-      : pcieGbytesPerSec(awakeGeneration, width ?? maxWidth) ?? bareRate,
+      : pcieGbytesPerSec(awakeGeneration, width ?? maxWidth) ?? statedRate,
   };
 }

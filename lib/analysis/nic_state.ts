@@ -1,7 +1,10 @@
+/** The state and the rate of a NIC's ports. */
 import { leastKnown, sum } from "../base/lists.ts";
 import type { NicDevice, RdmaPort } from "../model/machine.ts";
 
-/** By the RDMA port, since an InfiniBand interface is down wherever IPoIB is unused. */
+/**
+ * Prefers the RDMA port's state, since an InfiniBand interface is down wherever IPoIB is unused.
+ */
 export function isUp({ nic }: NicDevice): boolean | null {
   if (nic.ports.some(({ state }) => state)) {
     return nic.ports.some(({ state }) => state === "active");
@@ -11,7 +14,7 @@ export function isUp({ nic }: NicDevice): boolean | null {
 
 /** Whether the counters of a port that is down show that it has been up since boot. */
 export function wentDown({ nic }: NicDevice): boolean {
-  // A driver may turn the carrier off as it starts, so only a second change proves that it was on.
+  // A driver may turn the carrier off as it starts, so it takes two changes to prove a link.
   return nic.ports.some(({ state, errors }) =>
     state === "down" && ((errors?.link_downed ?? 0) > 0 || (errors?.carrier_changes ?? 0) > 1)
   );
@@ -23,7 +26,8 @@ export function usablePorts({ nic }: NicDevice): RdmaPort[] {
 }
 
 export function gbitsPerSecOf(device: NicDevice): number | null {
-  const mbits = leastKnown(device.nic.interfaces.map(({ mbitsPerSec }) => mbitsPerSec));
-  return sum(usablePorts(device).map(({ gbitsPerSec }) => gbitsPerSec ?? 0)) ||
-    (mbits && mbits / 1000);
+  const portGbits = sum(usablePorts(device).map(({ gbitsPerSec }) => gbitsPerSec ?? 0));
+  if (portGbits) return portGbits;
+  const interfaceMbits = leastKnown(device.nic.interfaces.map(({ mbitsPerSec }) => mbitsPerSec));
+  return interfaceMbits === null ? null : interfaceMbits / 1000;
 }

@@ -14,22 +14,23 @@ import type { Route } from "./route.ts";
 
 export interface Pairing {
   readonly nicOf: ReadonlyMap<Device, NicDevice>;
-  /** The paired NICs, and their equals. */
+  /** The paired NICs, and those of the same product that are just as near to a GPU. */
   readonly compute: ReadonlySet<Device>;
 }
 
-interface Option {
+interface NicOption {
   readonly nic: NicDevice;
+  /** As `shownClass`, except that the levels of one switch chip count as one switch. */
   readonly distance: number;
-  /** Tells the NICs at SYS apart: 0 on the GPU's own NUMA node, 1 on its socket, 2 beyond. */
+  /** Breaks ties between NICs at SYS: 0 on the GPU's NUMA node, 1 on its socket, 2 beyond. */
   readonly remoteness: number;
-  /** The class as it is shown, before the levels of one switch chip are merged. */
-  readonly shown: number;
+  /** The index in `PCIE_CLASSES` of the class that the matrix shows. */
+  readonly shownClass: number;
   readonly rate: number;
 }
 
-/** Farther than SYS: nothing at all is known of the way. */
-const UNKNOWN = PCIE_CLASSES.length;
+/** The distance of a NIC whose path is unknown. It is farther than SYS. */
+const UNKNOWN_DISTANCE = PCIE_CLASSES.length;
 
 export function pairNics(
   machine: Machine,
@@ -42,32 +43,38 @@ export function pairNics(
   );
   const choices = gpus.map((gpu) => {
     const options = candidates.map((nic) => optionOf(nic, route(gpu, nic), socketOf))
-      .filter(({ distance }) => distance < UNKNOWN || candidates.length === 1);
-    const merit = ({ distance, remoteness, rate }: Option) => [distance, remoteness, -rate];
-    const top = minBy(options, merit);
-    const best = options.filter((option) => top && compareKeys(merit(option), merit(top)) === 0);
+      .filter(({ distance }) => distance < UNKNOWN_DISTANCE || candidates.length === 1);
+    const cost = ({ distance, remoteness, rate }: NicOption) => [distance, remoteness, -rate];
+    const top = minBy(options, cost);
+    const best = options.filter((option) => top && compareKeys(cost(option), cost(top)) === 0);
     return { gpu, options, best };
   });
-  const gpusByKind = Map.groupBy(
+  // A GPU prefers the NIC product that is among the best options of the most GPUs.
+  const votesByProduct = Map.groupBy(
     choices.flatMap(({ best }) => unique(best.map(({ nic }) => productKey(nic)))),
-    (kind) => kind,
+    (product) => product,
   );
 
   const nicOf = new Map<Device, NicDevice>();
   const compute = new Set<Device>();
-  const users = new Map<unknown, number>();
+  const gpuCounts = new Map<unknown, number>();
   // A GPU with a NIC right beside it chooses first, so that no neighbour takes that one.
-  const inTurn = sortBy(choices, ({ best }) => [Math.min(...best.map(({ shown }) => shown))]);
-  for (const { gpu, options, best } of inTurn) {
-    const chosen = minBy(best, ({ nic, shown }) => [
-      -(gpusByKind.get(productKey(nic))?.length ?? 0),
-      users.get(cardKey(nic)) ?? 0,
-      users.get(nic) ?? 0,
-      shown,
+  const nearestFirst = sortBy(
+    choices,
+    ({ best }) => [Math.min(...best.map(({ shownClass }) => shownClass))],
+  );
+  for (const { gpu, options, best } of nearestFirst) {
+    const chosen = minBy(best, ({ nic, shownClass }) => [
+      -(votesByProduct.get(productKey(nic))?.length ?? 0),
+      gpuCounts.get(cardKey(nic)) ?? 0,
+      gpuCounts.get(nic) ?? 0,
+      shownClass,
     ]);
     if (!chosen) continue;
     nicOf.set(gpu, chosen.nic);
-    for (const key of [chosen.nic, cardKey(chosen.nic)]) users.set(key, (users.get(key) ?? 0) + 1);
+    for (const key of [chosen.nic, cardKey(chosen.nic)]) {
+      gpuCounts.set(key, (gpuCounts.get(key) ?? 0) + 1);
+    }
     for (const { nic, distance, remoteness } of options) {
       const isEqual = distance === chosen.distance && remoteness === chosen.remoteness &&
         isOneProduct(nic, chosen.nic);
@@ -77,22 +84,22 @@ export function pairNics(
   return { nicOf, compute };
 }
 
+const socketDistance = (a: Socket | null, b: Socket | null) => a !== null && a === b ? 1 : 2;
+
 function optionOf(
   nic: NicDevice,
   { a, pcieClass, fromA, fromB }: Route,
   socketOf: (device: Device) => Socket | null,
-): Option {
+): NicOption {
   const isSameNode = a.numaNode !== null && a.numaNode === nic.numaNode;
-  const shown = pcieClass
-    ? PCIE_CLASSES.indexOf(pcieClass)
-    : isSameNode
-    ? PCIE_CLASSES.indexOf("NODE")
-    : UNKNOWN;
-  const between = pcieClass === "PXB" ? [...fromA.slice(1), ...fromB.slice(1)] : [];
-  const isOneChip = between.length > 0 && between.every((link) => link.nature === "internal");
+  const knownClass = pcieClass ?? (isSameNode ? "NODE" : null);
+  const shownClass = knownClass ? PCIE_CLASSES.indexOf(knownClass) : UNKNOWN_DISTANCE;
+  const switchLinks = pcieClass === "PXB" ? [...fromA.slice(1), ...fromB.slice(1)] : [];
+  const isOneChip = switchLinks.length > 0 &&
+    switchLinks.every((link) => link.nature === "internal");
   const rate = fromB[0]?.maxGbytesPerSec ?? fromB[0]?.gbytesPerSec ?? 0;
   // Some drivers print SYS within a node, and one socket can hold several nodes.
   const isNear = pcieClass !== "SYS" || isSameNode;
-  const remoteness = isNear ? 0 : socketOf(a) && socketOf(a) === socketOf(nic) ? 1 : 2;
-  return { nic, distance: isOneChip ? 0 : shown, remoteness, shown, rate };
+  const remoteness = isNear ? 0 : socketDistance(socketOf(a), socketOf(nic));
+  return { nic, distance: isOneChip ? 0 : shownClass, remoteness, shownClass, rate };
 }

@@ -2,7 +2,9 @@
 import { busOf, cardOf } from "../base/bus_id.ts";
 import type { Bridge, Device, PcieClass } from "../model/machine.ts";
 
-/** From the tree and the NUMA nodes; `null` where they do not settle it. */
+/**
+ * Derives the class from the PCIe tree and the NUMA nodes; `null` when they do not determine it.
+ */
 export function classFromTree(
   a: Device,
   aboveA: readonly Bridge[],
@@ -24,12 +26,16 @@ export function classFromTree(
   return a.root !== null && b.root !== null ? "NODE" : null;
 }
 
-/** NCCL's XML shows every switch but no root complex, so it cannot tell PHB from NODE. */
+/**
+ * The fallback for NCCL's XML, which shows every switch but no root complex. It cannot tell PHB
+ * from NODE, so this gives the worse of the two.
+ */
 export function classAtWorst(a: Device, b: Device): PcieClass | null {
   if (a.numaSource !== "tree" || b.numaSource !== "tree") return null;
   return a.numaNode === b.numaNode ? "NODE" : "SYS";
 }
 
+/** How many bridges, counted from the root, two paths have in common. */
 export function sharedBridges(a: readonly Bridge[], b: readonly Bridge[]): number {
   let count = 0;
   while (count < a.length && a[count] === b[count]) count++;

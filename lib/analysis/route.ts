@@ -1,7 +1,7 @@
-/** The one route between two devices, of which the class and the bandwidth are views. */
+/** The route between two devices. Their path class and their bandwidth are both read from it. */
 import { isLost, pairKey } from "../model/devices.ts";
 import type { Device, Machine, PcieClass } from "../model/machine.ts";
-import { type GpuLink, gpuLinkBetween, hasLooseLinks } from "./gpu_links.ts";
+import { type GpuLink, gpuLinkBetween, hasUnknownNvlinkPeers } from "./gpu_links.ts";
 import type { Link, PathToRoot } from "./links.ts";
 import { classAtWorst, classFromTree } from "./path_class.ts";
 
@@ -14,13 +14,13 @@ export interface Route {
   readonly gpuLink: GpuLink | null;
   readonly pcieClass: PcieClass | null;
   readonly pcieGbytesPerSec: number | null;
-  /** The PCIe links from each device up to where the two ways meet. */
+  /** The PCIe links from each device up to the point where the two paths meet. */
   readonly fromA: readonly Link[];
   readonly fromB: readonly Link[];
   readonly narrowest: Link | null;
-  /** The two GPUs cannot reach each other's memory, so their copies go through the host's. */
+  /** The two GPUs cannot reach each other's memory, so their copies go through host memory. */
   readonly staged: boolean;
-  /** `null` unless both are GPUs, and the driver or their product says. */
+  /** `null` unless both are GPUs and the driver or the product catalog gives the answer. */
   readonly peerAccess: boolean | null;
 }
 
@@ -35,23 +35,24 @@ export function routeBetween(
   const pcieClass = pcieClassBetween(machine, pathToRoot, a, b);
   const peerAccess = peerAccessBetween(a, b);
   const staged = peerAccess === false;
-  const goesToTop = staged || upA.links.at(-1) !== upB.links.at(-1);
-  const fromA = goesToTop ? upA.links : upA.links.filter((link) => !upB.links.includes(link));
-  const fromB = goesToTop ? upB.links : upB.links.filter((link) => !upA.links.includes(link));
+  const crossesRoot = staged || upA.links.at(-1) !== upB.links.at(-1);
+  const fromA = crossesRoot ? upA.links : upA.links.filter((link) => !upB.links.includes(link));
+  const fromB = crossesRoot ? upB.links : upB.links.filter((link) => !upA.links.includes(link));
 
   const weakest = fromB.reduce(weaker, fromA.reduce(weaker, upA.links[0]));
-  const isTraced = pcieClass !== null || (a.root !== null && b.root !== null);
-  const hasLimit = isTraced && !isLost(a) && !isLost(b) && Number.isFinite(weakest.ceiling);
+  const isPathKnown = pcieClass !== null || (a.root !== null && b.root !== null);
+  const hasLimit = isPathKnown && !isLost(a) && !isLost(b) && Number.isFinite(weakest.ceiling);
   const narrowest = hasLimit ? weakest : null;
   const pcieGbytesPerSec = narrowest?.ceiling ?? null;
 
   const gpuLink = gpuLinkBetween(a, b);
-  const isUnsure = hasLooseLinks(a) && hasLooseLinks(b);
+  const mayBeNvlinked = hasUnknownNvlinkPeers(a) && hasUnknownNvlinkPeers(b);
+  const fallbackGbytesPerSec = mayBeNvlinked ? null : pcieGbytesPerSec;
   return {
     a,
     b,
-    label: gpuLink?.label ?? (isUnsure ? null : pcieClass),
-    gbytesPerSec: gpuLink && !staged ? gpuLink.gbytesPerSec : isUnsure ? null : pcieGbytesPerSec,
+    label: gpuLink?.label ?? (mayBeNvlinked ? null : pcieClass),
+    gbytesPerSec: gpuLink && !staged ? gpuLink.gbytesPerSec : fallbackGbytesPerSec,
     gpuLink,
     pcieClass,
     pcieGbytesPerSec,

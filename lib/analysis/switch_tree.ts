@@ -18,17 +18,17 @@ export function switchTree(
   devices: readonly Device[],
   keep: (link: Link) => boolean = () => true,
 ): Branch[] {
-  const ways = sortBy(devices, ({ busId }) => [busId ?? Infinity]).map((device) => ({
+  const paths = sortBy(devices, ({ busId }) => [busId ?? Infinity]).map((device) => ({
     device,
     links: pathToRoot(device).links.filter((link) => link.device || keep(link)).reverse(),
   }));
-  const grow = (group: typeof ways, depth: number): Branch[] =>
+  const branchesOf = (group: typeof paths, depth: number): Branch[] =>
     [...Map.groupBy(group, ({ links }) => links[depth])].flatMap(([link, below]) =>
       link
-        ? [{ link, children: grow(below, depth + 1), devices: below.map((it) => it.device) }]
+        ? [{ link, children: branchesOf(below, depth + 1), devices: below.map((it) => it.device) }]
         : []
     );
-  return grow(ways, 0);
+  return branchesOf(paths, 0);
 }
 
 /** In the order of the nodes; the branches whose node is unknown come last. */

@@ -27,7 +27,7 @@ export function ownLink({ pathToRoot }: Topology, device: Device): Link {
   return pathToRoot(device).links[0];
 }
 
-/** Each device with each real PCIe link on its way up. */
+/** Pairs each device with every physical PCIe link on its path to the root. */
 export function wiresAbove(
   { pathToRoot }: Topology,
   devices: readonly Device[],

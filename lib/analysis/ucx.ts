@@ -12,23 +12,27 @@ export interface UcxDistance {
 
 const DEVICES = "/sys/devices";
 const UNLIMITED = { latencyNs: 0, mbytesPerSec: null };
+const SAME_ROOT = { latencyNs: 300, maxMbytesPerSec: 3500, oneHopMbytesPerSec: 19200 };
 const SAME_NODE = { latencyNs: 300, mbytesPerSec: 17000 };
 const OTHER_NODE = { latencyNs: 500, mbytesPerSec: 220 };
 
 export function ucxDistance(a: Device, b: Device): UcxDistance | null {
-  const [left, right] = [a.sysfsPath, b.sysfsPath];
+  const left = a.sysfsPath;
+  const right = b.sysfsPath;
   if (left === null || right === null) return null;
   if (left === right) return UNLIMITED;
-  let same = left.startsWith(DEVICES) && right.startsWith(DEVICES) ? DEVICES.length : 0;
-  while (left.charCodeAt(same) === right.charCodeAt(same)) same++;
-  const common = left.slice(0, left.lastIndexOf("/", same - 1));
+  let sharedLength = left.startsWith(DEVICES) && right.startsWith(DEVICES) ? DEVICES.length : 0;
+  while (left.charCodeAt(sharedLength) === right.charCodeAt(sharedLength)) sharedLength++;
+  const commonFolder = left.slice(0, left.lastIndexOf("/", sharedLength - 1));
 
-  if (common === DEVICES) {
+  if (commonFolder === DEVICES) {
     // UCX reads `numa_node` itself, and takes -1 for a node like any other.
     const nodeOf = (device: Device) => device.numaSource === "sysfs" ? device.numaNode : -1;
     return nodeOf(a) === nodeOf(b) ? SAME_NODE : OTHER_NODE;
   }
-  if (!/^\/sys\/devices\/pci[\da-f]+:[\da-f]+$/.test(common)) return UNLIMITED;
-  const depth = (path: string) => path.slice(common.length + 1).split("/").length;
-  return { latencyNs: 300, mbytesPerSec: Math.min(3500, 19200 / (depth(left) + depth(right))) };
+  if (!/^\/sys\/devices\/pci[\da-f]+:[\da-f]+$/.test(commonFolder)) return UNLIMITED;
+  const depth = (path: string) => path.slice(commonFolder.length + 1).split("/").length;
+  const hops = depth(left) + depth(right);
+  const { latencyNs, maxMbytesPerSec, oneHopMbytesPerSec } = SAME_ROOT;
+  return { latencyNs, mbytesPerSec: Math.min(maxMbytesPerSec, oneHopMbytesPerSec / hops) };
 }

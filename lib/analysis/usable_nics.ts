@@ -9,25 +9,29 @@ const isUsable = (nic: NicDevice) => isUp(nic) !== false;
 const countCards = (nics: readonly NicDevice[]) => unique(nics.map(cardKey)).length;
 
 /**
- * The compute NICs that carry the GPUs' traffic by design: the paired ones and, on a server with
- * several cards in use for each GPU, the other cards too. A few further cards are for storage.
+ * The compute NICs that carry the GPUs' traffic by design. These are the paired ones and, on a
+ * server that uses several cards for each GPU, the unpaired ones too. When there are only a few
+ * unpaired cards, they are taken to be for storage.
  */
 export function railNics(topology: Topology): NicDevice[] {
   const paired = unique([...topology.pairing.nicOf.values()]);
   const pairedCards = new Set(paired.map(cardKey));
-  const all = computeNics(topology);
-  const further = all.filter((nic) => !pairedCards.has(cardKey(nic)));
-  const hasSeveral = countCards(further) > pairedCards.size / 2 &&
-    further.some((nic) => isUp(nic) || wentDown(nic));
-  return all.filter((nic) => paired.includes(nic) || (hasSeveral && further.includes(nic)));
+  const compute = computeNics(topology);
+  const unpaired = compute.filter((nic) => !pairedCards.has(cardKey(nic)));
+  const hasSeveralPerGpu = countCards(unpaired) > pairedCards.size / 2 &&
+    unpaired.some((nic) => isUp(nic) || wentDown(nic));
+  return compute.filter((nic) =>
+    paired.includes(nic) || (hasSeveralPerGpu && unpaired.includes(nic))
+  );
 }
 
 /** The compute NICs that jobs use, or would use if they worked. The others are spare ports. */
 export function jobNics(topology: Topology): NicDevice[] {
-  const [all, rails] = [computeNics(topology), railNics(topology)];
+  const compute = computeNics(topology);
+  const rails = railNics(topology);
   // Many sites cable one port of a dual-port card, and it need not be the first.
-  const cabledCards = new Set(all.filter(isUsable).map(cardKey));
-  return all.filter((nic) =>
+  const cabledCards = new Set(compute.filter(isUsable).map(cardKey));
+  return compute.filter((nic) =>
     isUsable(nic) || (!cabledCards.has(cardKey(nic)) && (rails.includes(nic) || wentDown(nic)))
   );
 }
@@ -41,8 +45,8 @@ export const deadNics = (topology: Topology): NicDevice[] =>
 
 /** The NIC that a job on this GPU should use: its own or, when that is down, the nearest one up. */
 export function usableNic(topology: Topology, gpu: Device): NicDevice | null {
-  const own = topology.pairing.nicOf.get(gpu);
-  if (!own || isUsable(own)) return own ?? null;
+  const pairedNic = topology.pairing.nicOf.get(gpu);
+  if (!pairedNic || isUsable(pairedNic)) return pairedNic ?? null;
   const paired = new Set(topology.pairing.nicOf.values());
   return minBy(usableNics(topology), (nic) => [
     PCIE_CLASSES.indexOf(topology.route(gpu, nic).pcieClass ?? "SYS"),
@@ -52,21 +56,21 @@ export function usableNic(topology: Topology, gpu: Device): NicDevice | null {
 }
 
 /**
- * The function gives all the NICs of a GPU: the one above, and its part of the compute NICs that
- * are paired with no GPU and are just as near.
+ * Returns a function that lists all the NICs of a GPU: its `usableNic`, and its share of the
+ * unpaired compute NICs that are just as near.
  */
 export function nicsOfGpus(topology: Topology): (gpu: Device) => NicDevice[] {
   const { pairing, route } = topology;
-  const own = new Map(
+  const nicsByGpu = new Map(
     [...pairing.nicOf.keys()].map((it) => [it, present([usableNic(topology, it)])]),
   );
-  const taken = new Set([...own.values()].flat());
+  const taken = new Set([...nicsByGpu.values()].flat());
   for (const nic of usableNics(topology).filter((it) => !taken.has(it))) {
-    const asNear = [...own].filter(([gpu, [first]]) =>
+    const equallyNear = [...nicsByGpu].filter(([gpu, [first]]) =>
       first && first.numaNode === nic.numaNode &&
       route(gpu, first).pcieClass === route(gpu, nic).pcieClass
     );
-    minBy(asNear, ([, nics]) => [nics.length])?.[1].push(nic);
+    minBy(equallyNear, ([, nics]) => [nics.length])?.[1].push(nic);
   }
-  return (gpu) => own.get(gpu) ?? [];
+  return (gpu) => nicsByGpu.get(gpu) ?? [];
 }

@@ -1,17 +1,20 @@
-/** Questions about a network, given as a symmetric matrix of capacities. */
+/** Cuts and spanning trees of a graph that is given as a symmetric matrix of capacities. */
 import { range, sum } from "../../base/lists.ts";
 
 export type Capacities = readonly (readonly number[])[];
+
+/** Keeps a rounding error from deciding between two equal cuts. */
+const EPSILON = 1e-9;
 
 export interface Cut {
   readonly capacity: number;
   /** The nodes on one side. */
   readonly side: readonly number[];
-  /** What crosses it for each byte that a node sends; 1 unless it is given. */
+  /** The bytes that cross the cut for each byte that a node sends; 1 by default. */
   readonly load?: number;
 }
 
-/** The split that is the first to fill when each node sends to all the others. It tries them all. */
+/** The cut that saturates first when each node sends to all the others. Every cut is tried. */
 export function busiestCut(capacities: Capacities): Cut {
   const nodes = range(capacities.length);
   const cuts = range(2 ** (nodes.length - 1) - 1, 1).map((mask) => {
@@ -21,10 +24,10 @@ export function busiestCut(capacities: Capacities): Cut {
     const load = side.length * (nodes.length - side.length) / (nodes.length - 1);
     return { capacity: sum(across), side, load };
   });
-  return cuts.reduce((a, b) => b.capacity / b.load < a.capacity / a.load - 1e-9 ? b : a);
+  return cuts.reduce((a, b) => b.capacity / b.load < a.capacity / a.load - EPSILON ? b : a);
 }
 
-/** The split with the least capacity across it (Stoer and Wagner). */
+/** The minimum cut, by the algorithm of Stoer and Wagner. */
 export function narrowestCut(capacities: Capacities): Cut {
   const weights = capacities.map((row) => [...row]);
   const between = (a: number, b: number) => weights[a]?.[b] ?? 0;
@@ -32,7 +35,7 @@ export function narrowestCut(capacities: Capacities): Cut {
   let nodes = range(weights.length);
   let best = { capacity: Infinity, side: [] as number[] };
   while (nodes.length > 1) {
-    const [kept = 0, last = 0] = tightestFirst(nodes, between, (a, b) => a + b).slice(-2);
+    const [kept = 0, last = 0] = adjacencyOrder(nodes, between, (a, b) => a + b).slice(-2);
     nodes = nodes.filter((node) => node !== last);
     const capacity = sum(nodes.map((node) => between(last, node)));
     if (capacity < best.capacity) best = { capacity, side: [...members[last] ?? []] };
@@ -46,10 +49,10 @@ export function narrowestCut(capacities: Capacities): Cut {
   return best;
 }
 
-/** The weakest edge of the strongest tree that joins all the nodes (Prim). */
+/** The weakest edge of the maximum spanning tree, by Prim's algorithm. */
 export function weakestNeededEdge(capacities: Capacities): [number, number] {
   const between = (a: number, b: number) => capacities[a]?.[b] ?? 0;
-  const order = tightestFirst(range(capacities.length), between, Math.max);
+  const order = adjacencyOrder(range(capacities.length), between, Math.max);
   const edges = order.slice(1).map((node, at): [number, number] => [
     order.slice(0, at + 1).reduce((a, b) => between(b, node) > between(a, node) ? b : a),
     node,
@@ -57,17 +60,19 @@ export function weakestNeededEdge(capacities: Capacities): [number, number] {
   return edges.reduce((a, b) => between(...b) < between(...a) ? b : a);
 }
 
-/** Orders the nodes so that each is the most tightly tied to those before it. */
-function tightestFirst(
+/** Maximum adjacency order: each node is the one most strongly connected to those before it. */
+function adjacencyOrder(
   nodes: readonly number[],
   between: (a: number, b: number) => number,
   combine: (a: number, b: number) => number,
 ): number[] {
-  const waiting = nodes.map((node) => ({ node, tie: 0 }));
+  const waiting = nodes.map((node) => ({ node, strength: 0 }));
   return nodes.map(() => {
-    const next = waiting.reduce((a, b) => b.tie > a.tie ? b : a);
+    const next = waiting.reduce((a, b) => b.strength > a.strength ? b : a);
     waiting.splice(waiting.indexOf(next), 1);
-    for (const other of waiting) other.tie = combine(other.tie, between(next.node, other.node));
+    for (const other of waiting) {
+      other.strength = combine(other.strength, between(next.node, other.node));
+    }
     return next.node;
   });
 }

@@ -13,7 +13,7 @@ import type { Finding } from "../finding.ts";
 import type { Topology } from "../topology.ts";
 import { whyUnusable } from "./ceiling.ts";
 import { type Layout, layoutOf } from "./layout.ts";
-import { bandwidthsOf, canReduce, type Limit, limitOf, nvlsOf } from "./sol.ts";
+import { bandwidthsOf, type Limit, limitOf, nvlsOf, supportsNvls } from "./sol.ts";
 
 export interface Point {
   readonly sizeBytes: number;
@@ -27,7 +27,7 @@ export interface GradedRun {
   readonly ranks: number;
   readonly nodes: number | null;
   readonly hosts: readonly string[];
-  /** `null` when neither the machine nor the log tells the ceiling. */
+  /** `null` when neither the machine nor the log gives a ceiling. */
   readonly limit: Limit | null;
   /** The faster of in place and out of place, for each size. */
   readonly points: readonly Point[];
@@ -45,8 +45,11 @@ export interface LoggedRun extends GradedRun {
   readonly causes: readonly Finding[] | null;
 }
 
-/** Below this, NCCL's changes of protocol make dips that mean nothing. */
+/** Below this size, a dip in speed can be just NCCL changing its protocol. */
 const LARGE_BYTES = GIB / 16;
+
+/** A run whose last size is faster than the one before by this factor has not levelled off. */
+const STILL_RISING = 1.02;
 
 /** `gpus` are the machine's GPUs that the run used, where the user says which. */
 export function gradeRun(
@@ -113,10 +116,10 @@ function collapsedOf(points: readonly Point[]): Point[] {
 
 /** A run that has levelled off has reached its peak, however small its sizes. */
 function isTooSmall(points: readonly Point[], best: Point): boolean {
-  const [before, last] = [points.at(-2), points.at(-1)];
+  const [last, before] = points.toReversed();
   if (!last || last.sizeBytes >= GIB) return false;
   return !before || last.sizeBytes <= GIB / 4 ||
-    (last === best && last.busbw > before.busbw * 1.02);
+    (last === best && last.busbw > before.busbw * STILL_RISING);
 }
 
 function findLimit(
@@ -130,27 +133,27 @@ function findLimit(
   const model = local[0]?.model ?? "";
   const gpus = chosen ??
     (local.length === perNode ? gpusOfRanks(usable, local) : usable.slice(0, perNode ?? 0));
-  const [theirs, ours] = [findGpuProduct({ model }), gpus[0]];
-  const isOther = model && ours?.model && ours.model !== model &&
-    (!theirs || theirs !== ours.gpu.product);
-  const isOtherKind = theirs && ours?.gpu.product &&
-    wiringOf(theirs) !== wiringOf(ours.gpu.product);
+  const loggedProduct = findGpuProduct({ model });
+  const [machineGpu] = gpus;
+  const isOtherModel = model && machineGpu?.model && machineGpu.model !== model &&
+    (!loggedProduct || loggedProduct !== machineGpu.gpu.product);
+  const isWiredDifferently = loggedProduct && machineGpu?.gpu.product &&
+    wiringOf(loggedProduct) !== wiringOf(machineGpu.gpu.product);
   const mismatch = gpus.length !== perNode
     ? `it has ${usable.length === 0 ? "none" : usable.length}`
-    : isOther && `the log has ${model}, the machine ${ours.model}`;
+    : isOtherModel && `the log has ${model}, the machine ${machineGpu.model}`;
   const notes = mismatch ? [`the log's GPUs are not this machine's: ${mismatch}; see --from`] : [];
 
-  if (gpus.length !== perNode || nodes === null || isOtherKind) {
-    const limit = theirs && boundOf(theirs, layout);
-    const needs = nodes !== null && nodes > 1 && !theirs?.isRackTray &&
+  if (gpus.length !== perNode || nodes === null || isWiredDifferently) {
+    const limit = loggedProduct && productLimit(loggedProduct, layout);
+    const nicNote = nodes !== null && nodes > 1 && !loggedProduct?.isRackTray &&
       collective.traffic === "ring" &&
       `a ring at this speed takes ${grouped(round(best.busbw * 8, 0))} Gb/s of NICs on each node`;
+    const limiters = nodes === 1 ? "its board" : "its board and the network";
     const basis = limit
-      ? `the ceiling is the most that ${model} allows; its board${
-        nodes === 1 ? "" : " and the network"
-      } may allow less`
+      ? `the ceiling is the most that ${model} allows; ${limiters} may allow less`
       : "there is no ceiling to grade it against";
-    return { limit, notes: present([...notes, basis, needs]) };
+    return { limit, notes: present([...notes, basis, nicNote]) };
   }
   try {
     const neighbours = gpusOfRanks(usable, layout.neighbours).filter((it) => !gpus.includes(it));
@@ -166,18 +169,23 @@ function findLimit(
 const wiringOf = ({ capability, nvlink, xgmi }: GpuProduct) =>
   [capability, nvlink?.by, nvlink?.links, xgmi?.total].join();
 
-/** By bus id, else by CUDA's number, else the first ones. */
+/** Matches ranks to GPUs by bus id, else by CUDA ordinal; failing both, takes the first GPUs. */
 function gpusOfRanks(gpus: readonly GpuDevice[], ranks: readonly Rank[]): GpuDevice[] {
-  const ways = [
+  const matchings = [
     ranks.map(({ busId }) => gpus.find((gpu) => busId !== null && gpu.busId === busId)),
     ranks.map(({ device }) => gpus[device ?? -1]),
   ];
-  const found = ways.map((way) => unique(present(way))).find((way) => way.length === ranks.length);
-  return found ?? gpus.slice(0, ranks.length);
+  const complete = matchings.map((matching) => unique(present(matching))).find((matching) =>
+    matching.length === ranks.length
+  );
+  return complete ?? gpus.slice(0, ranks.length);
 }
 
 /** What the product allows with every link up, on the best board and network. */
-function boundOf(product: GpuProduct, { collective, ranks, nodes, perNode }: Layout): Limit | null {
+function productLimit(
+  product: GpuProduct,
+  { collective, ranks, nodes, perNode }: Layout,
+): Limit | null {
   const { nvlink, xgmi, c2c, capability = null } = product;
   const links = nvlink && (nvlink.by === "board" || c2c) ? nvlink.links ?? nvlink.published : 0;
   const peers = (perNode ?? 1) - 1;
@@ -192,7 +200,9 @@ function boundOf(product: GpuProduct, { collective, ranks, nodes, perNode }: Lay
     peak,
     bottleneck: `each GPU's ${xgmi ? "xGMI links" : counted(links ?? 0, "NVLink")}`,
     typical: null,
-    nvls: nvlink && nodes === 1 && canReduce(capability) ? nvlsOf(collective, ranks, peak) : null,
+    nvls: nvlink && nodes === 1 && supportsNvls(capability)
+      ? nvlsOf(collective, ranks, peak)
+      : null,
     // No algorithm moves a buffer faster than a GPU's links do, and the NICs add a little.
     hardLimit: peak * Math.max(1, collective.factor(ranks)) * (nodes === 1 ? 1 : 2),
     isBound: true,

@@ -1,4 +1,4 @@
-/** What joins the nodes of a job: NVLink within a rack, and the NICs beyond it. */
+/** The ceiling between the nodes of a job: NVLink within a rack, and the NICs beyond it. */
 import { cardOf } from "../../base/bus_id.ts";
 import { NoAnswer } from "../../base/errors.ts";
 import { leastKnown, present, sum, unique } from "../../base/lists.ts";
@@ -31,12 +31,12 @@ export function isRackTray({ machine }: Topology, gpus: readonly GpuDevice[]): b
     );
 }
 
-/** `span` nodes are one NVLink domain, and the NICs of all of them lead out of it. */
+/** Each NVLink domain has `nodesPerDomain` nodes, and traffic leaves it through all their NICs. */
 export function overNetwork(
   topology: Topology,
   { gpus, nodes, neighbours = [] }: JobShape,
   collective: Collective,
-  span: number,
+  nodesPerDomain: number,
 ): Ceiling {
   const nicsOf = nicsOfGpus(topology);
   const nics = unique(gpus.flatMap(nicsOf));
@@ -53,25 +53,27 @@ export function overNetwork(
       sum(senders.map((it) => it.gpu.c2c ? Infinity : ownLink(topology, it).ceiling ?? Infinity)),
     );
 
-  const [ranks, inDomain] = [gpus.length * nodes, gpus.length * span];
-  const total = rateOf(nics, gpus) * span;
+  const ranks = gpus.length * nodes;
+  const ranksPerDomain = gpus.length * nodesPerDomain;
+  let rank = rateOf(nics, gpus) * nodesPerDomain;
   // All-to-all and sendrecv data differs for each receiver, so all of it crosses the network.
-  const rank = collective.traffic === "all-pairs"
-    ? total / inDomain * (ranks - 1) / (ranks - inDomain)
-    : collective.name === "sendrecv"
-    ? Math.max(...gpus.map((gpu) => rateOf(nicsOf(gpu), [gpu])))
-    : total;
+  if (collective.traffic === "all-pairs") {
+    rank = rank / ranksPerDomain * (ranks - 1) / (ranks - ranksPerDomain);
+  } else if (collective.name === "sendrecv") {
+    rank = Math.max(...gpus.map((gpu) => rateOf(nicsOf(gpu), [gpu])));
+  }
   // A job may also use the NICs that are paired with none of its GPUs.
-  const all = computeNics(topology);
+  const allNics = computeNics(topology);
   const unrated = nics.filter((nic) => gbitsPerSecOf(nic) === null);
   return {
     gbytesPerSec: rank,
     rank,
     medium: "network",
     bottleneck: `the network: ${counted(nics.length, "paired NIC")} on each node`,
-    lanes: (collective.name === "sendrecv" ? all.length : all.length / nics.length) /
+    parallelFactor:
+      (collective.name === "sendrecv" ? allNics.length : allNics.length / nics.length) /
       Math.min(...nics.map(shareOf)),
-    isTight: unrated.length === 0 && span === 1,
+    isLinkLimited: unrated.length === 0 && nodesPerDomain === 1,
     assumption: unrated.length > 0
       ? `the port rate of ${namesOf(unrated)} is unknown, so only the PCIe link counts`
       : null,
@@ -98,7 +100,10 @@ function gbytesPerSecOf(
   return sum(present(rates));
 }
 
-/** A function whose own best link is far too slow for its port is one of two that lead there. */
+/**
+ * Whether the NIC is one of two PCI functions of the same port, as with Socket Direct. The sign is
+ * a PCIe link that is far too slow for the port.
+ */
 function isHalfOfPort(nic: NicDevice): boolean {
   const best = pcieGbytesPerSec(nic.link.maxGeneration, nic.link.maxWidth);
   return best !== null && best < (gbitsPerSecOf(nic) ?? 0) / 8 * 2 / 3;

@@ -1,4 +1,4 @@
-/** How much of a collective crosses each PCIe link, and which link therefore sets its pace. */
+/** How much of a collective's data crosses each PCIe link, and which link is the bottleneck. */
 import { components, minBy, range, sum } from "../../base/lists.ts";
 import type { Traffic } from "../../catalog/collectives.ts";
 import type { GpuDevice } from "../../model/machine.ts";
@@ -24,17 +24,21 @@ export function busiestLink(
   traffic: Traffic,
 ): LoadedLink | null {
   const routes = gpus.map((a) => gpus.map((b) => a === b ? null : route(a, b)));
-  const rates = routes.map((row) =>
-    row.map((it) => !it ? 0 : avoidsPcie(it) ? Infinity : it.pcieGbytesPerSec ?? 0)
-  );
+  const rates = routes.map((row) => row.map(rateUnlessBypassed));
   const [a, b] = weakestNeededEdge(rates);
   const needed = routes[a]?.[b]?.narrowest;
   if (!needed) return null;
-  const shared = traffic === "all-pairs"
+  const loads = traffic === "all-pairs"
     ? allPairsLoads(routes)
     : [{ link: needed, load: 1 }, ...traffic === "star" ? [] : stagedLoads(routes, traffic)];
-  const busiest = minBy(shared, ({ link, load }) => [(link.ceiling ?? 0) / load]);
+  const busiest = minBy(loads, ({ link, load }) => [(link.ceiling ?? 0) / load]);
   return busiest?.link.ceiling ? busiest : null;
+}
+
+/** A route that bypasses PCIe is never the PCIe bottleneck. */
+function rateUnlessBypassed(route: Route | null): number {
+  if (!route) return 0;
+  return avoidsPcie(route) ? Infinity : route.pcieGbytesPerSec ?? 0;
 }
 
 type Routes = readonly (readonly (Route | null)[])[];
@@ -47,8 +51,9 @@ function allPairsLoads(routes: Routes): LoadedLink[] {
 }
 
 /**
- * A ring can visit the GPUs that reach each other in one go. From each such island it goes on
- * through the host's memory, over the links that all of the island's GPUs have above them.
+ * The loads of copies that go through host memory. GPUs with peer access to each other form an
+ * island, which a ring visits in one stretch. It leaves each island through host memory, over the
+ * links that are above all of the island's GPUs.
  */
 function stagedLoads(routes: Routes, traffic: Traffic): LoadedLink[] {
   const all = range(routes.length);
@@ -59,13 +64,13 @@ function stagedLoads(routes: Routes, traffic: Traffic): LoadedLink[] {
     linksUp(first).filter((link) => rest.every((gpu) => linksUp(gpu).includes(link)))
   );
   // The last GPU of a chain sends nothing, and the first receives nothing.
-  const most = islands.length - (traffic === "chain" ? 1 : 0);
+  const maxLoad = islands.length - (traffic === "chain" ? 1 : 0);
   return [...Map.groupBy(crossings, (link) => link)]
-    .map(([link, { length }]) => ({ link, load: Math.min(length, most) }));
+    .map(([link, { length }]) => ({ link, load: Math.min(length, maxLoad) }));
 }
 
-/** How many routes side by side the worst placed GPU has: PCIe, and each NVLinked peer. */
-export function routesSideBySide(gpus: readonly GpuDevice[], route: RouteOf): number {
+/** How many parallel routes the worst-placed GPU has: PCIe, and one for each NVLink peer. */
+export function countParallelRoutes(gpus: readonly GpuDevice[], route: RouteOf): number {
   return Math.min(
     ...gpus.map((a) => 1 + sum(gpus.map((b) => Number(a !== b && avoidsPcie(route(a, b)))))),
   );

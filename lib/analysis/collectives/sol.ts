@@ -1,4 +1,7 @@
-/** The speed of light of a collective, and how a measured time compares with it. */
+/**
+ * The "speed of light" of a collective, which is the best that the wiring allows, and how a
+ * measured time compares with it.
+ */
 import { NoAnswer } from "../../base/errors.ts";
 import { present } from "../../base/lists.ts";
 import { type Collective, type Medium, TYPICAL_SHARES } from "../../catalog/collectives.ts";
@@ -14,11 +17,11 @@ export interface Limit {
   readonly peak: number;
   readonly bottleneck: string;
   readonly typical: readonly [low: number, high: number] | null;
-  /** Where the NVSwitches can do the adding. */
+  /** The rates with NVLink SHARP (NVLS), where the NVSwitches can do the reduction. */
   readonly nvls: { readonly limit: number; readonly typical: readonly [number, number] } | null;
-  /** No algorithm can pass this. */
+  /** No algorithm can exceed this. */
   readonly hardLimit: number;
-  /** Only the product is known, so a run far below `peak` may be healthy. */
+  /** `peak` is only an upper bound for the GPU product, so a run far below it may be healthy. */
   readonly isBound: boolean;
   readonly notes: readonly string[];
 }
@@ -41,7 +44,7 @@ export function limitOf(topology: Topology, job: JobShape, collective: Collectiv
   const domains = isRack ? Math.ceil(nodes / TRAYS_PER_RACK) : nodes;
   const inside = insideDomain(topology, job, collective, isRack);
   const network = domains > 1 ? overNetwork(topology, job, collective, nodes / domains) : null;
-  // Of all-to-all, the links inside carry only what stays in the domain.
+  // In all-to-all, the links inside a domain carry only the data that stays in the domain.
   const intraNodeFactor = collective.traffic === "all-pairs" && inside?.medium !== "pcie"
     ? (ranks - 1) / (ranks / domains - 1)
     : 1;
@@ -52,12 +55,12 @@ export function limitOf(topology: Topology, job: JobShape, collective: Collectiv
   }
 
   const peak = Math.min(insideRate, network?.rank ?? Infinity);
-  const isTight = present([inside, network]).every((it) => it.isTight);
+  const isLinkLimited = present([inside, network]).every((it) => it.isLinkLimited);
   const hasNvls = domains === 1 && inside?.medium === "nvswitch" &&
-    gpus.every(({ gpu }) => canReduce(gpu.capability));
+    gpus.every(({ gpu }) => supportsNvls(gpu.capability));
   const nvls = hasNvls ? nvlsOf(collective, ranks, peak) : null;
-  // Between nodes, trees and switches that add or copy send less over the network than a ring.
-  const beyondRing = collective.name === "all-reduce"
+  // Between nodes, tree algorithms and in-switch reduction send less data than a ring does.
+  const gainOverRing = collective.name === "all-reduce"
     ? collective.factor(ranks)
     : domains / (domains - 1);
   const basis = gpus.every(({ gpu }) => gpu.nvlinkDomain) ? "this tray's" : "one";
@@ -67,9 +70,9 @@ export function limitOf(topology: Topology, job: JobShape, collective: Collectiv
     nodes,
     peak,
     bottleneck: ceiling.bottleneck,
-    typical: isTight && collective.hasTypical ? sharesOf(ceiling.medium, peak) : null,
+    typical: isLinkLimited && collective.hasTypical ? typicalRange(ceiling.medium, peak) : null,
     nvls,
-    hardLimit: nvls?.limit ?? peak * (domains > 1 ? beyondRing : 1) * ceiling.lanes,
+    hardLimit: nvls?.limit ?? peak * (domains > 1 ? gainOverRing : 1) * ceiling.parallelFactor,
     isBound: false,
     notes: present([
       isRack &&
@@ -88,12 +91,11 @@ function insideDomain(
   { traffic }: Collective,
   isRack: boolean,
 ): Ceiling | null {
-  const ceiling: Ceiling | null = isRack
+  if (!isRack && gpus.length < 2) return null;
+  const ceiling: Ceiling = isRack
     ? { ...fromLinkCounts(gpus, true), medium: "nvswitch" }
-    : gpus.length > 1
-    ? ceilings(topology, traffic)(gpus)
-    : null;
-  if (ceiling?.gbytesPerSec !== null) return ceiling;
+    : ceilings(topology, traffic)(gpus);
+  if (ceiling.gbytesPerSec !== null) return ceiling;
   const links = ceiling.medium === "pcie" ? "the PCIe links" : "the links between these GPUs";
   throw new NoAnswer(
     `the rate of ${links} is unknown; run on the node itself, or add \`lspci -vvv\` and ` +
@@ -101,16 +103,16 @@ function insideDomain(
   );
 }
 
-function sharesOf(medium: Medium | "nvls", peak: number): readonly [number, number] | null {
+function typicalRange(medium: Medium | "nvls", peak: number): readonly [number, number] | null {
   const [low, high] = TYPICAL_SHARES[medium] ?? [];
   return low && high ? [low * peak, high * peak] : null;
 }
 
-/** From Hopper on, NVSwitches can do the adding. */
-export const canReduce = (capability: number | null): boolean => (capability ?? 0) >= 90;
+/** From Hopper on, NVSwitches can do reductions. */
+export const supportsNvls = (capability: number | null): boolean => (capability ?? 0) >= 90;
 
 export function nvlsOf({ name }: Collective, ranks: number, peak: number): Limit["nvls"] {
-  const typical = name === "all-reduce" && ranks > 3 ? sharesOf("nvls", peak) : null;
+  const typical = name === "all-reduce" && ranks > 3 ? typicalRange("nvls", peak) : null;
   return typical && { limit: peak * 2 * (ranks - 1) / (ranks + 1), typical };
 }
 

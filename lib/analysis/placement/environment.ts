@@ -9,18 +9,19 @@ import { usablePorts } from "../nic_state.ts";
 
 export type Environment = Readonly<Record<string, string>>;
 
-/** NCCL reads no more than this many. */
+/** NCCL reads at most this many entries of `NCCL_IB_HCA`. */
 const MAX_NCCL_DEVICES = 32;
 
 /**
- * NCCL's own transport, which alone reads `NCCL_IB_HCA`, passes over an EFA port. It reaches EFA
- * through the plugin aws-ofi-nccl. UCX takes such a port by name. Sources: NCCL's net_ib/init.cc
- * and UCX's contrib/test_efa.sh. The names are for inputs without PCI ids.
+ * Whether the NIC is an AWS EFA; by its name where the input has no PCI ids. `NCCL_IB_HCA` is read
+ * only by NCCL's InfiniBand transport, which skips EFA ports; NCCL reaches those through the plugin
+ * aws-ofi-nccl. UCX does accept an EFA port by name. Sources: NCCL's net_ib/init.cc and UCX's
+ * contrib/test_efa.sh.
  */
 export const isEfa = ({ vendorId, name }: NicDevice): boolean =>
   vendorId === null ? /^(?:rdmap|efa_)\d/.test(name) : vendorId === VENDOR.amazon;
 
-/** NCCL gets `nics`, and UCX its own. A list of NICs that have no RDMA names is left out. */
+/** Lists `nics` for NCCL and `forUcx` for UCX. A variable that would be empty is left out. */
 export function nicVariables(nics: readonly NicDevice[], forUcx = nics): Environment {
   const nccl = portNames(nics.filter((it) => !isEfa(it))).slice(0, MAX_NCCL_DEVICES);
   const ucx = portNames(forUcx);
@@ -33,8 +34,10 @@ export function nicVariables(nics: readonly NicDevice[], forUcx = nics): Environ
 
 function portNames(nics: readonly NicDevice[]): string[] {
   const ports = nics.flatMap(usablePorts);
-  const odd = ports.find(({ device }) => /[,:]/.test(device));
-  if (odd) throw new NoAnswer(`a list of NICs cannot hold the name ${JSON.stringify(odd.device)}`);
+  const unlistable = ports.find(({ device }) => /[,:]/.test(device));
+  if (unlistable) {
+    throw new NoAnswer(`a list of NICs cannot hold the name ${JSON.stringify(unlistable.device)}`);
+  }
   return ports.map(({ device, port }) => `${device}:${port}`);
 }
 
@@ -49,16 +52,19 @@ export function accessibleGpus(machine: Machine): GpuDevice[] {
 export const visibilityVariable = ({ vendorId }: GpuDevice): string =>
   vendorId === VENDOR.amd ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
 
-/** By UUID, since NVML, CUDA and the device files each number GPUs in their own way. */
+/**
+ * Names the GPUs by UUID if possible, since NVML, CUDA and the device files number them
+ * differently.
+ */
 export function gpuVariables(machine: Machine, gpus: readonly GpuDevice[]): Environment {
   const [first] = gpus;
   if (!first) return {};
   const uuids = present(gpus.map(({ gpu }) => gpu.uuid));
   if (uuids.length === gpus.length) return { [visibilityVariable(first)]: uuids.join(",") };
-  const all = accessibleGpus(machine);
+  const accessible = accessibleGpus(machine);
   return {
     ...first.vendorId !== VENDOR.amd && { CUDA_DEVICE_ORDER: "PCI_BUS_ID" },
-    [visibilityVariable(first)]: gpus.map((gpu) => all.indexOf(gpu)).join(","),
+    [visibilityVariable(first)]: gpus.map((gpu) => accessible.indexOf(gpu)).join(","),
   };
 }
 
@@ -70,18 +76,20 @@ export function isCudaOrderUnknown(machine: Machine, environment: Environment): 
 
 /** The GPUs that `CUDA_VISIBLE_DEVICES` leaves to a job, in the job's order. */
 export function gpusOfJob(machine: Machine, environment: Environment): GpuDevice[] {
-  const all = accessibleGpus(machine);
-  const variable = all[0] ? visibilityVariable(all[0]) : "";
+  const accessible = accessibleGpus(machine);
+  const variable = accessible[0] ? visibilityVariable(accessible[0]) : "";
   const given = environment[variable];
-  if (given === undefined) return all;
+  if (given === undefined) return accessible;
   // CUDA stops at the first entry that names no GPU, and -1 is the usual way to say so.
   const items = given.replace(/(?:^|,)\s*(?:-1|NoDevFiles)\b.*/, "").split(",")
     .map((item) => item.trim()).filter(Boolean);
   const numbered = items.filter((item) => parseCount(item) !== null);
   if (numbered.length > 0 && isCudaOrderUnknown(machine, environment)) {
-    const seen = all.filter(({ gpu }) => gpu.cudaOrdinal !== null);
-    if (seen.length === items.length) return sortBy(seen, ({ gpu }) => [gpu.cudaOrdinal ?? 0]);
-    if (numbered.length < all.length) {
+    const visibleToCuda = accessible.filter(({ gpu }) => gpu.cudaOrdinal !== null);
+    if (visibleToCuda.length === items.length) {
+      return sortBy(visibleToCuda, ({ gpu }) => [gpu.cudaOrdinal ?? 0]);
+    }
+    if (numbered.length < accessible.length) {
       throw new NoAnswer(
         `CUDA numbers these mixed GPUs fastest first, so ${variable}=${given} is ambiguous; ` +
           "set CUDA_DEVICE_ORDER=PCI_BUS_ID, name the GPUs by UUID, or give --cuda",
@@ -90,7 +98,9 @@ export function gpusOfJob(machine: Machine, environment: Environment): GpuDevice
   }
   return unique(items.map((item) => {
     const number = parseCount(item);
-    const gpu = number === null ? all.find(({ gpu }) => gpu.uuid?.startsWith(item)) : all[number];
+    const gpu = number === null
+      ? accessible.find(({ gpu }) => gpu.uuid?.startsWith(item))
+      : accessible[number];
     if (gpu) return gpu;
     throw new InputError(`${variable} names ${quote(item)}, which is no GPU of this machine`);
   }));

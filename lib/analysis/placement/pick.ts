@@ -35,7 +35,7 @@ export interface Choice {
   readonly reason: string;
 }
 
-/** What makes one set better than another, the weightiest first. */
+/** What makes one set better than another, the most important first. */
 const MERITS = [
   "the highest ceiling",
   "the fewest degraded links",
@@ -44,12 +44,17 @@ const MERITS = [
   "the most NICs of their own",
 ];
 
-/** Every set of up to 16 GPUs is within this. */
+/** With more sets than this, only some are tried. A node of up to 16 GPUs never has more. */
 const MAX_SETS = 20_000;
+
+const MAX_SEEDS = 128;
+
+/** Bounds the time of a greedy search, in which one seed is charged the cube of the set's size. */
+const SEARCH_BUDGET = 2e7;
 
 type Group = readonly GpuDevice[];
 
-/** The function says why a GPU is given to no job; `null` when it may be. */
+/** Returns a function that says why a GPU must not be given to a job, or `null` when it may be. */
 export function unfitGpus(topology: Topology, policy?: Policy): (gpu: GpuDevice) => string | null {
   const sick = sickGpus(topology, policy);
   return (gpu) =>
@@ -64,23 +69,24 @@ export function pickGpus(
   withheld: Group = [],
   policy?: Policy,
 ): Choice {
-  const gpus = fitGpus(topology, offered, count, withheld, policy);
+  const gpus = usableGpus(topology, offered, count, withheld, policy);
   const ceilingOf = ceilings(topology);
-  const costOf = costs(topology, gpus, ceilingOf);
+  const costOf = costFunction(topology, gpus, ceilingOf);
   const isExact = countSets(gpus.length, count) <= MAX_SETS;
-  const sets = isExact ? allSets(gpus, count) : grownSets(gpus, count, costOf);
+  const sets = isExact ? allSets(gpus, count) : greedySets(gpus, count, costOf);
   const scored = sets.map((set) => ({ set, cost: costOf(set) }));
   const { set: best = [], cost = [] } = minBy(scored, ({ cost }) => cost) ?? {};
 
   const rivals = scored.filter((it) => compareKeys(it.cost, cost) !== 0);
-  const lostOn = rivals.map((rival) => rival.cost.findIndex((value, at) => value !== cost[at]));
-  const merits = unique(lostOn.map((at) => Math.min(at, MERITS.length))).sort()
+  const decidingMerits = rivals.map((rival) =>
+    rival.cost.findIndex((value, at) => value !== cost[at])
+  );
+  const merits = unique(decidingMerits.map((at) => Math.min(at, MERITS.length))).sort()
     .map((at) => MERITS[at] ?? "the lowest indexes");
+  const compared = counted(rivals.length + 1, "set") + (isExact ? "" : " tried");
   const reason = merits.length === 0
     ? "it is the only set that fits"
-    : `of ${counted(rivals.length + 1, "set")}${isExact ? "" : " tried"}, it has ${
-      merits.join(", then ")
-    }`;
+    : `of ${compared}, it has ${merits.join(", then ")}`;
   return { ...describe(topology, best), isExact, reason };
 }
 
@@ -97,11 +103,11 @@ export function pickGroups(
   withheld: Group = [],
   policy?: Policy,
 ): Grouping {
-  const gpus = fitGpus(topology, offered, size * count, withheld, policy);
+  const gpus = usableGpus(topology, offered, size * count, withheld, policy);
   const isExact = gpus.length <= MAX_GPUS_TO_GROUP;
   const sets = isExact
     ? splitExactly(topology, gpus, size, count)
-    : splitInTurn(topology, gpus, size, count);
+    : splitGreedily(topology, gpus, size, count);
   const reason = isExact
     ? "no other split has a better worst group"
     : "each group in turn took the best of the GPUs that were left";
@@ -113,7 +119,7 @@ export function pickGroups(
 }
 
 function splitExactly(topology: Topology, gpus: Group, size: number, count: number): Group[] {
-  const costOf = costs(topology, gpus, ceilings(topology));
+  const costOf = costFunction(topology, gpus, ceilings(topology));
   const scored = sortBy(
     allSets(gpus, size).map((set) => ({ set, cost: costOf(set) })),
     (it) => it.cost,
@@ -121,23 +127,23 @@ function splitExactly(topology: Topology, gpus: Group, size: number, count: numb
   const candidates = scored.map(({ set, cost }) => ({
     set,
     members: sum(set.map((gpu) => 2 ** gpus.indexOf(gpu))),
-    merits: cost.slice(0, MERITS.length),
+    cost: cost.slice(0, MERITS.length),
   }));
   return bestGroups(candidates, gpus.length, count).map(({ set }) => set);
 }
 
-function splitInTurn(topology: Topology, gpus: Group, size: number, count: number): Group[] {
-  const costOf = costs(topology, gpus, ceilings(topology));
-  let left = gpus;
+function splitGreedily(topology: Topology, gpus: Group, size: number, count: number): Group[] {
+  const costOf = costFunction(topology, gpus, ceilings(topology));
+  let remaining = gpus;
   return range(count).map(() => {
-    const best = minBy(grownSets(left, size, costOf), costOf) ?? [];
-    left = left.filter((gpu) => !best.includes(gpu));
+    const best = minBy(greedySets(remaining, size, costOf), costOf) ?? [];
+    remaining = remaining.filter((gpu) => !best.includes(gpu));
     return best;
   });
 }
 
-/** Throws when fewer than `count` are. */
-function fitGpus(
+/** The offered GPUs that a job can use. Throws when there are fewer than `count`. */
+function usableGpus(
   topology: Topology,
   offered: Group,
   count: number,
@@ -167,10 +173,10 @@ function describe(topology: Topology, gpus: Group): Omit<Choice, "isExact" | "re
   };
 }
 
-/** One number for each merit, then the indexes. Less is better. */
-function costs(topology: Topology, all: Group, ceilingOf: (gpus: Group) => Ceiling) {
+/** Returns the cost function of a set: a number for each of `MERITS`, then the GPUs' indexes. */
+function costFunction(topology: Topology, all: Group, ceilingOf: (gpus: Group) => Ceiling) {
   const { pathToRoot, route, pairing } = topology;
-  const facts = memoize((gpu: GpuDevice) => {
+  const factsOf = memoize((gpu: GpuDevice) => {
     const siblings = all.filter((other) => isOneProduct(other, gpu));
     const active = ({ gpu }: GpuDevice) => gpu.nvlink?.active ?? 0;
     const lacksLinks = active(gpu) > 0 && siblings.some((other) => active(other) > active(gpu));
@@ -185,16 +191,16 @@ function costs(topology: Topology, all: Group, ceilingOf: (gpus: Group) => Ceili
     };
   });
   return (set: Group): number[] => {
-    const distances = pairs(set).map(([a, b]) => facts(a).distance(b));
+    const distances = pairs(set).map(([a, b]) => factsOf(a).distance(b));
     const farthest = distances.reduce((a, b) => Math.max(a, b), 0);
     return [
       set.length > 1 ? -ceilingOf(set).rank : 0,
-      sum(set.map((gpu) => facts(gpu).degraded)),
+      sum(set.map((gpu) => factsOf(gpu).degraded)),
       // The farthest pair decides, and then how near the others are.
       farthest + sum(distances) / (distances.length * PCIE_CLASSES.length || 1),
       unique(set.map(({ numaNode }) => numaNode)).length,
-      -unique(present(set.map((gpu) => facts(gpu).ownNic))).length,
-      ...set.map((gpu) => facts(gpu).index),
+      -unique(present(set.map((gpu) => factsOf(gpu).ownNic))).length,
+      ...set.map((gpu) => factsOf(gpu).index),
     ];
   };
 }
@@ -212,9 +218,9 @@ function allSets(gpus: Group, size: number): Group[] {
     .flatMap((first, at) => allSets(gpus.slice(at + 1), size - 1).map((rest) => [first, ...rest]));
 }
 
-/** Too many to try: each of a few dozen GPUs proposes itself with its best partners. */
-function grownSets(gpus: Group, size: number, costOf: (set: Group) => number[]): Group[] {
-  const seeds = Math.max(1, Math.min(128, Math.floor(2e7 / size ** 3)));
+/** For when there are too many sets to try: makes one from each seed GPU and its best partners. */
+function greedySets(gpus: Group, size: number, costOf: (set: Group) => number[]): Group[] {
+  const seeds = Math.max(1, Math.min(MAX_SEEDS, Math.floor(SEARCH_BUDGET / size ** 3)));
   const step = Math.ceil(gpus.length / seeds);
   return gpus.filter((_, at) => at % step === 0).map((seed) => {
     const partners = gpus.filter((gpu) => gpu !== seed)

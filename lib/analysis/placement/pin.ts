@@ -17,10 +17,10 @@ import {
 } from "./environment.ts";
 
 export interface PinRequest {
-  /** Without any, the local rank chooses one. */
+  /** When this is empty, the local rank chooses the GPU. */
   readonly gpus: readonly GpuDevice[];
   readonly keepGpusVisible: boolean;
-  /** `null` allows them all. */
+  /** `null` allows every CPU. */
   readonly allowedCpus: CpuSet | null;
   readonly environment: Environment;
 }
@@ -28,7 +28,7 @@ export interface PinRequest {
 export interface PinPlan {
   readonly gpus: readonly [GpuDevice, ...GpuDevice[]];
   readonly nics: readonly NicDevice[];
-  /** `null` leaves things as they are. */
+  /** `null` leaves the process's CPU affinity unchanged. */
   readonly cpus: CpuSet | null;
   readonly memoryNode: number | null;
   /** The variables to set. */
@@ -49,28 +49,30 @@ export function planPin(topology: Topology, request: PinRequest): PinPlan {
   const { machine } = topology;
   const { environment } = request;
   const remarks: string[] = [];
-  const [first = gpuOfRank(machine, environment, remarks), ...rest] = request.gpus;
-  const gpus = [first, ...rest] as const;
+  const [first = gpuOfRank(machine, environment, remarks), ...otherGpus] = request.gpus;
+  const gpus = [first, ...otherGpus] as const;
   for (const gpu of gpus) {
     const problem = whyUnreachable(gpu);
     if (gpu.gpu.state === "hung") {
       remarks.push(`${gpu.name} has hung, and the command may hang too`);
     } else if (problem) throw new NoAnswer(`${gpu.name} ${problem}; see \`topo check\``);
-    const [own, nic] = [topology.pairing.nicOf.get(gpu), usableNic(topology, gpu)];
-    if (own && nic !== own) {
-      remarks.push(`${own.name} is down; ${gpu.name} gets ${nic?.name ?? "no NIC"}`);
+    const pairedNic = topology.pairing.nicOf.get(gpu);
+    const nic = usableNic(topology, gpu);
+    if (pairedNic && nic !== pairedNic) {
+      remarks.push(`${pairedNic.name} is down; ${gpu.name} gets ${nic?.name ?? "no NIC"}`);
     }
   }
   const nics = unique(gpus.flatMap(nicsOfGpus(topology)));
-  const [memoryNode = null, another] = unique(gpus.map((gpu) => memoryNodeOf(machine, gpu)));
+  const memoryNodes = unique(gpus.map((gpu) => memoryNodeOf(machine, gpu)));
 
-  const near = gpus.every(({ cpus }) => cpus)
+  const localCpus = gpus.every(({ cpus }) => cpus)
     ? cpuSet(gpus.flatMap(({ cpus }) => cpus ?? []))
     : null;
-  const allowed = request.allowedCpus ?? near ?? [];
-  const cpus = intersect(near ?? [], allowed);
-  if (near === null) remarks.push(`the CPUs near ${namesOf(gpus)} are unknown, so none are chosen`);
-  else if (cpus.length === 0) {
+  const allowed = request.allowedCpus ?? localCpus ?? [];
+  const cpus = intersect(localCpus ?? [], allowed);
+  if (localCpus === null) {
+    remarks.push(`the CPUs near ${namesOf(gpus)} are unknown, so none are chosen`);
+  } else if (cpus.length === 0) {
     remarks.push(
       `this process may use CPUs ${formatCpuList(allowed)}, and none of them is ` +
         `local to ${namesOf(gpus)}; it stays on those`,
@@ -79,7 +81,8 @@ export function planPin(topology: Topology, request: PinRequest): PinPlan {
   if (environment.OMPI_MCA_orte_bound_at_launch) {
     remarks.push("mpirun has already bound this rank; give it --bind-to none");
   }
-  // Ranks of one host that give NCCL different NICs run slowly or hang. It finds the nearest itself.
+  // A job runs slowly or hangs when the ranks of a host give NCCL different NICs. So NCCL gets all
+  // of them, and finds the nearest itself.
   const nicLists = Object.entries(nicVariables(usableNics(topology), nics))
     .filter(([name]) => !environment[name]);
   const needsBusOrder = request.keepGpusVisible && request.gpus.length === 0 &&
@@ -88,7 +91,7 @@ export function planPin(topology: Topology, request: PinRequest): PinPlan {
     gpus,
     nics,
     cpus: cpus.length > 0 ? cpus : null,
-    memoryNode: another === undefined ? memoryNode : null,
+    memoryNode: memoryNodes.length === 1 ? memoryNodes[0] ?? null : null,
     environment: {
       ...!request.keepGpusVisible && gpuVariables(machine, gpus),
       ...needsBusOrder && { CUDA_DEVICE_ORDER: "PCI_BUS_ID" },
@@ -100,10 +103,11 @@ export function planPin(topology: Topology, request: PinRequest): PinPlan {
 
 /** The GPU's node or, where that has no memory, the nearest node with CPUs that has some. */
 export function memoryNodeOf({ numaNodes }: Machine, { numaNode }: GpuDevice): number | null {
-  const home = numaNodes.find(({ id }) => id === numaNode);
-  if (home?.memoryBytes !== 0) return home?.id ?? null;
-  const stocked = cpuNodes(numaNodes).filter(({ memoryBytes }) => memoryBytes);
-  return minBy(stocked, (node) => [home.distances?.[numaNodes.indexOf(node)] ?? 0])?.id ?? null;
+  const gpuNode = numaNodes.find(({ id }) => id === numaNode);
+  if (gpuNode?.memoryBytes !== 0) return gpuNode?.id ?? null;
+  const withMemory = cpuNodes(numaNodes).filter(({ memoryBytes }) => memoryBytes);
+  return minBy(withMemory, (node) => [gpuNode.distances?.[numaNodes.indexOf(node)] ?? 0])?.id ??
+    null;
 }
 
 function gpuOfRank(machine: Machine, environment: Environment, remarks: string[]): GpuDevice {
