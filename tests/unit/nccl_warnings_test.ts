@@ -1,6 +1,6 @@
 /** NCCL's own warnings: what each means, and whether the job ended there. */
 import { jobLog } from "../../fixtures/nccl_info.ts";
-import { causeOfQuotedWarning, lookUp } from "../../lib/analysis/explain/errors.ts";
+import { causeOfQuotedWarning, lookUpWarning } from "../../lib/analysis/explain/errors.ts";
 import { explain } from "../../lib/analysis/explain/explain.ts";
 import { WARNING_KINDS } from "../../lib/catalog/nccl_warning_kinds.ts";
 import { deepEqual, equal, match } from "../support/assert.ts";
@@ -78,7 +78,7 @@ const SAMPLES = [
 
 Deno.test("each kind of warning is found by its sample", () => {
   deepEqual(
-    SAMPLES.map(([, text, source]) => lookUp(text, source)?.kind.id),
+    SAMPLES.map(([, text, source]) => lookUpWarning(text, source)?.kind.id),
     SAMPLES.map(([id]) => id),
   );
   deepEqual(WARNING_KINDS.map(({ id }) => id), SAMPLES.map(([id]) => id));

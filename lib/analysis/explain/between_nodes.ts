@@ -42,22 +42,27 @@ function sockets(host: JobHost, othersHaveRdma: boolean): Cause | null {
     const message = "the nodes talk over TCP sockets, as this machine has no RDMA port that is up";
     return { check: "nccl-network", status: "info", message, fix: null, host, lines };
   }
-  const although = up.length > 0
-    ? ` although ${namesOf(up)} ${up.length > 1 ? "are" : "is"} up`
-    : othersHaveRdma
-    ? " on some hosts and over RDMA on others, which hangs a job"
-    : ", which is slow if they have InfiniBand, RoCE or EFA";
   return blameSetting({ IB_DISABLE: ON, NET: /^socket$/i }, {
     check: "nccl-network",
     status: up.length > 0 || othersHaveRdma ? "fail" : "warn",
     key: "sockets",
-    message: `the nodes talk over TCP sockets${although}`,
+    message: describeSockets(up, othersHaveRdma),
     fix: "give the job /dev/infiniband and the verbs libraries, or its network's plugin; " +
       "check NCCL_IB_HCA, and that NCCL_NET is not Socket",
     host,
     devices: up,
     lines,
   });
+}
+
+function describeSockets(nicsUp: readonly NicDevice[], othersHaveRdma: boolean): string {
+  const start = "the nodes talk over TCP sockets";
+  if (nicsUp.length > 0) {
+    return `${start} although ${namesOf(nicsUp)} ${nicsUp.length > 1 ? "are" : "is"} up`;
+  }
+  return othersHaveRdma
+    ? `${start} on some hosts and over RDMA on others, which hangs a job`
+    : `${start}, which is slow if they have InfiniBand, RoCE or EFA`;
 }
 
 function localBootstrap(host: JobHost): Cause | undefined {
@@ -99,9 +104,8 @@ function noGpuDirect(host: JobHost): Cause | null {
     if (hop.net?.isSend && (gpu?.gpu.capability ?? 0) < 80) return false;
     if (!wiring || !gpu) return true;
     const nic = nicOf(wiring, hop);
-    return (nic ? [nic] : usableNics(wiring)).some((it) =>
-      isBeside(wiring, gpu, it) || isDirectOverC2c(wiring, hop, it)
-    );
+    const nics = nic ? [nic] : usableNics(wiring);
+    return nics.some((it) => isBeside(wiring, gpu, it) || isDirectOverC2c(wiring, hop, it));
   };
   const hop = hops.find((it) => !it.net?.isDirect && isFault(it));
   const sign = signOn(host, "no-gpudirect");
@@ -126,16 +130,18 @@ function noGpuDirect(host: JobHost): Cause | null {
 function missingNics(host: JobHost, usualCount: number): Cause | null {
   const { wiring, processes } = host;
   const lists = present(processes.map(({ nics }) => nics));
-  const seen = new Set(lists.flatMap(({ value }) => value.flatMap(({ devices }) => devices)));
-  const isSeen = (nic: NicDevice) => nic.nic.ports.some(({ device }) => seen.has(device));
+  const loggedNames = new Set(
+    lists.flatMap(({ value }) => value.flatMap(({ devices }) => devices)),
+  );
+  const isLogged = (nic: NicDevice) => nic.nic.ports.some(({ device }) => loggedNames.has(device));
   const setting = present(processes.map(({ settings }) => settings.get("IB_HCA")))[0];
   const common = { check: "nccl-nics", key: "missing", host } as const;
   const fix =
     "check the port with `topo check`, NCCL_IB_HCA, and the devices that the job may open";
-  // Where no name agrees, the job's NICs are only named otherwise.
-  if (wiring && nicsOf(wiring.machine).some(isSeen)) {
+  // If no name matches, the job just names its NICs differently, and none can be called missing.
+  if (wiring && nicsOf(wiring.machine).some(isLogged)) {
     const absent = unique(host.gpus.flatMap(nicsOfGpus(wiring)))
-      .filter((nic) => isUp(nic) && usablePorts(nic).length > 0 && !isSeen(nic));
+      .filter((nic) => isUp(nic) && usablePorts(nic).length > 0 && !isLogged(nic));
     if (absent.length > 0) {
       const message = `NCCL never saw ${
         namesOf(absent)
@@ -156,11 +162,13 @@ function missingNics(host: JobHost, usualCount: number): Cause | null {
 function farNic(host: JobHost): Cause | undefined {
   const { wiring } = host;
   if (!wiring) return undefined;
-  return present(host.hops.map((hop): Cause | null => {
-    const [gpu, used] = [hop.nicGpu, nicOf(wiring, hop)];
-    if (!gpu || !used || wiring.route(gpu, used).pcieClass !== "SYS") return null;
+  for (const hop of host.hops) {
+    const gpu = hop.nicGpu;
+    const used = nicOf(wiring, hop);
+    if (!gpu || !used || wiring.route(gpu, used).pcieClass !== "SYS") continue;
     const near = usableNics(wiring).find((nic) => isBeside(wiring, gpu, nic));
-    return !near ? null : {
+    if (!near) continue;
+    return {
       check: "nccl-nics",
       status: "fail",
       key: "far",
@@ -172,7 +180,8 @@ function farNic(host: JobHost): Cause | undefined {
       devices: [gpu, used],
       lines: [hop.line],
     };
-  }))[0];
+  }
+  return undefined;
 }
 
 function mixedLinkLayers(host: JobHost): Cause | null {

@@ -1,4 +1,7 @@
-/** The first error of a job, without its echoes, and the warnings that it outlived. */
+/**
+ * Interprets NCCL's warnings: the first fatal one, without its echoes, and those that did not end
+ * the job.
+ */
 import { present } from "../../base/lists.ts";
 import { fillIn, PatternIndex } from "../../base/pattern_index.ts";
 import { compareNames } from "../../base/words.ts";
@@ -13,14 +16,14 @@ import type { NcclLog, NcclProcess, Warning } from "../../model/nccl_log.ts";
 import type { Cause } from "./cause.ts";
 import type { Job, JobHost } from "./job.ts";
 
-interface Seen extends Warning {
+interface PlacedWarning extends Warning {
   readonly host: JobHost;
   readonly process: NcclProcess;
 }
 
 type Meaning = Omit<Cause, "lines">;
 
-/** The last resort, for an unknown warning after which the log shows nothing. */
+/** Decides whether an unknown warning was fatal, when the log shows nothing after it. */
 const SOUNDS_FATAL = /fail|error|unable|cannot|could not|invalid|timed? ?out|truncated/i;
 
 const PEER_WENT_AWAY: Meaning = {
@@ -34,18 +37,23 @@ const PEER_WENT_AWAY: Meaning = {
   isEcho: true,
 };
 
+/** A finding quotes at most this many characters of a warning. */
+export const MAX_QUOTED_LENGTH = 200;
+
 const KINDS = new PatternIndex(WARNING_KINDS);
 
 export function causesOfErrors({ hosts, log }: Job): Cause[] {
-  const all = hosts.flatMap((host) =>
+  const warnings = hosts.flatMap((host) =>
     host.processes.flatMap((process) =>
       [...process.warnings.values()].map((warning) => ({ ...warning, host, process }))
     )
   );
-  const isDated = all.every(({ time }) => time !== null);
-  all.sort((a, b) => isDated && compareNames(a.time ?? "", b.time ?? "") || a.order - b.order);
+  const isDated = warnings.every(({ time }) => time !== null);
+  warnings.sort((a, b) =>
+    (isDated ? compareNames(a.time ?? "", b.time ?? "") : 0) || a.order - b.order
+  );
 
-  const causes = present(all.map((seen) => judge(seen, log)));
+  const causes = present(warnings.map((warning) => causeOfWarning(warning, log)));
   const isAdvice = ({ isFatal, fix }: Cause) => !isFatal && fix !== null;
   const errors = causes.filter((it) => it.isFatal && !it.isEcho);
   // A failed system call is often followed by a warning that says what it was for.
@@ -53,17 +61,17 @@ export function causesOfErrors({ hosts, log }: Job): Cause[] {
   const first = explained ?? errors[0] ?? causes.find((it) => it.isEcho) ??
     causes.find((it) => !isAdvice(it));
   const keyOf = ({ key, message }: Cause) => key ?? message;
-  return causes.filter((it) => isAdvice(it) || first && keyOf(it) === keyOf(first));
+  return causes.filter((it) => isAdvice(it) || (first && keyOf(it) === keyOf(first)));
 }
 
 /** What the text of a warning means where a program has quoted it, as PyTorch does after `Last error:`. */
 export function causeOfQuotedWarning(text: string): Meaning | null {
-  const known = lookUp(text, null);
+  const known = lookUpWarning(text, null);
   if (known) return known.meaning;
   return ECHO.test(text) ? PEER_WENT_AWAY : null;
 }
 
-export function lookUp(text: string, source: string | null) {
+export function lookUpWarning(text: string, source: string | null) {
   const found = KINDS.matches(text).find(({ row }) => !row.source || row.source === source);
   if (!found) return null;
   const { check = "nccl-error", key, fix, action, origin, excludesHost, effect } = found.row;
@@ -84,13 +92,13 @@ export function lookUp(text: string, source: string | null) {
   return { kind: found.row, meaning };
 }
 
-function judge(seen: Seen, log: NcclLog): Cause | null {
-  const { message, source, outcome, line, host, process } = seen;
+function causeOfWarning(warning: PlacedWarning, log: NcclLog): Cause | null {
+  const { message, source, outcome, line, host, process } = warning;
   const where = { host, process, lines: [line] };
   const wentOn = outcome === "went-on";
-  const known = lookUp(message, source);
+  const known = lookUpWarning(message, source);
   if (known) {
-    const cause = { ...known.meaning, ...where, ...detailsOf(known.kind, seen, log) };
+    const cause = { ...known.meaning, ...where, ...detailsOf(known.kind, warning, log) };
     if (!wentOn || !known.kind.mayGoOn) return cause;
     return {
       ...cause,
@@ -107,7 +115,7 @@ function judge(seen: Seen, log: NcclLog): Cause | null {
     check: "nccl-error",
     status: isFatal ? "fail" : "warn",
     key: `${isFatal} ${message.replace(/\w*\d\w*/g, "")}`,
-    message: `NCCL warned${wentOn ? " and went on" : ""}: ${message.slice(0, 200)}`,
+    message: `NCCL warned${wentOn ? " and went on" : ""}: ${message.slice(0, MAX_QUOTED_LENGTH)}`,
     fix: null,
     action: "none",
     origin: "unknown",
@@ -116,11 +124,11 @@ function judge(seen: Seen, log: NcclLog): Cause | null {
 }
 
 /** What the other lines of a process add to one of its warnings. */
-function detailsOf({ id }: WarningKind, seen: Seen, log: NcclLog): Partial<Cause> {
-  const { message, source, line, process: { settings, nics, versions, cudaDriver } } = seen;
+function detailsOf({ id }: WarningKind, warning: PlacedWarning, log: NcclLog): Partial<Cause> {
+  const { message, source, line, process: { settings, nics, versions, cudaDriver } } = warning;
   const gid = settings.get("IB_GID_INDEX");
   const isUnreachable = id === "no-answer" ||
-    id === "queue-pair" && !/timed out|\b110\b/.test(message);
+    (id === "queue-pair" && !/timed out|\b110\b/.test(message));
   if (isUnreachable && gid && nics?.value.some(({ linkLayer }) => linkLayer === "RoCE")) {
     return {
       check: "nccl-env",
@@ -130,12 +138,12 @@ function detailsOf({ id }: WarningKind, seen: Seen, log: NcclLog): Partial<Cause
       lines: [gid.line, line],
     };
   }
-  const names = settings.get("SOCKET_IFNAME");
-  if (id === "no-interface" && names) {
+  const interfaces = settings.get("SOCKET_IFNAME");
+  if (id === "no-interface" && interfaces) {
     return {
       check: "nccl-env",
-      message: `NCCL_SOCKET_IFNAME=${names.value} names no usable interface of this host`,
-      lines: [names.line, line],
+      message: `NCCL_SOCKET_IFNAME=${interfaces.value} names no usable interface of this host`,
+      lines: [interfaces.line, line],
     };
   }
   const [build] = [...versions.values(), ...log.unsignedVersions.values()];

@@ -18,7 +18,14 @@ import { type Cause, CAUSE_IDS, type Suspect } from "./cause.ts";
 import { causesOfErrors } from "./errors.ts";
 import { firstFailure } from "./first_failure.ts";
 import { causesInsideNodes } from "./inside_node.ts";
-import { type Job, jobOf, type NamedMachine, networkOf } from "./job.ts";
+import {
+  type Job,
+  type JobHost,
+  jobOf,
+  type NamedMachine,
+  networkOf,
+  type PlacedHop,
+} from "./job.ts";
 import { causesOfLaunch } from "./launch.ts";
 import { withNodeFaults } from "./node_faults.ts";
 import { Places } from "./places.ts";
@@ -34,7 +41,7 @@ export interface JobSummary {
   readonly hosts: readonly string[];
   readonly network: string | null;
   readonly usesNetwork: boolean;
-  /** Of one host. */
+  /** The NICs of one host. */
   readonly nics: readonly string[];
   readonly nicCount: number | null;
   readonly gpuDirect: "on" | "off" | "partly" | null;
@@ -50,7 +57,10 @@ export interface Explanation extends Judgement {
   readonly knownHosts: readonly string[];
 }
 
+/** A finding quotes at most this many log lines. */
 const MAX_LINES = 4;
+
+const SPEED_CHECKS = ["nccl-p2p", "nccl-gdr", "nccl-nics"];
 
 export function explain(log: JobLog, machines: readonly NamedMachine[]): Explanation {
   const job = jobOf(log, machines);
@@ -65,27 +75,27 @@ export function explain(log: JobLog, machines: readonly NamedMachine[]): Explana
     ...failures,
     ...[causesOfLaunch, causesBetweenNodes, causesInsideNodes].flatMap((diagnose) => diagnose(job)),
   ];
-  const likelihood = ({ status, isFatal, check }: Cause) => [
+  const priority = ({ status, isFatal, check }: Cause) => [
     STATUSES.indexOf(status),
     isFatal ? 0 : 1,
     CAUSE_IDS.indexOf(check),
   ];
-  const alike = Map.groupBy(
-    sortBy(causes, likelihood),
+  const causesByKey = Map.groupBy(
+    sortBy(causes, priority),
     (it) => `${it.check} ${it.key ?? it.message}`,
   );
-  const findings = [...alike.values()].flatMap(([first, ...rest]) =>
+  const findings = [...causesByKey.values()].flatMap(([first, ...rest]) =>
     first ? [findingOf(first, rest)] : []
   );
   const notChecked = notCheckedOf(job, machines);
-  // Without a connection in it, the log ends before anything could have gone wrong.
+  // A log that shows no connection ends before anything could have gone wrong.
   const isTooShort = !job.hosts.some(({ hops }) => hops.length > 0) &&
     findings.every(({ status }) => status === "info");
-  const lacks = isTooShort ? notChecked.slice(0, 1).map((it) => lackOf("job", it)) : [];
+  const missingEvidence = isTooShort ? notChecked.slice(0, 1).map((it) => lackOf("job", it)) : [];
   const hostsOf = ({ suspects, host }: Cause) => [suspects?.[0]?.host ?? (host?.name || null)];
   const hasDied = failures.some(({ isFatal }) => isFatal);
   return {
-    ...judgementOf([...findings, ...lacks], [
+    ...judgementOf([...findings, ...missingEvidence], [
       // These concern speed, which is not the question for a dead job.
       ...hasDied && !job.log.processes.length ? [] : notChecked,
       ...hasDied ? ambiguousHosts(job, machines) : [],
@@ -128,11 +138,8 @@ function summaryOf(
 ): JobSummary {
   const { processes } = log;
   const hops = hosts.flatMap(({ hops }) => hops);
-  const direct = unique(
-    present(hops.map(({ net }) => net && net.name !== "Socket" ? `${net.isDirect}` : null)),
-  );
   const networks = Map.groupBy(present(processes.map((it) => networkOf(it)?.value)), (it) => it);
-  const listed = present(processes.map(({ nics }) => nics?.value))[0] ?? [];
+  const loggedNics = present(processes.map(({ nics }) => nics?.value))[0] ?? [];
   const versions = [log.unsignedVersions, ...processes.map(({ versions }) => versions)];
   return {
     versions: sortNames(unique(versions.flatMap((it) => [...it.keys()]))),
@@ -143,18 +150,19 @@ function summaryOf(
     hosts: hosts.map(({ name }) => name).filter(Boolean),
     network: minBy(networks, ([, users]) => [-users.length])?.[0] ?? null,
     usesNetwork: spansNodes || hops.some(({ net }) => net),
-    nics: listed.flatMap(({ devices }) => devices),
+    nics: loggedNics.flatMap(({ devices }) => devices),
     nicCount: commonest(present(processes.map(({ nicCount }) => nicCount))) ??
-      (listed.length || null),
-    gpuDirect: direct.length > 1
-      ? "partly"
-      : !direct[0]
-      ? null
-      : direct[0] === "true"
-      ? "on"
-      : "off",
+      (loggedNics.length || null),
+    gpuDirect: gpuDirectOf(hops),
     transportsInside: unique(hops.filter((it) => it.isLocal).map((it) => it.transport)).sort(),
   };
+}
+
+function gpuDirectOf(hops: readonly PlacedHop[]): JobSummary["gpuDirect"] {
+  const rdma = present(hops.map(({ net }) => net)).filter(({ name }) => name !== "Socket");
+  if (rdma.length === 0) return null;
+  if (rdma.every(({ isDirect }) => isDirect)) return "on";
+  return rdma.some(({ isDirect }) => isDirect) ? "partly" : "off";
 }
 
 /** NCCL prints no domain, so its `n1` may be the machine `n1.rack1` or `n1.rack2`. */
@@ -164,8 +172,8 @@ function ambiguousHosts(
 ): NotChecked[] {
   const byKey = Map.groupBy(machines.map(({ name }) => name), hostKey);
   const names = hostNames.filter((name) => {
-    const alike = byKey.get(hostKey(name))?.filter((it) => isSameHost(it, name)) ?? [];
-    return alike.length > 0 && alike.every((it) => fullName(it) !== fullName(name));
+    const candidates = byKey.get(hostKey(name))?.filter((it) => isSameHost(it, name)) ?? [];
+    return candidates.length > 0 && candidates.every((it) => fullName(it) !== fullName(name));
   });
   return names.length === 0 ? [] : [{
     check: "node-fault",
@@ -174,32 +182,36 @@ function ambiguousHosts(
   }];
 }
 
-function notCheckedOf({ log, hosts, spansNodes }: Job, machines: readonly NamedMachine[]) {
-  const blind = hosts.filter(({ wiring, name }) => !wiring && name !== "");
-  const names = foldNames(blind.map(({ name }) => name));
-  const hasHops = hosts.some(({ hops }) => hops.length > 0);
-  const hasInfo = hasHops ||
-    log.processes.some(({ network, memberships }) => network || memberships.size > 0);
-  const lack = !hasInfo
-    ? {
-      reason: "the log does not show how NCCL started, or its start is missing",
-      fix: "run the job with NCCL_DEBUG=INFO",
+function notCheckedOf(job: Job, machines: readonly NamedMachine[]): NotChecked[] {
+  const { log, hosts, spansNodes } = job;
+  const checks = spansNodes ? SPEED_CHECKS : ["nccl-p2p"];
+  if (!hosts.some(({ hops }) => hops.length > 0)) {
+    const showsStart = log.processes.some((it) => it.network || it.memberships.size > 0);
+    if (!showsStart) {
+      const reason = "the log does not show how NCCL started, or its start is missing";
+      const fix = "run the job with NCCL_DEBUG=INFO";
+      return SPEED_CHECKS.map((check) => ({ check, reason, fix }));
     }
-    : !hasHops
-    ? {
-      reason: "the log shows no connection being made",
-      fix: "run the job up to its first collective, or with NCCL_RUNTIME_CONNECT=0",
-    }
-    : blind.length > 0 && {
-      reason: blind.every(({ busIds }) => busIds.length === 0)
-        ? "the log has no INIT lines, whose bus ids would tie it to a machine"
-        : machines.some(({ topology }) =>
-            gpusOf(topology.machine).some(({ busId }) => busId !== null)
-          )
-        ? `the bus ids of ${names} are not those of the machine, so its wiring is not used`
-        : `the wiring of ${names} is unknown`,
-      fix: "give --from a `topo capture` of a node of the job",
-    };
-  const checks = ["nccl-p2p", ...spansNodes || !hasInfo ? ["nccl-gdr", "nccl-nics"] : []];
-  return lack ? checks.map((check): NotChecked => ({ check, ...lack })) : [];
+    const reason = "the log shows no connection being made";
+    const fix = "run the job up to its first collective, or with NCCL_RUNTIME_CONNECT=0";
+    return checks.map((check) => ({ check, reason, fix }));
+  }
+  const unmatched = hosts.filter(({ wiring, name }) => !wiring && name !== "");
+  if (unmatched.length === 0) return [];
+  const reason = whyNoWiring(unmatched, machines);
+  const fix = "give --from a `topo capture` of a node of the job";
+  return checks.map((check) => ({ check, reason, fix }));
+}
+
+function whyNoWiring(hosts: readonly JobHost[], machines: readonly NamedMachine[]): string {
+  if (hosts.every(({ busIds }) => busIds.length === 0)) {
+    return "the log has no INIT lines, whose bus ids would tie it to a machine";
+  }
+  const names = foldNames(hosts.map(({ name }) => name));
+  const haveBusIds = machines.some(({ topology }) =>
+    gpusOf(topology.machine).some(({ busId }) => busId !== null)
+  );
+  return haveBusIds
+    ? `the bus ids of ${names} are not those of the machine, so its wiring is not used`
+    : `the wiring of ${names} is unknown`;
 }

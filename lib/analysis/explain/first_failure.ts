@@ -1,4 +1,6 @@
-/** Tells the failure that ended a job from its echoes. */
+/**
+ * Finds the failure that ended a job among its echoes: the errors that it caused in other ranks.
+ */
 import { minBy, present, unique } from "../../base/lists.ts";
 import type { JobMessage } from "../../model/job_log.ts";
 import type { Cause } from "./cause.ts";
@@ -8,12 +10,12 @@ import { causeOfMessage, causeOfQuote } from "./message_causes.ts";
 import type { Places } from "./places.ts";
 import { causeOfTimeout } from "./timeouts.ts";
 
-/** From the evidence that says the most to that which says the least. */
+/** The kinds of evidence, from the strongest to the weakest. */
 const WEIGHTS = [
   "hardware",
   "cause",
   "signal",
-  // A NIC gets no answer from a peer that has died, too.
+  // Weaker than a signal, since a NIC also gets no answer from a peer that has died.
   "network",
   "timeout",
   "error",
@@ -32,20 +34,21 @@ interface Candidate {
   readonly cause: Cause;
 }
 
-/** These say that a job was stopped and not why, the second even less than the first. */
+/** Messages that say that a job was stopped but not why. The later one is the less informative. */
 const WITHOUT_REASON = ["job-cancelled", "launcher-signalled"];
 
-/** A job has got past an error when it prints this many more lines for each rank. */
-const LINES_TO_GO_ON = 200;
+/** A job has survived an error when it prints this many more lines for each rank. */
+const LINES_TO_SURVIVE = 200;
 
-/** Gives the first failure, then what does not follow from it. `ofNccl` are from NCCL's own warnings. */
+/**
+ * The first failure, then the causes that do not follow from it. `ofNccl` are from NCCL's warnings.
+ */
 export function firstFailure(job: Job, places: Places, ofNccl: readonly Cause[]): Cause[] {
-  const messages = withoutSignalsOfLauncher(job.log.messages);
-  const placed = ofNccl.map((it) =>
-    it.process && !it.isEcho
-      ? { ...it, suspects: [{ ...places.ofProcess(it.process), reason: it.message }] }
-      : it
-  );
+  const messages = withoutLauncherNoise(job.log.messages);
+  const placed = ofNccl.map((cause) => {
+    if (!cause.process || cause.isEcho) return cause;
+    return { ...cause, suspects: [{ ...places.ofProcess(cause.process), reason: cause.message }] };
+  });
   const candidates = [
     ...placed.filter(({ isFatal }) => isFatal).map((cause) => ({ weight: weightOf(cause), cause })),
     ...candidatesIn(messages, job, places),
@@ -61,9 +64,9 @@ export function firstFailure(job: Job, places: Places, ofNccl: readonly Cause[])
   ];
 }
 
-function candidatesIn(all: readonly JobMessage[], job: Job, places: Places): Candidate[] {
-  const isOutlived = outlivedTest(job, all);
-  const messages = all.filter((it) => it.row.role !== "echo" || !isOutlived(it));
+function candidatesIn(allMessages: readonly JobMessage[], job: Job, places: Places): Candidate[] {
+  const isOutlived = outlivedTest(job, allMessages);
+  const messages = allMessages.filter((it) => it.row.role !== "echo" || !isOutlived(it));
   const ranksWithErrors = new Set(present(messages.filter(isOwnError).map(({ rank }) => rank)));
   const weigh = (message: JobMessage, cause: Cause): Weight | null => {
     const { row: { role }, values: { signal = "" }, rank } = message;
@@ -82,7 +85,8 @@ function candidatesIn(all: readonly JobMessage[], job: Job, places: Places): Can
         return null;
     }
   };
-  const [timeout, silence] = [causeOfTimeout(job, places), causeOfSilence(messages, places)];
+  const timeout = causeOfTimeout(job, places);
+  const silence = causeOfSilence(messages, places);
   return present<Candidate>([
     timeout && { weight: "timeout", cause: timeout },
     silence && { weight: "silence", cause: silence },
@@ -97,12 +101,14 @@ function candidatesIn(all: readonly JobMessage[], job: Job, places: Places): Can
 
 const isTimeout = ({ row }: JobMessage) => row.id === "collective-timeout";
 
-/** The rank itself printed it, and its launcher did not. */
+/** Whether a rank printed this error itself. A launcher's report of a rank has a pid. */
 const isOwnError = (it: JobMessage) =>
   isTimeout(it) || (!it.values.pid && (it.row.role === "echo" || it.row.role === "error"));
 
 function weightOf({ isEcho, excludesHost, origin }: Cause): Weight {
-  return isEcho ? "echo" : excludesHost ? "hardware" : origin === "network" ? "network" : "cause";
+  if (isEcho) return "echo";
+  if (excludesHost) return "hardware";
+  return origin === "network" ? "network" : "cause";
 }
 
 function likeliestOf(candidates: readonly Candidate[], { log }: Job): Cause | undefined {
@@ -119,7 +125,7 @@ function likeliestOf(candidates: readonly Candidate[], { log }: Job): Cause | un
     : best;
 }
 
-/** The scheduler or a person ended the job, and it had not failed before. */
+/** The cause when the scheduler or a person ended a job that had not failed before. */
 function stopFromOutside(
   messages: readonly JobMessage[],
   candidates: readonly Candidate[],
@@ -138,30 +144,38 @@ function stopFromOutside(
       );
   };
   if (candidates.some(isEarlierFailure)) return undefined;
-  const told = minBy(stops, ({ row }) => [WITHOUT_REASON.indexOf(row.id)]) ?? first;
-  return causeOfMessage(told, job, places);
+  const mostInformative = minBy(stops, ({ row }) => [WITHOUT_REASON.indexOf(row.id)]) ?? first;
+  return causeOfMessage(mostInformative, job, places);
 }
 
-/** torchrun logs the end of a worker twice, and announces the signals that it sends itself. */
-function withoutSignalsOfLauncher(messages: readonly JobMessage[]): JobMessage[] {
+/**
+ * torchrun reports a worker's end twice: at once, and in a summary that has the global rank. This
+ * keeps only the summary, and drops that too where torchrun itself killed the worker.
+ */
+function withoutLauncherNoise(messages: readonly JobMessage[]): JobMessage[] {
   const keyOf = ({ task, values }: JobMessage) => `${task} ${values.pid}`;
-  const sent = new Set(messages.filter(({ row }) => row.id === "worker-signalled").map(keyOf));
-  const summed = new Set(messages.filter(({ values }) => values.pid && values.rank).map(keyOf));
-  return messages.filter((it) =>
-    !it.values.pid ||
-    !(it.values.rank ? it.row.id === "worker-killed" && sent.has(keyOf(it)) : summed.has(keyOf(it)))
-  );
+  const signalled = new Set(messages.filter(({ row }) => row.id === "worker-signalled").map(keyOf));
+  const inSummary = new Set(messages.filter(({ values }) => values.pid && values.rank).map(keyOf));
+  return messages.filter((message) => {
+    const { row, values } = message;
+    if (!values.pid) return true;
+    if (!values.rank) return !inSummary.has(keyOf(message));
+    return !(row.id === "worker-killed" && signalled.has(keyOf(message)));
+  });
 }
 
-/** Whether a message's file goes on for long before it ends, or shows that a process has. */
+/**
+ * Returns a test of whether the job survived a message: many lines follow it before its file ends
+ * or reports the end of a process.
+ */
 function outlivedTest({ log }: Job, messages: readonly JobMessage[]) {
-  const isEnd = (it: JobMessage) =>
-    isTimeout(it) || it.values.pid || it.values.task ||
-    ["signal", "exit", "stop"].includes(it.row.role);
+  const isEnd = (message: JobMessage) =>
+    isTimeout(message) || message.values.pid || message.values.task ||
+    ["signal", "exit", "stop"].includes(message.row.role);
   const ends = Map.groupBy(messages.filter(isEnd), ({ line }) => line.file);
   const ranks = Math.max(unique(messages.map(({ rank }) => rank)).length, log.processes.length);
   return ({ line: { file, number } }: JobMessage) => {
     const next = ends.get(file)?.find(({ line }) => line.number >= number)?.line.number;
-    return (next ?? log.lineCounts.get(file) ?? 0) - number > LINES_TO_GO_ON * ranks;
+    return (next ?? log.lineCounts.get(file) ?? 0) - number > LINES_TO_SURVIVE * ranks;
   };
 }

@@ -6,7 +6,7 @@ import type { Topology } from "../topology.ts";
 import { blameSetting, type Cause, LOCAL_ONLY, ON, settingsOn, signOn } from "./cause.ts";
 import type { Job, JobHost } from "./job.ts";
 
-const P2P_SWITCHES = { P2P_DISABLE: ON, P2P_LEVEL: LOCAL_ONLY };
+const P2P_DISABLING_VALUES = { P2P_DISABLE: ON, P2P_LEVEL: LOCAL_ONLY };
 
 export function causesInsideNodes(job: Job): Cause[] {
   return [
@@ -24,49 +24,53 @@ function fastLink({ route }: Topology, a: GpuDevice, b: GpuDevice): string | nul
 
 function noP2p(host: JobHost): Cause | null {
   const { wiring, processes } = host;
-  const hardware = signOn(host, "no-p2p-on-nvlink");
-  if (hardware) return noP2pOnNvlink(host, hardware);
+  const hardwareSign = signOn(host, "no-p2p-on-nvlink");
+  if (hardwareSign) return noP2pOnNvlink(host, hardwareSign);
 
-  const slow = host.hops.filter(({ transport, isLocal }) => isLocal && transport !== "P2P");
+  const hopsWithoutP2p = host.hops.filter(({ transport, isLocal }) =>
+    isLocal && transport !== "P2P"
+  );
   const sharesHost = processes.some(({ memberships }) =>
     [...memberships.values()].some(({ localRanks, ranks }) =>
       localRanks === undefined ? ranks > 1 && host.busIds.length > 1 : localRanks > 1
     )
   );
-  const isTurnedOff = sharesHost && settingsOn(host, P2P_SWITCHES).length > 0;
+  const isTurnedOff = sharesHost && settingsOn(host, P2P_DISABLING_VALUES).length > 0;
   const refused = signOn(host, "no-p2p");
-  if (slow.length === 0 && !isTurnedOff && !refused) return null;
+  if (hopsWithoutP2p.length === 0 && !isTurnedOff && !refused) return null;
 
-  const placed = slow.flatMap((hop) =>
+  const placed = hopsWithoutP2p.flatMap((hop) =>
     hop.nearGpu && hop.farGpu ? [{ hop, a: hop.nearGpu, b: hop.farGpu }] : []
   );
-  const suspects = placed.length > 0
+  const gpuPairs = placed.length > 0
     ? placed
-    : pairs(host.gpus).map(([a, b]) => ({ hop: slow[0], a, b }));
-  const proof = wiring && suspects.find(({ a, b }) => fastLink(wiring, a, b));
+    : pairs(host.gpus).map(([a, b]) => ({ hop: hopsWithoutP2p[0], a, b }));
+  const linkedPair = wiring && gpuPairs.find(({ a, b }) => fastLink(wiring, a, b));
   const showsLinks = wiring && host.gpus.every(({ gpu }) => gpu.nvlink || gpu.xgmi);
-  if (showsLinks && suspects.length > 0 && !proof) return null;
-  // Without the hop's own ends, it may be between two GPUs that have no such link.
-  const isProved = proof && (placed.length > 0 || isTurnedOff ||
-    suspects.every(({ a, b }) => fastLink(wiring, a, b)));
+  if (showsLinks && gpuPairs.length > 0 && !linkedPair) return null;
+  // When the hop's ends are unknown, it may be between two GPUs that have no such link.
+  const isProved = linkedPair && (placed.length > 0 || isTurnedOff ||
+    gpuPairs.every(({ a, b }) => fastLink(wiring, a, b)));
 
-  const hop = proof?.hop ?? slow[0];
-  const way = hop?.net ? "the network" : "shared memory (SHM)";
+  const hop = linkedPair?.hop ?? hopsWithoutP2p[0];
+  const medium = hop?.net ? "the network" : "shared memory (SHM)";
   const message = isProved
-    ? `${proof.a.name} and ${proof.b.name} talk through ${way}, although ` +
-      `${fastLink(wiring, proof.a, proof.b)} joins them`
-    : `${refused ? "the driver allows no P2P, and " : ""}the GPUs of a host talk through ${way}, ` +
+    ? `${linkedPair.a.name} and ${linkedPair.b.name} talk through ${medium}, although ` +
+      `${fastLink(wiring, linkedPair.a, linkedPair.b)} joins them`
+    : `${
+      refused ? "the driver allows no P2P, and " : ""
+    }the GPUs of a host talk through ${medium}, ` +
       "which is slow if they have NVLink or share a PCIe switch";
-  return blameSetting({ ...P2P_SWITCHES, ...hop?.net && { SHM_DISABLE: ON } }, {
+  return blameSetting({ ...P2P_DISABLING_VALUES, ...hop?.net && { SHM_DISABLE: ON } }, {
     check: "nccl-p2p",
     status: isProved ? "fail" : "warn",
-    key: way,
+    key: medium,
     message,
     fix: hop?.net
       ? "run a host's ranks in one container, or share NCCL_HOSTID and /dev/shm among them"
       : "let each rank see all the GPUs of its host; `topo matrix --by p2p` shows peer access",
     host,
-    devices: isProved ? [proof.a, proof.b] : [],
+    devices: isProved ? [linkedPair.a, linkedPair.b] : [],
     lines: [refused, hop?.line],
   });
 }
@@ -115,15 +119,16 @@ function unusedNvlinkDomain({ hosts, spansNodes }: Job): Cause[] {
     (it) => domainOf(it)?.value,
   );
   return [...domains.values()].filter(({ length }) => length > 1).flat().flatMap((host) => {
-    const largest = host.processes.flatMap(({ memberships }) => [...memberships.values()])
+    const multiNode = host.processes.flatMap(({ memberships }) => [...memberships.values()])
       .filter(({ nodes = 1 }) => nodes > 1);
-    const isUnused = largest.length > 0 && largest.every(({ usesMnnvl }) => usesMnnvl === false);
+    const isUnused = multiNode.length > 0 &&
+      multiNode.every(({ usesMnnvl }) => usesMnnvl === false);
     return !isUnused || settingsOn(host, { MNNVL_ENABLE: /^0$/ }).length > 0 ? [] : [{
       ...SHOWN_IN_INFO.unusedDomain,
       status: "fail",
       message: "the trays share an NVLink domain, but talk over the network",
       host,
-      lines: [domainOf(host)?.line, largest[0]?.line],
+      lines: [domainOf(host)?.line, multiNode[0]?.line],
     }];
   });
 }

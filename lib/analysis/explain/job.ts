@@ -6,7 +6,7 @@ import { compareNames } from "../../base/words.ts";
 import { gpusOf, isGpu } from "../../model/devices.ts";
 import type { JobLog } from "../../model/job_log.ts";
 import type { GpuDevice } from "../../model/machine.ts";
-import type { Hop, HopEnd, NcclProcess } from "../../model/nccl_log.ts";
+import type { Hop, HopEnd, Membership, NcclProcess } from "../../model/nccl_log.ts";
 import type { Topology } from "../topology.ts";
 
 export interface Job {
@@ -14,12 +14,12 @@ export interface Job {
   readonly hosts: readonly JobHost[];
   /** Every host's name in the log. */
   readonly hostNames: readonly string[];
-  /** Gives one name for all those by which the log and the machines call a host. */
+  /** Maps every spelling of a host's name, in the log or in a machine, to one name. */
   readonly fullName: (name: string) => string;
-  /** Of its largest communicator. */
+  /** The number of ranks in its largest communicator. */
   readonly ranks: number | null;
   readonly nodes: number;
-  /** Otherwise the nodes, and perhaps the ranks, are only as many as the log happens to show. */
+  /** When false, `nodes` and perhaps `ranks` are only as many as the log happens to show. */
   readonly isSizeStated: boolean;
   /** Whether it needs a network: several hosts that NVLink does not join. */
   readonly spansNodes: boolean;
@@ -30,7 +30,7 @@ export interface JobHost {
   readonly processes: readonly NcclProcess[];
   readonly busIds: readonly BusId[];
   readonly hops: readonly PlacedHop[];
-  /** `null` when no machine that was given has its GPUs at those bus ids. */
+  /** The host's machine; `null` when no given machine has GPUs at the host's bus ids. */
   readonly wiring: Topology | null;
   readonly gpus: readonly GpuDevice[];
 }
@@ -48,7 +48,7 @@ export interface PlacedHop extends Hop {
 export interface NamedMachine {
   readonly name: string;
   readonly topology: Topology;
-  /** Otherwise it is only the machine on which topo runs, or a demo. */
+  /** False for the machine on which topo runs, and for a demo. */
   readonly isFromFile?: boolean;
 }
 
@@ -61,19 +61,19 @@ export function jobOf(log: JobLog, machines: readonly NamedMachine[]): Job {
   const hosts = [...Map.groupBy(log.processes, ({ host }) => host)]
     .sort(([a], [b]) => compareNames(a, b))
     .map(([name, processes]) => {
-      const own = byName.get(fullName(name));
-      return placeHost(name, processes, own ? [own] : machines);
+      const namesake = byName.get(fullName(name));
+      return placeHost(name, processes, namesake ? [namesake] : machines);
     });
   const memberships = log.processes.flatMap((it) => [...it.memberships.values()]);
   const largest = minBy(memberships, ({ ranks, nodes }) => [-ranks, -(nodes ?? 0)]);
   const leastRanks = log.processes.reduce((most, it) => Math.max(most, it.highestRank + 1), 0);
   const ranks = largest?.ranks ?? (Math.max(leastRanks, log.listedRanks) || null);
-  const named = hosts.filter(({ name }) => name !== "").length;
-  const stated = largest?.usesMnnvl ? undefined : largest?.nodes;
-  const nodes = stated ?? Math.max(1, Math.min(named, ranks ?? named));
+  const namedHosts = hosts.filter(({ name }) => name !== "").length;
+  const statedNodes = largest?.usesMnnvl ? undefined : largest?.nodes;
+  const nodes = statedNodes ?? Math.max(1, Math.min(namedHosts, ranks ?? namedHosts));
   const usesNet = hosts.some(({ hops }) => hops.some(({ net, isLocal }) => net && !isLocal));
   const spansNodes = largest?.nodes === undefined ? nodes > 1 || usesNet : largest.nodes > 1;
-  const isSizeStated = stated !== undefined;
+  const isSizeStated = statedNodes !== undefined;
   return { log, hosts, hostNames, fullName, ranks, nodes, spansNodes, isSizeStated };
 }
 
@@ -89,7 +89,7 @@ function placeHost(
   ]));
   const gpuAt = ({ machine }: Topology, busId: BusId | null | undefined) => {
     if (typeof busId !== "number") return undefined;
-    // A matrix has no bus ids, and lists the GPUs in their order.
+    // `nvidia-smi topo -m` has no bus ids, but lists the GPUs in the order of their bus ids.
     const gpus = gpusOf(machine);
     const device = gpus.length === busIds.length && gpus.every((it) => it.busId === null)
       ? gpus[busIds.filter((it) => it < busId).length]
@@ -103,27 +103,7 @@ function placeHost(
 
   const hops = processes.flatMap((process) =>
     [...process.hops.values()].map((hop): PlacedHop => {
-      // A hop names no communicator, so it is placed only where all that fit it agree.
-      const fitting = [...process.memberships.values()].filter((it) =>
-        it.rank === hop.near.rank && it.ranks > hop.far.rank
-      );
-      const busIdOf = ({ rank, busId }: Pick<HopEnd, "rank"> & Partial<HopEnd>) => {
-        const found = unique(fitting.flatMap((own) => {
-          const peers = rank === own.rank
-            ? [own]
-            : byRank.get(rank)?.filter(({ id, ranks }) => id === own.id && ranks === own.ranks);
-          return peers?.length ? peers.map((peer) => peer.busId) : [undefined];
-        }));
-        return (found.length === 1 ? found[0] : undefined) ??
-          (hop.net && rank !== hop.near.rank ? null : busId);
-      };
-      const [near, far] = [busIdOf(hop.near), busIdOf(hop.far)];
-      // Masked host names make many hosts one, on which each bus id comes several times.
-      const isShared = fitting.some((own) =>
-        members.some((it) => it.id === own.id && it.busId === own.busId && it.rank !== own.rank)
-      );
-      const isLocal = !hop.net || (typeof far === "number" && far !== near && !isShared);
-      const proxy = hop.net?.proxyRank ?? null;
+      const { near, far, nicUser, isLocal } = locateHop(hop, process, members, byRank);
       return {
         ...hop,
         process,
@@ -131,7 +111,7 @@ function placeHost(
         ...wiring && {
           nearGpu: gpuAt(wiring, near),
           farGpu: isLocal ? gpuAt(wiring, far) : undefined,
-          nicGpu: gpuAt(wiring, proxy === null ? near : busIdOf({ rank: proxy })),
+          nicGpu: gpuAt(wiring, nicUser),
         },
       };
     })
@@ -140,7 +120,45 @@ function placeHost(
   return { name, processes, busIds, hops, wiring, gpus };
 }
 
-/** What a process sends over: by its own word, else by its hops. */
+/**
+ * The bus ids of a hop's two ends, and of the GPU that talks to the NIC. A hop's line names ranks
+ * but no communicator, so a rank gets a bus id only when all the communicators that fit agree.
+ */
+function locateHop(
+  hop: Hop,
+  process: NcclProcess,
+  hostMembers: readonly Membership[],
+  membersByRank: ReadonlyMap<number, readonly Membership[]>,
+) {
+  const fitting = [...process.memberships.values()]
+    .filter(({ rank, ranks }) => rank === hop.near.rank && ranks > hop.far.rank);
+  const busIdOf = ({ rank, busId }: Pick<HopEnd, "rank"> & Partial<HopEnd>) => {
+    const candidates = unique(fitting.flatMap((member) => {
+      const peers = rank === member.rank
+        ? [member]
+        : membersByRank.get(rank)?.filter((it) => it.id === member.id && it.ranks === member.ranks);
+      return peers?.length ? peers.map((peer) => peer.busId) : [undefined];
+    }));
+    const agreed = candidates.length === 1 ? candidates[0] : undefined;
+    // The bus id that the line gives for the far end of a network hop may be on another host.
+    return agreed ?? (hop.net && rank !== hop.near.rank ? null : busId);
+  };
+  const near = busIdOf(hop.near);
+  const far = busIdOf(hop.far);
+  // Masked host names merge many hosts into one, on which each bus id appears several times.
+  const isMergedHost = fitting.some(({ id, busId, rank }) =>
+    hostMembers.some((it) => it.id === id && it.busId === busId && it.rank !== rank)
+  );
+  const proxyRank = hop.net?.proxyRank ?? null;
+  return {
+    near,
+    far,
+    nicUser: proxyRank === null ? near : busIdOf({ rank: proxyRank }),
+    isLocal: !hop.net || (typeof far === "number" && far !== near && !isMergedHost),
+  };
+}
+
+/** The network that a process says it uses, or else that of its first connection over one. */
 export function networkOf(process: NcclProcess): NcclProcess["network"] {
   const hop = [...process.hops.values()].find(({ net }) => net);
   return process.network ?? (hop?.net && { value: hop.net.name, line: hop.line });

@@ -3,7 +3,7 @@ import { present, unique } from "../../base/lists.ts";
 import { listed, sortNames } from "../../base/words.ts";
 import { SHOWN_IN_INFO } from "../../catalog/nccl_warnings.ts";
 import type { NcclProcess } from "../../model/nccl_log.ts";
-import type { Cause } from "./cause.ts";
+import { type Cause, MAX_LISTED } from "./cause.ts";
 import type { Job } from "./job.ts";
 
 export function causesOfLaunch(job: Job): Cause[] {
@@ -21,30 +21,32 @@ function loneRanks({ hosts, log, ranks }: Job): Cause[] {
     fix:
       "build the program with MPI (MPI=1 for nccl-tests), or pass it the rank and the world size",
     host,
-    lines: host.processes.slice(0, 1).map(({ memberships }) => [...memberships.values()][0]?.line),
+    lines: [[...host.processes[0]?.memberships.values() ?? []][0]?.line],
   }));
 }
 
 /** One process may load two libraries, as PyTorch and vLLM do. That is no mismatch. */
 function mixedVersions({ hosts, log }: Job): Cause[] {
-  const differ = (processes: readonly NcclProcess[]) => {
-    const [first, ...rest] = processes.filter(({ versions }) => versions.size > 0);
-    return rest.some((it) => ![...it.versions.keys()].some((name) => first?.versions.has(name)));
+  const differInVersion = (processes: readonly NcclProcess[]) => {
+    const [first, ...others] = processes.filter(({ versions }) => versions.size > 0);
+    return others.some((it) => ![...it.versions.keys()].some((name) => first?.versions.has(name)));
   };
-  if (!differ(log.processes)) return [];
+  if (!differInVersion(log.processes)) return [];
   const communicators = Map.groupBy(
     log.processes.flatMap((process) =>
       present([...process.memberships.values()].map(({ id }) => id)).map((id) => ({ id, process }))
     ),
     ({ id }) => id,
   );
-  const isOneJob = [...communicators.values()].some((all) => differ(all.map((it) => it.process)));
+  const isOneJob = [...communicators.values()].some((members) =>
+    differInVersion(members.map((it) => it.process))
+  );
   const lines = new Map(log.processes.flatMap(({ versions }) => [...versions]).reverse());
   const names = sortNames(unique(lines.keys()));
   return hosts.map((host) => ({
     ...SHOWN_IN_INFO.versions,
     status: isOneJob ? "fail" : "warn",
-    message: `the ranks run different versions of NCCL: ${listed(names.slice(0, 8))}`,
+    message: `the ranks run different versions of NCCL: ${listed(names.slice(0, MAX_LISTED))}`,
     host,
     lines: names.map((name) => lines.get(name)),
   }));

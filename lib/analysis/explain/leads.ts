@@ -1,20 +1,20 @@
-/** Where a failure began, when the log has only its echoes. */
+/** Hints at where a failure began, when the log has only the errors that followed from it. */
 import { unique } from "../../base/lists.ts";
 import { listed } from "../../base/words.ts";
 import type { JobMessage } from "../../model/job_log.ts";
-import type { Cause } from "./cause.ts";
+import { type Cause, MAX_LISTED } from "./cause.ts";
 import { describePlace, NOWHERE, type Places } from "./places.ts";
 
-/** Where the ranks print only echoes, the one that printed none is where it began. */
+/** When most ranks print only echoes, the failure probably began in a rank that printed none. */
 export function causeOfSilence(messages: readonly JobMessage[], places: Places): Cause | null {
   const echoes = messages.filter(({ row, rank, values }) =>
     row.role === "echo" && rank !== null && !values.pid
   );
-  const spoke = new Set(echoes.map(({ rank }) => rank));
-  const silent = places.ranks.filter((rank) => !spoke.has(rank));
-  if (silent.length === 0 || silent.length > spoke.size) return null;
+  const echoingRanks = new Set(echoes.map(({ rank }) => rank));
+  const silent = places.ranks.filter((rank) => !echoingRanks.has(rank));
+  if (silent.length === 0 || silent.length > echoingRanks.size) return null;
   const reason = "the other ranks lost it or waited for it, and it printed no error";
-  const suspects = silent.slice(0, 8).map((rank) => ({ ...places.ofRank(rank), reason }));
+  const suspects = silent.slice(0, MAX_LISTED).map((rank) => ({ ...places.ofRank(rank), reason }));
   return {
     check: "job-failure",
     status: "fail",
@@ -28,12 +28,14 @@ export function causeOfSilence(messages: readonly JobMessage[], places: Places):
   };
 }
 
-const leavings = (messages: readonly JobMessage[]) =>
+const departuresIn = (messages: readonly JobMessage[]) =>
   messages.filter(({ row }) => row.id === "local-rank-left");
 
-/** NCCL logs every rank that leaves, so this tells only who was first. */
+/**
+ * Adds the first rank to disconnect, to a cause without suspects. NCCL logs every rank that does.
+ */
 export function withLocalRankThatLeft(cause: Cause, messages: readonly JobMessage[]): Cause {
-  const [first] = leavings(messages);
+  const [first] = departuresIn(messages);
   if (!first || cause.suspects?.length !== 0 || cause.origin === "scheduler") return cause;
   const reason = `local rank ${first.values.left} left first`;
   return {
@@ -44,10 +46,12 @@ export function withLocalRankThatLeft(cause: Cause, messages: readonly JobMessag
   };
 }
 
-/** Ranks leave at a normal end too, so this alone proves no failure. */
+/** Ranks also disconnect at a normal end, so this is only a note. */
 export function causeOfLeaving(messages: readonly JobMessage[]): Cause[] {
-  const [first] = leavings(messages);
-  if (!first || unique(leavings(messages).map(({ values }) => values.left)).length > 1) return [];
+  const [first] = departuresIn(messages);
+  if (!first || unique(departuresIn(messages).map(({ values }) => values.left)).length > 1) {
+    return [];
+  }
   return [{
     check: "job-failure",
     status: "info",

@@ -1,9 +1,9 @@
-/** What one message of a job says, taken by itself. */
+/** Turns one message of a job's log into a cause, without comparing it with the other ranks. */
 import { fillIn } from "../../base/pattern_index.ts";
 import { EXCEPTION, LAST_ERROR } from "../../catalog/job_messages/rows.ts";
 import type { JobMessage } from "../../model/job_log.ts";
 import type { Cause } from "./cause.ts";
-import { causeOfQuotedWarning } from "./errors.ts";
+import { causeOfQuotedWarning, MAX_QUOTED_LENGTH } from "./errors.ts";
 import type { Job } from "./job.ts";
 import { describePlace, NOWHERE, type Places } from "./places.ts";
 
@@ -60,14 +60,14 @@ function addendum({ row, values, rank }: JobMessage, messages: readonly JobMessa
     }
     case "nccl-raised": {
       const last = messages.find((it) => it.row === LAST_ERROR && it.rank === rank)?.values.quoted;
-      return last ? `: ${last.slice(0, 200)}` : "";
+      return last ? `: ${last.slice(0, MAX_QUOTED_LENGTH)}` : "";
     }
     default:
       return "";
   }
 }
 
-/** For a message that quotes a warning of NCCL's which ends a job. */
+/** The cause in a fatal NCCL warning that the message quotes; `null` if it quotes none. */
 export function causeOfQuote(message: JobMessage, places: Places): Cause | null {
   const { quoted } = message.values;
   const cause = quoted ? causeOfQuotedWarning(quoted) : null;

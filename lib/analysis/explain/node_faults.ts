@@ -1,12 +1,12 @@
-/** Holds a dead job against the health of its own hosts. */
+/** Looks for the cause of a job's failure in the health of its hosts. */
 import { minBy, present, sortBy } from "../../base/lists.ts";
 import { parseWallTime } from "../../model/wall_time.ts";
-import type { Machine } from "../../model/machine.ts";
+import type { Device, Machine } from "../../model/machine.ts";
 import { runChecks } from "../checks/run.ts";
 import type { Finding } from "../finding.ts";
 import type { Cause } from "./cause.ts";
 import type { Job, NamedMachine } from "./job.ts";
-import { NOWHERE, type Places } from "./places.ts";
+import { NOWHERE, type Place, type Places } from "./places.ts";
 
 /** The checks whose failures can end a job. Others only slow it down. */
 const FATAL_CHECKS = [
@@ -25,11 +25,28 @@ const FATAL_CHECKS = [
 ];
 
 const DAY_MS = 86_400_000;
+const ANY_COMMON_YEAR = 2001;
 
 /** A job's times have no zone and often no year, so only days of the year are compared. */
 const MAX_DAYS_APART = 1.5;
 
-/** Gives the causes again, with the faults of the job's hosts. The likeliest takes the place of its symptom. */
+/** A failed check on one of the job's hosts. */
+interface NodeFault {
+  /** Empty when neither the log nor the capture names the host. */
+  readonly host: string;
+  readonly finding: Finding;
+  readonly devices: readonly Device[];
+  /** The rank that ran on one of those devices. */
+  readonly place: Place | undefined;
+  /** It happened near the job's end, or one of the two times is unknown. */
+  readonly isTimely: boolean;
+  readonly isOnUnusedGpu: boolean;
+}
+
+/**
+ * Adds the faults of the job's hosts to `causes`, of which the first is the failure that ended the
+ * job. If a fault can explain that failure, the likeliest one replaces it.
+ */
 export function withNodeFaults(
   job: Job,
   places: Places,
@@ -39,38 +56,22 @@ export function withNodeFaults(
   const [symptom, ...others] = causes;
   if (!symptom?.isFatal) return [...causes];
   const [suspect] = symptom.suspects ?? [];
-  const { fullName } = job;
   const died = dayOfDeath(job, symptom);
-  const faults = jobMachines(job, machines).flatMap(({ name, topology }) =>
-    runChecks(topology, { only: FATAL_CHECKS }).findings.filter(({ status }) => status === "fail")
-      .map((finding) => {
-        const { machine } = topology;
-        const devices = finding.affects.flatMap((it) => machine.registry.named(it).slice(0, 1));
-        const used = job.hosts.find((it) => fullName(it.name) === fullName(name))?.busIds ?? [];
-        const place = places.ranks.map((rank) => places.ofRank(rank)).find((it) =>
-          fullName(it.host ?? "") === fullName(name) &&
-          devices.some(({ busId }) => busId === it.busId)
-        );
-        const isOfOtherGpu = used.length > 0 && devices.length > 0 &&
-          devices.every(({ gpu, busId }) => gpu && !used.some((it) => it === busId)) &&
-          hasAllItsRanks(job, places);
-        const isTimely = daysApart(died, dayOfFault(machine, finding)) <= MAX_DAYS_APART;
-        return { name, finding, devices, place, isTimely, isOfOtherGpu };
-      })
-  );
+  const faults = jobMachines(job, machines).flatMap((it) => faultsOf(it, job, places, died));
+  const isSuspectsHost = (host: string) => job.fullName(host) === job.fullName(suspect?.host ?? "");
   const canBeSymptom = !symptom.isOwnException && symptom.origin !== "scheduler";
-  const likeliest = canBeSymptom
-    ? minBy(faults.filter((it) => it.isTimely && !it.isOfOtherGpu), ({ name, place }) => [
-      place && place.rank === suspect?.rank ? 0 : 1,
-      fullName(name) === fullName(suspect?.host ?? "") ? 0 : 1,
-    ])
-    : undefined;
-  const found = sortBy(faults, (it) => [it === likeliest ? 0 : 1]).map((fault): Cause => {
-    const { name, finding, devices, isTimely, isOfOtherGpu } = fault;
-    const where = `${name ? `on ${name}, ` : ""}${finding.message}`;
-    const isOnItsHost = name === "" || fullName(name) === fullName(suspect?.host ?? "");
+  const likeliest = minBy(
+    faults.filter((it) => canBeSymptom && it.isTimely && !it.isOnUnusedGpu),
+    (
+      { host, place },
+    ) => [place && place.rank === suspect?.rank ? 0 : 1, isSuspectsHost(host) ? 0 : 1],
+  );
+  const ofFaults = sortBy(faults, (it) => [it === likeliest ? 0 : 1]).map((fault): Cause => {
+    const { host, finding, devices, isTimely } = fault;
+    const description = `${host ? `on ${host}, ` : ""}${finding.message}`;
+    const takesSuspectsRank = (host === "" || isSuspectsHost(host)) && !suspect?.gpu;
     const place = fault.place ??
-      { ...NOWHERE, rank: isOnItsHost && !suspect?.gpu ? suspect?.rank ?? null : null };
+      { ...NOWHERE, rank: takesSuspectsRank ? suspect?.rank ?? null : null };
     const common = {
       check: "node-fault",
       fix: finding.fix,
@@ -78,42 +79,69 @@ export function withNodeFaults(
       excludesHost: isTimely,
       suspects: [{
         ...place,
-        host: name || null,
+        host: host || null,
         gpu: devices.find(({ gpu }) => gpu)?.name ?? null,
         reason: finding.message,
       }],
     } as const;
     if (fault === likeliest) {
-      const message = `${symptom.summary ?? symptom.message}; ${where}`;
       return {
         ...common,
         status: "fail",
         isFatal: true,
         action: finding.action,
-        message,
+        message: `${symptom.summary ?? symptom.message}; ${description}`,
         lines: symptom.lines,
       };
     }
-    const why = !isTimely
-      ? ", at another time than the job's end"
-      : isOfOtherGpu
-      ? ", which the job did not use"
-      : "";
     return {
       ...common,
       status: isTimely ? "warn" : "info",
       action: "none",
-      message: where + why,
+      message: description + whyNotTheCause(fault),
       lines: [],
     };
   });
-  return likeliest ? [...found, ...others] : [...causes, ...found];
+  return likeliest ? [...ofFaults, ...others] : [...causes, ...ofFaults];
 }
 
-/** A rank whose GPU failed early may have logged nothing, so only a whole log rules a GPU out. */
+function whyNotTheCause({ isTimely, isOnUnusedGpu }: NodeFault): string {
+  if (!isTimely) return ", at another time than the job's end";
+  return isOnUnusedGpu ? ", which the job did not use" : "";
+}
+
+/** `died` is the day of the year on which the job ended. */
+function faultsOf(
+  { name: host, topology }: NamedMachine,
+  job: Job,
+  places: Places,
+  died: number,
+): NodeFault[] {
+  const { machine } = topology;
+  const isThisHost = (name: string | null) => job.fullName(name ?? "") === job.fullName(host);
+  const { findings } = runChecks(topology, { only: FATAL_CHECKS });
+  return findings.filter(({ status }) => status === "fail").map((finding) => {
+    const devices = present(finding.affects.map((name) => machine.registry.named(name)[0]));
+    const usedBusIds = job.hosts.find(({ name }) => isThisHost(name))?.busIds ?? [];
+    const place = places.ranks.map((rank) => places.ofRank(rank))
+      .find(({ host, busId }) => isThisHost(host) && devices.some((it) => it.busId === busId));
+    const isOnUnusedGpu = usedBusIds.length > 0 && devices.length > 0 &&
+      devices.every(({ gpu, busId }) => gpu && !usedBusIds.some((it) => it === busId)) &&
+      hasAllItsRanks(job, places);
+    const isTimely = daysApart(died, dayOfFault(machine, finding)) <= MAX_DAYS_APART;
+    return { host, finding, devices, place, isTimely, isOnUnusedGpu };
+  });
+}
+
+/**
+ * A rank whose GPU failed early may log nothing, so only a complete log shows that a GPU was
+ * unused.
+ */
 const hasAllItsRanks = ({ ranks }: Job, places: Places) => places.ranks.length === ranks;
 
-/** Those that the log names. A single file stands for the job's one host where a name is missing. */
+/**
+ * The machines that the log names. A single file is the job's only host when either lacks a name.
+ */
 function jobMachines(
   { hostNames: names, fullName }: Job,
   machines: readonly NamedMachine[],
@@ -134,7 +162,7 @@ function dayOfYear(milliseconds: number): number {
   return (milliseconds - Date.UTC(new Date(milliseconds).getUTCFullYear(), 0, 1)) / DAY_MS;
 }
 
-/** NaN for a side without a time, which then rules nothing out. */
+/** 0 when either day is unknown (NaN), so that a missing time rules nothing out. */
 function daysApart(a: number, b: number): number {
   const days = Math.abs(a - b);
   return Math.min(days, 365 - days) || 0;
@@ -143,13 +171,11 @@ function daysApart(a: number, b: number): number {
 /** From a date such as Slurm's or NCCL's, or from the month and day in PyTorch's prefix. */
 function dayOfDeath({ log }: Job, { lines }: Cause): number {
   const dated = /\b\d{4}-(\d\d)-(\d\d)[T _](\d\d):|\b[IWEF](\d\d?)(\d\d) (\d\d):/;
-  const texts = [...present(lines), ...log.messages.map(({ line }) => line)].map(({ text }) =>
-    text
-  );
-  const [month = NaN, day = NaN, hour = NaN] = present(
-    dated.exec(texts.find((it) => dated.test(it)) ?? "")?.slice(1) ?? [],
-  ).map(Number);
-  return dayOfYear(Date.UTC(2001, month - 1, day, hour));
+  const candidates = [...present(lines), ...log.messages.map(({ line }) => line)];
+  const text = candidates.find((it) => dated.test(it.text))?.text ?? "";
+  const fields = present(dated.exec(text)?.slice(1) ?? []);
+  const [month = NaN, day = NaN, hour = NaN] = fields.map(Number);
+  return dayOfYear(Date.UTC(ANY_COMMON_YEAR, month - 1, day, hour));
 }
 
 function dayOfFault(

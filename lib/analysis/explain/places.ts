@@ -7,7 +7,7 @@ import type { Job } from "./job.ts";
 
 export interface Place {
   readonly host: string | null;
-  /** Global; a task's number under srun. */
+  /** The global rank, or the task's number under srun. */
   readonly rank: number | null;
   /** Its name where the machine is known, and otherwise its bus id. */
   readonly gpu: string | null;
@@ -21,7 +21,7 @@ export class Places {
   readonly #byRank = new Map<number, Place>();
   readonly #byProcess = new Map<NcclProcess, Place>();
   readonly #hostOfTask = new Map<number | null, string>();
-  /** Under torchrun a task is a whole node, and so no rank. */
+  /** False under torchrun, where an srun task is a whole node. */
   readonly #tasksAreRanks: boolean;
 
   constructor({ log, hosts, ranks }: Job) {
@@ -33,9 +33,9 @@ export class Places {
     for (const { name, processes, wiring } of hosts) {
       for (const process of processes) {
         // Only in the largest communicator is a rank the global one.
-        const own = [...process.memberships.values()].filter((it) => it.ranks === ranks);
-        const hasOneRank = own.every((it) => it.rank === own[0]?.rank);
-        const { rank = null, busId } = (hasOneRank ? own[0] : undefined) ?? {};
+        const inLargest = [...process.memberships.values()].filter((it) => it.ranks === ranks);
+        const hasOneRank = inLargest.every((it) => it.rank === inLargest[0]?.rank);
+        const { rank = null, busId } = (hasOneRank ? inLargest[0] : undefined) ?? {};
         const gpu = busId === undefined
           ? null
           : wiring?.machine.registry.at(busId)?.name ?? formatBusId(busId);
@@ -72,6 +72,7 @@ export class Places {
 
 /** `rank 3 on n1`, as far as it is known. Empty when nothing is. */
 export function describePlace({ host, rank, localRank = null }: Place): string {
-  const who = rank !== null ? `rank ${rank}` : localRank !== null ? `local rank ${localRank}` : "";
+  const local = localRank === null ? "" : `local rank ${localRank}`;
+  const who = rank === null ? local : `rank ${rank}`;
   return [who, host].filter(Boolean).join(" on ");
 }
