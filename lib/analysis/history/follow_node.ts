@@ -11,7 +11,7 @@ export interface TimedState {
 /** Failures with no healthy capture between them. */
 export interface Incident {
   readonly host: string;
-  /** The first of its failures, and the capture that shows it. */
+  /** The first failure, and the path of the capture that shows it. */
   readonly failure: Failure;
   readonly path: string;
   readonly checks: Set<string>;
@@ -24,12 +24,14 @@ export interface Incident {
 /** One part in one node, from its arrival until it is taken out. */
 export interface Stay {
   readonly host: string;
-  /** `null` for a part that never told its serial, UUID or GUID. */
+  /** `null` for a part whose serial, UUID and GUID are all unknown. */
   readonly identity: Identity | null;
-  /** The ports of one NIC share a serial, and so do the two GPUs of a GB200. */
+  /**
+   * As last seen. A part can be several devices: the ports of a NIC, or the two GPUs of a GB200.
+   */
   devices: readonly [SeenDevice, ...SeenDevice[]];
   readonly firstSeen: number;
-  /** When it last told its identity. */
+  /** The last capture that showed its identity. */
   lastSeen: number;
   removedAt: number | null;
   readonly incidents: Incident[];
@@ -55,7 +57,7 @@ export interface NodeHistory {
   readonly lastSeen: number;
   readonly stays: readonly Stay[];
   readonly changes: readonly PartChange[];
-  /** Those that are no fault of any one part. */
+  /** The incidents that no single part is to blame for. */
   readonly incidents: readonly Incident[];
 }
 
@@ -71,47 +73,68 @@ export function followNode(
   const changes: PartChange[] = [];
   const incidents: Incident[] = [];
   let installed: Stay[] = [];
-  let couldTellArrivals = false;
+  // Until a capture has listed every device, a part that appears may have been there all along.
+  let hasSeenWholeNode = false;
   for (const capture of captures) {
-    const { time, state: { failures, listsAll } } = capture;
+    const { time, state } = capture;
     const seen = staysIn(capture, host, installed, identify);
     const arrived = seen.filter((stay) => !installed.includes(stay));
     const unseen = installed.filter((stay) => !seen.includes(stay));
-    const replaced = unseen.filter((old) => seen.some((now) => sharePlace(old, now)));
-    const absent = unseen.filter((stay) => !replaced.includes(stay));
-
-    // A part that has dropped off the bus is still in the node, for as long as a check misses it.
-    const absences = failures.filter(({ blames }) => blames === "absence");
-    const vanished = listsAll && absences.length > 0 ? absent : [];
-    const isOnePart = vanished.length === 1;
-    const removed = [...replaced, ...listsAll && vanished.length === 0 ? absent : []];
+    const { removed, vanished } = classifyUnseen(unseen, seen, state);
     for (const stay of removed) takeOut(stay, time);
-    changes.push(...changesOf(time, removed, arrived, couldTellArrivals));
+    changes.push(...changesOf(time, removed, arrived, hasSeenWholeNode));
     stays.push(...arrived);
     installed = [...seen, ...unseen.filter((stay) => !removed.includes(stay))];
-    couldTellArrivals ||= listsAll;
+    hasSeenWholeNode ||= state.listsAll;
 
-    for (const { devices, incidents } of seen) {
-      const isHere = ({ places }: Pick<Failure, "places">) =>
-        devices.some(({ place }) => places.includes(place));
-      const own = failures.filter((it) => it.blames === "devices" && isHere(it));
-      if (own.length > 0) recordFailures(incidents, host, capture, own);
-      else if (!failures.some(isHere)) endIfJudged(incidents, capture, isHere);
-    }
-    for (const stay of isOnePart ? vanished : []) {
-      recordFailures(stay.incidents, host, capture, absences);
-    }
-    const ofNode = failures.filter(({ blames }) =>
-      blames === "node" || (blames === "absence" && !isOnePart)
+    for (const stay of seen) updatePartIncidents(stay, capture);
+    // "A device is missing" is a part's incident only when that part alone has vanished.
+    const culprit = vanished.length === 1 ? vanished[0] : undefined;
+    if (culprit) recordFailures(culprit.incidents, host, capture, state.failures.filter(isAbsence));
+    const ofNode = state.failures.filter((it) =>
+      it.blames === "node" || (isAbsence(it) && !culprit)
     );
     if (ofNode.length > 0) recordFailures(incidents, host, capture, ofNode);
     else endIfJudged(incidents, capture, () => true);
   }
-  const [firstSeen, lastSeen] = [captures[0]?.time ?? 0, captures.at(-1)?.time ?? 0];
+  const firstSeen = captures[0]?.time ?? 0;
+  const lastSeen = captures.at(-1)?.time ?? 0;
   return { host, captures: captures.length, firstSeen, lastSeen, stays, changes, incidents };
 }
 
-/** The parts that a capture shows. One that does not tell its identity is the one that was there. */
+const isAbsence = ({ blames }: Failure) => blames === "absence";
+
+/**
+ * Of the installed parts that a capture does not show, which were taken out, and which have vanished
+ * from the bus. A vanished part counts as installed for as long as a check reports a missing device.
+ */
+function classifyUnseen(
+  unseen: readonly Stay[],
+  seen: readonly Stay[],
+  { listsAll, failures }: NodeState,
+): { removed: Stay[]; vanished: Stay[] } {
+  const replaced = unseen.filter((old) => seen.some((stay) => sharePlace(old, stay)));
+  if (!listsAll) return { removed: replaced, vanished: [] };
+  const absent = unseen.filter((stay) => !replaced.includes(stay));
+  return failures.some(isAbsence)
+    ? { removed: replaced, vanished: absent }
+    : { removed: [...replaced, ...absent], vanished: [] };
+}
+
+/** A failure that affects the part but is the node's fault neither starts nor ends its incident. */
+function updatePartIncidents({ host, devices, incidents }: Stay, capture: TimedState): void {
+  const affectsPart = ({ places }: Pick<Failure, "places">) =>
+    devices.some(({ place }) => places.includes(place));
+  const failures = capture.state.failures.filter(affectsPart);
+  const ofPart = failures.filter(({ blames }) => blames === "devices");
+  if (ofPart.length > 0) recordFailures(incidents, host, capture, ofPart);
+  else if (failures.length === 0) endIfJudged(incidents, capture, affectsPart);
+}
+
+/**
+ * The stay of each part in a capture: an installed one, which is updated, or a new one. A device
+ * without an identity, such as a lost GPU, is taken to be the part that was in its place.
+ */
 function staysIn(
   { time, state }: TimedState,
   host: string,
@@ -119,22 +142,23 @@ function staysIn(
   identify: Identify,
 ): Stay[] {
   const byId = new Map(installed.map((stay) => [stay.identity?.id, stay]));
-  const found = new Map<Stay, Stay["devices"]>();
+  const devicesByStay = new Map<Stay, Stay["devices"]>();
   for (const device of state.devices) {
     const identity = identify(device);
-    const isThere = ({ kind, place }: SeenDevice) => place === device.place && kind === device.kind;
+    const isInSamePlace = ({ kind, place }: SeenDevice) =>
+      place === device.place && kind === device.kind;
     const earlier = identity
       ? byId.get(identity.id)
-      : installed.find(({ devices }) => devices.some(isThere));
+      : installed.find(({ devices }) => devices.some(isInSamePlace));
     const times = { firstSeen: time, lastSeen: time, removedAt: null };
     const stay: Stay = earlier ?? { host, identity, devices: [device], ...times, incidents: [] };
     if (identity) byId.set(identity.id, stay);
     if (identity || !stay.identity) stay.lastSeen = time;
-    const others = found.get(stay);
-    found.set(stay, others ? [...others, device] : [device]);
+    const others = devicesByStay.get(stay);
+    devicesByStay.set(stay, others ? [...others, device] : [device]);
   }
-  for (const [stay, devices] of found) stay.devices = devices;
-  return [...found.keys()];
+  for (const [stay, devices] of devicesByStay) stay.devices = devices;
+  return [...devicesByStay.keys()];
 }
 
 export const sharePlace = (a: Stay, b: Stay): boolean =>
@@ -146,12 +170,14 @@ function takeOut(stay: Stay, time: number): void {
   if (open) open.endedAt = time;
 }
 
-/** Where either of two parts in one place has no identity, they may well be the same. */
+/**
+ * A part without an identity may be the same as the next in its place, so that is no replacement.
+ */
 function changesOf(
   time: number,
   removed: readonly Stay[],
   arrived: readonly Stay[],
-  couldTellArrivals: boolean,
+  canDetectArrivals: boolean,
 ): PartChange[] {
   const pairs = removed.map((before) => (
     { time, before, after: arrived.find((it) => sharePlace(it, before)) ?? null }
@@ -159,7 +185,7 @@ function changesOf(
   const added = arrived.filter((stay) => !pairs.some(({ after }) => after === stay));
   return [
     ...pairs.filter(({ before, after }) => !after || (before.identity && after.identity)),
-    ...couldTellArrivals ? added.map((after) => ({ time, before: null, after })) : [],
+    ...canDetectArrivals ? added.map((after) => ({ time, before: null, after })) : [],
   ];
 }
 
@@ -194,15 +220,15 @@ function recordFailures(
   }
 }
 
-/** A capture that could not run the checks that had failed does not show that the fault is gone. */
+/** Ends the open incident, unless the capture lacked the evidence for one of its checks. */
 function endIfJudged(
   incidents: readonly Incident[],
   { time, state }: TimedState,
-  isConcerned: (lack: Pick<Failure, "places">) => boolean,
+  isConcerned: (unjudged: Pick<Failure, "places">) => boolean,
 ): void {
   const open = openIncident(incidents);
-  const isUnjudged = state.unjudged.some((lack) =>
-    open?.checks.has(lack.check) && (lack.places.length === 0 || isConcerned(lack))
+  const isUnjudged = state.unjudged.some((unjudged) =>
+    open?.checks.has(unjudged.check) && (unjudged.places.length === 0 || isConcerned(unjudged))
   );
   if (open && !isUnjudged) open.endedAt = time;
 }

@@ -15,7 +15,7 @@ import type { SeenDevice } from "./state.ts";
 export interface History {
   readonly nodes: readonly NodeHistory[];
   readonly parts: readonly PartHistory[];
-  /** Identities that two nodes showed at the same time. Each node's is followed by itself. */
+  /** Identities that two nodes showed at the same time. They are followed within each node only. */
   readonly sharedIds: readonly string[];
 }
 
@@ -33,29 +33,27 @@ export function historyOf(captures: readonly (TimedState & { readonly name: stri
   const nodes = sortNames(byHost.keys()).map((host) =>
     followNode(host, sortBy(byHost.get(host) ?? [], ({ time }) => [time]), identify)
   );
-  const stays = nodes.flatMap(({ stays }) => stays)
+  const followed = nodes.flatMap(({ stays }) => stays)
     .filter(({ identity, incidents }) => identity || incidents.length > 0);
   const sharedIds: string[] = [];
-  const parts = [...Map.groupBy(stays, (stay) => stay.identity?.id ?? stay)].flatMap(
-    ([id, own]) => {
-      const inOrder = sortBy(own, ({ firstSeen }) => [firstSeen]);
-      const overlaps = inOrder.some((stay, at) =>
-        stay.firstSeen <= (inOrder[at - 1]?.lastSeen ?? -1)
-      );
-      if (!overlaps || typeof id !== "string") return partFrom(inOrder);
-      sharedIds.push(id);
-      return [...Map.groupBy(inOrder, ({ host }) => host).values()].flatMap(partFrom);
-    },
-  );
+  const parts: PartHistory[] = [];
+  for (const [id, staysOfId] of Map.groupBy(followed, (stay) => stay.identity?.id ?? stay)) {
+    const inOrder = sortBy(staysOfId, ({ firstSeen }) => [firstSeen]);
+    const isShared = typeof id === "string" && overlapInTime(inOrder);
+    if (isShared) sharedIds.push(id);
+    const staysByPart = isShared ? Map.groupBy(inOrder, ({ host }) => host).values() : [inOrder];
+    for (const stays of staysByPart) {
+      const latest = stays.at(-1);
+      if (latest) parts.push({ stays, latest, incidents: stays.flatMap((it) => it.incidents) });
+    }
+  }
   return { nodes, parts, sharedIds };
 }
 
-function partFrom(stays: readonly Stay[]): PartHistory[] {
-  const incidents = stays.flatMap(({ incidents }) => incidents);
-  return stays.slice(-1).map((latest) => ({ stays, latest, incidents }));
-}
+const overlapInTime = (inOrder: readonly Stay[]) =>
+  inOrder.some((stay, at) => stay.firstSeen <= (inOrder[at - 1]?.lastSeen ?? -1));
 
-/** A capture without root, or of a lost GPU, has only the UUID. Another capture ties it to the serial. */
+/** A capture without root, or of a lost GPU, has only the UUID. Other captures give its serial. */
 function identifierFor(captures: readonly TimedState[]): (device: SeenDevice) => Identity | null {
   const serials = new Map<string, string>();
   const withTwoSerials = new Set<string>();

@@ -1,5 +1,5 @@
 /** What a history shows: parts that fail again and again, failed parts that have moved, and repairs. */
-import { present, sortBy, unique } from "../../base/lists.ts";
+import { sortBy, unique } from "../../base/lists.ts";
 import { formatDay } from "../../base/units.ts";
 import { counted, foldNames, listed } from "../../base/words.ts";
 import { type Finding, type Judgement, judgementOf, type Status } from "../finding.ts";
@@ -21,7 +21,7 @@ export const HISTORY_IDS = [
   "captures",
 ] as const;
 
-/** A message lists no more incidents than the last few. */
+/** A message lists at most this many incidents, the most recent ones. */
 const MAX_LISTED = 4;
 
 export interface Unreadable {
@@ -43,15 +43,15 @@ export function judgeHistory(history: History, unreadable: readonly Unreadable[]
     ...nodes.flatMap(judgeNode),
     ...changes.flatMap(describeChange),
     ...unreadable.map(judgeUnreadable),
-    ...sharedIds.slice(0, 1).map((id) =>
-      finding(
-        "captures",
-        "info",
-        `several nodes show the same ${counted(sharedIds.length, "serial")} at one time, ` +
-          `such as ${id}; those parts are followed only within each node`,
-      )
-    ),
+    ...describeSharedIds(sharedIds),
   ], []);
+}
+
+function describeSharedIds(ids: readonly string[]): Finding[] {
+  if (ids.length === 0) return [];
+  const message = `several nodes show the same ${counted(ids.length, "serial")} at one time, ` +
+    `such as ${ids[0]}; those parts are followed only within each node`;
+  return [finding("captures", "info", message)];
 }
 
 function finding(
@@ -64,21 +64,19 @@ function finding(
 }
 
 /** The fields of a finding that say which part it is about. */
-function whereIs({ host, devices, identity }: Stay) {
-  const serial = identity?.serial ?? null;
+function partFields({ host, devices, identity }: Stay) {
+  const [{ place, name, bus_id, slot, module_id }] = devices;
   return {
-    subject: devices[0].place,
-    affects: devices.map(({ name }) => name),
-    parts: devices.slice(0, 1).map(({ name, bus_id, slot, module_id }) => (
-      { name, bus_id, slot, serial, module_id }
-    )),
+    subject: place,
+    affects: devices.map((it) => it.name),
+    parts: [{ name, bus_id, slot, serial: identity?.serial ?? null, module_id }],
     hosts: [host],
   };
 }
 
 export const nameOf = ({ devices }: Stay): string => foldNames(devices.map(({ name }) => name));
 
-const withId = (stay: Stay) => nameOf(stay) + (stay.identity ? ` (${stay.identity.id})` : "");
+const nameWithId = (stay: Stay) => nameOf(stay) + (stay.identity ? ` (${stay.identity.id})` : "");
 
 function describeIncidents(incidents: readonly Incident[], currentHost: string): string {
   const last = incidents.slice(-MAX_LISTED).map(({ failure, firstSeen, host }) =>
@@ -90,11 +88,11 @@ function describeIncidents(incidents: readonly Incident[], currentHost: string):
 function judgeRepeats({ latest, incidents }: PartHistory): Finding[] {
   const last = incidents.at(-1);
   if (!last || incidents.length < 2) return [];
-  const message = `${withId(latest)} has failed ${incidents.length} times: ` +
+  const message = `${nameWithId(latest)} has failed ${incidents.length} times: ` +
     describeIncidents(incidents, latest.host);
   if (latest.removedAt !== null) {
     const note = `${message}; it has been out since ${formatDay(latest.removedAt)}`;
-    return [{ ...finding("repeated-failure", "info", note), ...whereIs(latest) }];
+    return [{ ...finding("repeated-failure", "info", note), ...partFields(latest) }];
   }
   // A link or a port can fail again and again because of its slot or its cable.
   const mayBeTheCable = incidents.every(({ failure, host }) =>
@@ -102,11 +100,12 @@ function judgeRepeats({ latest, incidents }: PartHistory): Finding[] {
   );
   const step = mayBeTheCable ? last.failure.fix ?? "reseat it" : "ask the vendor to replace it";
   const fix = `${step}; for the ticket, run \`topo check --format ticket --from ${last.path}\``;
+  const action = mayBeTheCable ? "reseat" : "replace";
   const { silenced } = last.failure;
   return [{
     ...finding("repeated-failure", silenced ? "info" : "fail", message, fix),
-    ...whereIs(latest),
-    action: silenced ? "none" : mayBeTheCable ? "reseat" : "replace",
+    ...partFields(latest),
+    action: silenced ? "none" : action,
     silenced,
   }];
 }
@@ -114,13 +113,13 @@ function judgeRepeats({ latest, incidents }: PartHistory): Finding[] {
 function judgeMove({ latest, incidents }: PartHistory): Finding[] {
   const elsewhere = incidents.filter(({ host }) => host !== latest.host);
   if (elsewhere.length === 0 || latest.removedAt !== null) return [];
-  const message = `${withId(latest)}, here since ${formatDay(latest.firstSeen)}, ` +
+  const message = `${nameWithId(latest)}, here since ${formatDay(latest.firstSeen)}, ` +
     `has failed in another node: ${describeIncidents(elsewhere, latest.host)}`;
   const fix = "ask whether it was repaired before it was put in, and watch it";
-  return [{ ...finding("failed-part-moved", "warn", message, fix), ...whereIs(latest) }];
+  return [{ ...finding("failed-part-moved", "warn", message, fix), ...partFields(latest) }];
 }
 
-/** The same check has failed a part and the part that replaced it. */
+/** Warns when a part fails the same check as the part that it replaced. */
 function judgeSlots({ stays }: NodeHistory): Finding[] {
   const failed = stays.filter(({ identity, incidents }) => identity && incidents.length > 0);
   const checksOf = ({ incidents }: Stay) => incidents.flatMap(({ checks }) => [...checks]);
@@ -130,9 +129,9 @@ function judgeSlots({ stays }: NodeHistory): Finding[] {
     );
     const checks = unique(earlier.flatMap(checksOf)).filter((id) => checksOf(now).includes(id));
     if (checks.length === 0) return [];
-    const message = `${withId(now)} has failed ${listed(checks)}, as did the part before it`;
+    const message = `${nameWithId(now)} has failed ${listed(checks)}, as did the part before it`;
     const fix = "have the slot, its power and its cooling checked before another part is replaced";
-    return [{ ...finding("failing-slot", "warn", message, fix), ...whereIs(now) }];
+    return [{ ...finding("failing-slot", "warn", message, fix), ...partFields(now) }];
   });
 }
 
@@ -145,13 +144,13 @@ function judgeNode({ host, incidents }: NodeHistory): Finding[] {
 }
 
 function describeChange({ time, before, after }: PartChange): Finding[] {
-  return present([after ?? before]).map((stay) => {
-    const what = before && after
-      ? `${nameOf(after)} was replaced, as first seen on ${formatDay(time)}: ` +
-        `${before.identity?.id} is out, and ${after.identity?.id} is in`
-      : `${withId(stay)} ${after ? "has been there" : "has been gone"} since ${formatDay(time)}`;
-    return { ...finding("part-changed", "info", what), ...whereIs(stay) };
-  });
+  const stay = after ?? before;
+  if (!stay) return [];
+  const message = before && after
+    ? `${nameOf(after)} was replaced, as first seen on ${formatDay(time)}: ` +
+      `${before.identity?.id} is out, and ${after.identity?.id} is in`
+    : `${nameWithId(stay)} ${after ? "has been there" : "has been gone"} since ${formatDay(time)}`;
+  return [{ ...finding("part-changed", "info", message), ...partFields(stay) }];
 }
 
 /** A damaged snapshot may have held an incident. Any other file in the folder only warns. */

@@ -1,4 +1,7 @@
-/** What `history` keeps of one capture: its parts and its failures. It can cross between processes. */
+/**
+ * What `history` keeps of one capture: its parts and its failures. It is plain data, for passing
+ * between processes.
+ */
 import type { Action } from "../../base/actions.ts";
 import { computeGpus } from "../../model/devices.ts";
 import type { Device, Machine } from "../../model/machine.ts";
@@ -12,7 +15,7 @@ export interface NodeState {
   /** Whether a device that is not listed is known to be absent. */
   readonly listsAll: boolean;
   readonly failures: readonly Failure[];
-  /** The checks that lacked evidence. With no places, it was lacking for the whole node. */
+  /** The checks that lacked evidence, and for which devices. No places means the whole node. */
   readonly unjudged: readonly { readonly check: string; readonly places: readonly string[] }[];
 }
 
@@ -27,9 +30,9 @@ export interface SeenDevice extends Part {
 
 export interface Failure extends Pick<Finding, "check" | "message" | "fix" | "silenced"> {
   readonly action: Action;
-  /** Of the devices that it affects. */
+  /** The places of the devices that it affects. */
   readonly places: readonly string[];
-  /** `absence`: it says that a device is missing, and cannot say which. */
+  /** `absence` is for a check that finds a device missing, and cannot say which one. */
   readonly blames: "devices" | "node" | "absence";
 }
 
@@ -78,7 +81,9 @@ function devicesOf(machine: Machine): SeenDevice[] {
   });
 }
 
-/** A setting, a shared link, or whatever strikes all GPUs at once is no fault of any one device. */
+/**
+ * A setting, a shared link, or a failure of all GPUs at once is the node's fault, not a device's.
+ */
 function blameOf(
   { check, action, subject, parts }: Finding,
   failed: readonly Finding[],
@@ -89,16 +94,16 @@ function blameOf(
     return check === "missing-part" || check === "expect" ? "absence" : "node";
   }
   const isSharedLink = parts.length > 1 && subject !== "host";
-  const struck = failed.filter((it) => it.check === check).flatMap(({ affects }) => affects);
+  const failedNames = failed.filter((it) => it.check === check).flatMap(({ affects }) => affects);
   const gpus = computeGpus(machine);
-  const isOfAllGpus = (gpus.length > 2 || check === "driver") &&
-    gpus.every(({ name }) => struck.includes(name));
-  return isSharedLink || isOfAllGpus ? "node" : "devices";
+  const affectsAllGpus = (gpus.length > 2 || check === "driver") &&
+    gpus.every(({ name }) => failedNames.includes(name));
+  return isSharedLink || affectsAllGpus ? "node" : "devices";
 }
 
 /**
- * Equal for two captures that have the same parts and findings, whatever their counts and times.
- * A note counts only if it has a key; the others come and go with the load.
+ * Equal for two captures that have the same parts and findings, whatever their counts and times. An
+ * `info` finding counts only if it has a key or is silenced; the others change with the load.
  */
 export function fingerprintOf(topology: Topology, options: CheckOptions): string {
   const findings = runChecks(topology, { ...options, only: [] }).findings
@@ -106,8 +111,6 @@ export function fingerprintOf(topology: Topology, options: CheckOptions): string
       status !== "pass" && (status !== "info" || key !== undefined || silenced)
     )
     .map(({ check, status, affects, key, message }) => [check, status, affects, key ?? message]);
-  const parts = devicesOf(topology.machine).map((
-    { place, model, serial, uuid },
-  ) => [place, model, serial, uuid]);
+  const parts = devicesOf(topology.machine).map((it) => [it.place, it.model, it.serial, it.uuid]);
   return JSON.stringify([findings, parts]);
 }
