@@ -2,16 +2,11 @@
 import { createHash } from "node:crypto";
 import { type CheckOptions, type Health, runChecks } from "../analysis/checks/run.ts";
 import { signatureOf } from "../analysis/compare/fleet.ts";
+import { type Inventory, inventoryOf } from "../analysis/compare/inventory.ts";
 import { type Profile, profileOf, withoutSilencedLinks } from "../analysis/compare/profile.ts";
-import {
-  attachmentsOf,
-  type Capture,
-  identitiesOf,
-  type Inventory,
-  inventoryOf,
-  type NicAttachments,
-} from "../analysis/compare/summary.ts";
+import { type Capture, identitiesOf } from "../analysis/compare/summary.ts";
 import { stateOf } from "../analysis/history/state.ts";
+import { attachmentsOf, type NicAttachments } from "../analysis/network/node_attachments.ts";
 import type { Topology } from "../analysis/topology.ts";
 import { memoizeLast } from "../base/lists.ts";
 import { type FoundTable, tablesOf } from "../input/lldp_names.ts";

@@ -1,6 +1,6 @@
 /** Simulated InfiniBand fabrics, in the layout of `ibnetdiscover`, which `ibsim` also reads. */
 import { guidOf } from "../../fixtures/pci_files.ts";
-import { attachmentsOf } from "../../lib/analysis/compare/summary.ts";
+import { attachmentsOf } from "../../lib/analysis/network/node_attachments.ts";
 import { range } from "../../lib/base/lists.ts";
 import { hgx, topology } from "./machines.ts";
 

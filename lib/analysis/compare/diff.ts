@@ -1,10 +1,11 @@
+/** The differences between the profiles of two nodes. */
 import { present, sortBy } from "../../base/lists.ts";
 import { foldNames } from "../../base/words.ts";
 import type { ChangeKind, Component, Profile, Trait } from "./profile.ts";
 
 export interface Change {
   readonly kind: ChangeKind;
-  /** `host`, a switch, or a device under its name on the second node if it is there. */
+  /** `host`, a switch or a device. A device that both nodes have goes by its name on the second. */
   readonly subject: string;
   readonly field: string;
   /** `null` on the node that lacks the device. */
@@ -16,28 +17,26 @@ const KINDS: readonly ChangeKind[] = ["shape", "link", "version"];
 
 export function diffProfiles(first: Profile, second: Profile): Change[] {
   const { matches, gone, added } = match(first, second);
-  // The links to a GPU go with it, and are no change of their own.
+  // A missing GPU takes its peers' links down too, which is not reported as a further change.
   const lacksGpu = [...gone, ...added].some(({ kind }) => kind === "gpu") ||
     matches.some(([a, b]) => a.isLost !== b.isLost);
-  const presence = (it: Component, side: "before" | "after"): Change[] => {
-    const value = present([it.model ?? it.kind, it.busId]).join(" at ");
-    const absent = {
-      kind: "shape",
-      subject: it.name,
-      field: "device",
-      before: null,
-      after: null,
-    } as const;
-    return it.kind === "switch" ? [] : [{ ...absent, [side]: value }];
-  };
+  const missing = gone.filter((it) => it.kind !== "switch" && listsAll(second, it));
+  const extra = added.filter((it) =>
+    it.kind !== "switch" && listsAll(first, it) && listsAll(second, it)
+  );
   const changes = [
-    ...gone.filter((it) => listsAll(second, it)).flatMap((it) => presence(it, "before")),
-    ...added.filter((it) => listsAll(first, it) && listsAll(second, it)).flatMap((it) =>
-      presence(it, "after")
-    ),
+    ...missing.map((it) => deviceChange(it, describeDevice(it), null)),
+    ...extra.map((it) => deviceChange(it, null, describeDevice(it))),
     ...matches.flatMap(([a, b]) => compare(a, b, lacksGpu && Boolean(a.isMeshed || b.isMeshed))),
   ];
   return sortBy(changes, ({ kind }) => [KINDS.indexOf(kind)]);
+}
+
+const describeDevice = ({ model, kind, busId }: Component) =>
+  present([model ?? kind, busId]).join(" at ");
+
+function deviceChange({ name }: Component, before: string | null, after: string | null): Change {
+  return { kind: "shape", subject: name, field: "device", before, after };
 }
 
 /** Whether a node's input lists every device of this one's kind. */
@@ -50,7 +49,9 @@ export function unlistedDevices(first: Profile, second: Profile): string[] {
     .map(({ name }) => name);
 }
 
-/** By bus id; then, since a missing card can shift those, by model, and last by kind alone. */
+/**
+ * Pairs the components by bus id, then by model, since a missing card shifts bus ids, then by kind.
+ */
 function match(first: Profile, second: Profile) {
   const keys: ((it: Component) => string | null)[] = [
     ({ kind, busId }) => busId && `${kind} ${busId}`,
@@ -60,14 +61,17 @@ function match(first: Profile, second: Profile) {
   const partners = new Map<Component, Component>();
   const added = new Set(second);
   for (const key of keys) {
-    const waiting = Map.groupBy(added, key);
+    const unmatched = Map.groupBy(added, key);
     for (const a of first.filter((it) => !partners.has(it) && key(it) !== null)) {
-      const b = waiting.get(key(a))?.shift();
+      const b = unmatched.get(key(a))?.shift();
       if (b && added.delete(b)) partners.set(a, b);
     }
   }
   return {
-    matches: first.flatMap((a) => present([partners.get(a)]).map((b) => [a, b] as const)),
+    matches: first.flatMap((a) => {
+      const b = partners.get(a);
+      return b ? [[a, b] as const] : [];
+    }),
     gone: first.filter((it) => !partners.has(it)),
     added: [...added],
   };
@@ -80,15 +84,15 @@ function compare(a: Component, b: Component, lacksPeer: boolean): Change[] {
     { kind: "shape", field: "state", value: it.isLost ? "lost" : "present" },
     ...it.traits,
   ];
-  const others = new Map(traitsOf(b).map((trait) => [trait.field, trait]));
+  const traitsOfB = new Map(traitsOf(b).map((trait) => [trait.field, trait]));
   const compared = traitsOf(a).filter(({ countsPeerLinks }) => !(lacksPeer && countsPeerLinks));
   const changes = compared.flatMap(({ kind, field, value: before, tolerance }): Change[] => {
-    const after = others.get(field)?.value ?? null;
+    const after = traitsOfB.get(field)?.value ?? null;
     if (before === null || after === null || before === after) return [];
     if (tolerance && Math.abs(parseFloat(after) / parseFloat(before) - 1) <= tolerance) return [];
     return [{ kind, subject, field, before, after }];
   });
-  // Another product differs in everything else as well.
+  // A different model differs in everything else too, so only the model is reported.
   return changes[0]?.field === "model" ? changes.slice(0, 1) : changes;
 }
 

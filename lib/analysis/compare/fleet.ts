@@ -1,27 +1,30 @@
-/** Groups the nodes that are alike, and the findings. Neither names nor order decide anything. */
+/**
+ * Groups a fleet's nodes by their profiles, and merges their findings. The result does not depend
+ * on the nodes' names or order.
+ */
 import { compareKeys, present, sortBy, sum, unique } from "../../base/lists.ts";
 import { sortNames } from "../../base/words.ts";
 import type { Health } from "../checks/run.ts";
 import { type Finding, mergeAlike, worstFirst } from "../finding.ts";
 import { type Change, diffProfiles } from "./diff.ts";
 import { type Product, productsOf } from "./products.ts";
-import type { Kind, Profile } from "./profile.ts";
+import type { Profile, Variant } from "./profile.ts";
 
 export interface Group {
   readonly hosts: readonly string[];
-  /** Against the largest group of its product. */
+  /** How it differs from the largest group of its product. */
   readonly changes: readonly Change[];
 }
 
-export interface ComparedProduct extends Omit<Product, "kinds"> {
+export interface ComparedProduct extends Omit<Product, "variants"> {
   readonly hosts: readonly string[];
   /** The first is the standard, and the others differ from it. */
   readonly groups: readonly Group[];
 }
 
-/** Kinds that differ only in what some of them do not say. The best known is first. */
-interface Alike {
-  readonly kinds: [Kind, ...Kind[]];
+/** Variants that differ only in facts that some of them lack. The best known is first. */
+interface VariantGroup {
+  readonly variants: [Variant, ...Variant[]];
   readonly linkScore: number;
   size: number;
 }
@@ -40,9 +43,13 @@ export function signatureOf(profile: Profile): string {
 }
 
 /** Compares each node only with those of its own product. The largest product is first. */
-export function compareFleet(kinds: readonly Kind[]): ComparedProduct[] {
-  return productsOf(kinds).map(({ kinds, ...product }) => (
-    { ...product, hosts: sortNames(kinds.flatMap(({ hosts }) => hosts)), groups: groupAlike(kinds) }
+export function compareFleet(variants: readonly Variant[]): ComparedProduct[] {
+  return productsOf(variants).map(({ variants, ...product }) => (
+    {
+      ...product,
+      hosts: sortNames(variants.flatMap(({ hosts }) => hosts)),
+      groups: groupAlike(variants),
+    }
   ));
 }
 
@@ -50,39 +57,41 @@ export function compareFleet(kinds: readonly Kind[]): ComparedProduct[] {
 export const differingHosts = (products: readonly ComparedProduct[]): string[] =>
   products.flatMap(({ groups }) => groups.slice(1).flatMap(({ hosts }) => hosts));
 
-/** The largest first. A node that says too little to tell goes with the largest that it fits. */
-export function groupAlike(kinds: readonly Kind[]): Group[] {
-  const alone = kinds.map((kind): Alike => (
-    { kinds: [kind], linkScore: linkScore(kind.profile), size: kind.hosts.length }
+/** The largest group is first. A node with unknown facts joins the largest group that it fits. */
+export function groupAlike(variants: readonly Variant[]): Group[] {
+  const singles = variants.map((variant): VariantGroup => (
+    { variants: [variant], linkScore: linkScore(variant.profile), size: variant.hosts.length }
   ));
   const bestKnownFirst = sortBy(
-    alone.sort(largestFirst),
-    ({ kinds: [it] }) => [-knownFacts(it.profile)],
+    singles.sort(largestFirst),
+    ({ variants: [it] }) => [-countKnownFacts(it.profile)],
   );
-  const groups: Alike[] = [];
-  const byValues = new Map<string, Alike>();
-  let largest: Alike[] = [];
+  const groups: VariantGroup[] = [];
+  const byValues = new Map<string, VariantGroup>();
+  let largest: VariantGroup[] = [];
   for (const next of bestKnownFirst) {
-    const key = exactValues(next.kinds[0].profile);
+    const key = exactValues(next.variants[0].profile);
     const fitting = unique(present([...largest, byValues.get(key)]))
       .find((group) => changesBetween(group, next).length === 0);
     if (fitting) {
-      fitting.kinds.push(next.kinds[0]);
+      fitting.variants.push(next.variants[0]);
       fitting.size += next.size;
     } else groups.push(next);
     byValues.set(key, fitting ?? next);
     largest = unique([...largest, fitting ?? next]).sort(largestFirst).slice(0, MAX_COMPARED);
   }
-  return groups.sort(largestFirst).map((group, _, [standard = group]) => ({
-    hosts: sortNames(group.kinds.flatMap(({ hosts }) => hosts)),
+  const [standard] = groups.sort(largestFirst);
+  if (!standard) return [];
+  return groups.map((group) => ({
+    hosts: sortNames(group.variants.flatMap(({ hosts }) => hosts)),
     changes: group === standard ? [] : changesBetween(standard, group),
   }));
 }
 
-/** Those of the first two kinds that differ. */
-function changesBetween(first: Alike, second: Alike): Change[] {
-  for (const a of first.kinds.slice(0, MAX_COMPARED)) {
-    for (const b of second.kinds.slice(0, MAX_COMPARED)) {
+/** The changes between the first pair of variants, one from each group, that differ. */
+function changesBetween(first: VariantGroup, second: VariantGroup): Change[] {
+  for (const a of first.variants.slice(0, MAX_COMPARED)) {
+    for (const b of second.variants.slice(0, MAX_COMPARED)) {
       const changes = diffProfiles(a.profile, b.profile);
       if (changes.length > 0) return changes;
     }
@@ -90,13 +99,13 @@ function changesBetween(first: Alike, second: Alike): Change[] {
   return [];
 }
 
-function largestFirst(a: Alike, b: Alike): number {
+function largestFirst(a: VariantGroup, b: VariantGroup): number {
   return compareKeys([b.size, b.linkScore], [a.size, a.linkScore]) ||
-    (a.kinds[0].signature < b.kinds[0].signature ? -1 : 1);
+    (a.variants[0].signature < b.variants[0].signature ? -1 : 1);
 }
 
 const traitsOf = (profile: Profile) => profile.flatMap(({ traits }) => traits);
-const knownFacts = (profile: Profile) =>
+const countKnownFacts = (profile: Profile) =>
   present(traitsOf(profile).map(({ value }) => value)).length;
 const exactValues = (profile: Profile) =>
   traitsOf(profile).map(({ value, tolerance }) => tolerance ? "" : value).join();
@@ -114,11 +123,11 @@ export interface NodeHealth {
 
 /** One finding for all the nodes that have it: the worst first, then the most widespread. */
 export function sharedFindings(nodes: readonly NodeHealth[]): Finding[] {
-  const all = nodes.flatMap(({ name, health }) =>
+  const findingsByHost = nodes.flatMap(({ name, health }) =>
     health.findings.map((it) => ({ ...it, hosts: [name] }))
   );
   // Findings that were silenced for different reasons stay apart, so that each shows its own.
-  const bySilence = Map.groupBy(all, ({ silenced }) => JSON.stringify(silenced));
+  const bySilence = Map.groupBy(findingsByHost, ({ silenced }) => JSON.stringify(silenced));
   return worstFirst(
     sortBy([...bySilence.values()].flatMap(mergeAlike), ({ hosts = [] }) => [-hosts.length]),
   );

@@ -13,15 +13,16 @@ export interface PartChange {
   readonly after: string;
 }
 
-/** None for two different nodes, in which every part is another. */
+/** Empty when the captures are of different nodes, where every part would count as replaced. */
 export function partChanges(first: Machine, second: Machine): PartChange[] {
   if (isRedacted(first) || isRedacted(second)) return [];
-  const [before, after] = [first.devices.filter(identityOf), second.devices.filter(identityOf)];
-  const [nameA, nameB] = [first.host.name, second.host.name];
-  const isSame = (a: Device, b: Device) => marksOf(a, b)[0] === marksOf(a, b)[1];
+  const before = first.devices.filter(identityOf);
+  const after = second.devices.filter(identityOf);
+  const nameA = first.host.name;
+  const nameB = second.host.name;
   const isOneNode = nameA && nameB
     ? isSameHost(nameA, nameB)
-    : after.some((b) => before.some((a) => isSame(a, b)));
+    : after.some((b) => before.some((a) => isSamePart(a, b)));
   if (!isOneNode) return [];
 
   // A hypervisor makes up new bus ids at each start.
@@ -29,27 +30,39 @@ export function partChanges(first: Machine, second: Machine): PartChange[] {
     [...before, ...after].every((it) => it.busId !== null);
   const placeOf = ({ busId, name }: Device) =>
     hasPlaces && busId !== null ? formatBusId(busId) : name;
-  return after.flatMap((now): PartChange[] => {
-    const there = before.find((it) => it.kind === now.kind && placeOf(it) === placeOf(now));
-    if (there && isSame(there, now)) return [];
-    const itself = before.find((it) => isSame(it, now));
-    if (itself) {
-      const places = { before: placeOf(itself), after: placeOf(now) };
-      return hasPlaces ? [{ change: "moved", subject: now.name, ...places }] : [];
+  return after.flatMap((device): PartChange[] => {
+    const inSamePlace = before.find((it) =>
+      it.kind === device.kind && placeOf(it) === placeOf(device)
+    );
+    if (inSamePlace && isSamePart(inSamePlace, device)) return [];
+    const samePart = before.find((it) => isSamePart(it, device));
+    if (samePart) {
+      const places = { before: placeOf(samePart), after: placeOf(device) };
+      return hasPlaces ? [{ change: "moved", subject: device.name, ...places }] : [];
     }
-    const [old, fresh] = there ? [there.gpu?.serial, now.gpu?.serial] : [];
-    const [was, is] = old && fresh && old !== fresh
-      ? [old, fresh]
-      : there
-      ? marksOf(there, now)
-      : [];
-    return was && is ? [{ change: "replaced", subject: now.name, before: was, after: is }] : [];
+    const identities = inSamePlace &&
+      (differingSerials(inSamePlace, device) ?? comparableIdentities(inSamePlace, device));
+    return identities ? [{ change: "replaced", subject: device.name, ...identities }] : [];
   });
 }
 
-/** The best identity that both have. Where they have none in common, the two differ. */
-function marksOf(a: Device, b: Device): [string | undefined, string | null | undefined] {
-  const [ofA, ofB] = [a, b].map(({ gpu, nic }) => [gpu?.uuid, gpu?.serial, nic?.guid]);
-  const at = ofA?.findIndex((mark, at) => mark && ofB?.[at]) ?? -1;
-  return at < 0 ? [undefined, null] : [ofA?.[at] ?? undefined, ofB?.[at]];
+type Identities = Pick<PartChange, "before" | "after">;
+
+function isSamePart(a: Device, b: Device): boolean {
+  const identities = comparableIdentities(a, b);
+  return identities !== null && identities.before === identities.after;
 }
+
+/** The best kind of identity that both devices have; `null` when they have none in common. */
+function comparableIdentities(a: Device, b: Device): Identities | null {
+  return bothKnown(a.gpu?.uuid, b.gpu?.uuid) ?? bothKnown(a.gpu?.serial, b.gpu?.serial) ??
+    bothKnown(a.nic?.guid, b.nic?.guid);
+}
+
+/** A replaced GPU is reported by its serial where possible, since that is printed on the part. */
+function differingSerials(a: Device, b: Device): Identities | null {
+  return a.gpu?.serial === b.gpu?.serial ? null : bothKnown(a.gpu?.serial, b.gpu?.serial);
+}
+
+const bothKnown = (before?: string | null, after?: string | null): Identities | null =>
+  before && after ? { before, after } : null;

@@ -1,6 +1,6 @@
 /**
- * What two nodes of one kind should have in common. Names, UUIDs, counters and idle states are
- * left out, and so is the rest of the machine, so that a fleet's profiles fit in memory.
+ * A node's profile: what two identical nodes should have in common. It leaves out names, UUIDs,
+ * counters and idle states. It holds no reference to the `Machine`, so that a fleet fits in memory.
  */
 import { formatBusId } from "../../base/bus_id.ts";
 import { memoize, present, sum, unique } from "../../base/lists.ts";
@@ -24,11 +24,11 @@ export type ChangeKind = "shape" | "link" | "version";
 export interface Trait {
   readonly kind: ChangeKind;
   readonly field: string;
-  /** `null` is unknown, and differs from nothing. */
+  /** `null` is unknown, and never counts as a difference. */
   readonly value: string | null;
   /** The share by which the number that starts `value` may differ. */
   readonly tolerance?: number;
-  /** It counts links to other GPUs, which go down with those. */
+  /** The value counts links to other GPUs, so it drops when one of those GPUs is missing. */
   readonly countsPeerLinks?: boolean;
 }
 
@@ -50,7 +50,7 @@ export interface Component {
   /** For a switch: the names of the devices behind it. */
   readonly behind?: readonly string[];
   readonly isLost?: boolean;
-  /** Its NVLinks lead straight to other GPUs, and go down with them. */
+  /** Its NVLinks or xGMI links lead straight to other GPUs, without a switch. */
   readonly isMeshed?: boolean;
   /** For the host: the only kinds of device that its input lists in full. Absent if it lists all. */
   readonly listedKinds?: readonly string[];
@@ -62,8 +62,8 @@ export interface Component {
 /** The host is first. */
 export type Profile = readonly Component[];
 
-/** The nodes whose profiles are the same in everything. */
-export interface Kind {
+/** The nodes whose profiles are identical. */
+export interface Variant {
   readonly signature: string;
   readonly profile: Profile;
   readonly hosts: readonly string[];
@@ -132,7 +132,10 @@ export function profileOf(topology: Topology): Profile {
   ];
 }
 
-/** The tools that give the state of a port list every RDMA NIC, and `nvidia-smi -L` every GPU. */
+/**
+ * The kinds of device that a partial input lists in full. A tool that gives port states lists every
+ * RDMA NIC, and GPUs numbered from 0 without a hole are taken to be all of them.
+ */
 function listedKindsOf(machine: Machine): string[] | undefined {
   if (machine.listsAllGpus) return undefined;
   const gpus = computeGpus(machine);
@@ -141,7 +144,7 @@ function listedKindsOf(machine: Machine): string[] | undefined {
   return present([isNumberedFromZero && "gpu", hasPorts && "nic"]);
 }
 
-/** From the ids, so that it is the same with and without a driver. */
+/** Names the model by its PCI ids, so that the name is the same with and without a driver. */
 function modelOf(device: Device): string | null {
   const product = device.nic ? findNicProduct(device) : device.gpu?.product;
   return product?.name ?? nameByIds(device.vendorId, device.deviceId);
@@ -150,20 +153,20 @@ function modelOf(device: Device): string | null {
 function hostTraits(machine: Machine): Trait[] {
   const { host, numaNodes } = machine;
   const nodes = cpuNodes(numaNodes);
-  const isWhole = nodes.length > 0 && nodes.every(({ memoryBytes }) => memoryBytes !== null);
+  const areNodesKnown = nodes.length > 0 && nodes.every(({ memoryBytes }) => memoryBytes !== null);
   const nvml = sourceFor(machine, "nvml-state")?.status.replace("partial", "ok");
-  const modes = unique(present(computeGpus(machine).map(({ iommu }) => iommu)));
-  const memory = isWhole && sum(nodes.map(({ memoryBytes }) => memoryBytes ?? 0));
+  const iommuModes = unique(present(computeGpus(machine).map(({ iommu }) => iommu)));
+  const memory = areNodesKnown && sum(nodes.map(({ memoryBytes }) => memoryBytes ?? 0));
   return [
     ...factTraits(HOST_FACTS, host),
-    trait("shape", "CPUs", isWhole ? sum(nodes.map(({ cpus }) => cpus?.length ?? 0)) : null),
-    trait("shape", "NUMA nodes", isWhole ? nodes.length : null),
+    trait("shape", "CPUs", areNodesKnown ? sum(nodes.map(({ cpus }) => cpus?.length ?? 0)) : null),
+    trait("shape", "NUMA nodes", areNodesKnown ? nodes.length : null),
     {
       ...trait("shape", "memory", memory ? bytes.format?.(memory) : null),
       tolerance: bytes.tolerance,
     },
     trait("version", "NVML", nvml === "skipped" ? null : nvml),
-    trait("version", "IOMMU", modes.sort().join() || null),
+    trait("version", "IOMMU", iommuModes.sort().join() || null),
   ];
 }
 
@@ -205,22 +208,27 @@ function gpuTraits({ gpu }: GpuDevice): Trait[] {
 }
 
 function nicTraits(device: NicDevice): Trait[] {
-  const [up, gbits] = [isUp(device), gbitsPerSecOf(device)];
+  const up = isUp(device);
+  const gbits = gbitsPerSecOf(device);
+  const state = up ? "up" : "down";
   return [
-    trait("link", "port", up === null ? null : up ? "up" : "down"),
+    trait("link", "port", up === null ? null : state),
     trait("link", "port rate", up && gbits ? `${gbits} Gb/s` : null),
     ...factTraits(NIC_FACTS, device.nic),
   ];
 }
 
-/** A link whose fault the policy has silenced is no difference either. */
+/**
+ * Makes a link's traits unknown when the policy has silenced its fault, so that it is no
+ * difference.
+ */
 export function withoutSilencedLinks(profile: Profile, findings: readonly Finding[]): Profile {
   const silenced = findings.filter((it) => it.silenced).flatMap(({ affects }) => affects);
   if (silenced.length === 0) return profile;
-  const unknown = (it: Trait) => it.kind === "link" ? { ...it, value: null } : it;
-  return profile.map((it) =>
-    (it.behind ?? [it.name]).some((name) => silenced.includes(name))
-      ? { ...it, traits: it.traits.map(unknown) }
-      : it
-  );
+  const withoutLinkValue = (it: Trait) => it.kind === "link" ? { ...it, value: null } : it;
+  return profile.map((component) => {
+    const { behind, name, traits } = component;
+    const isSilenced = (behind ?? [name]).some((it) => silenced.includes(it));
+    return isSilenced ? { ...component, traits: traits.map(withoutLinkValue) } : component;
+  });
 }

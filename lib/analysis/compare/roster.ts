@@ -1,4 +1,4 @@
-/** Which nodes some captures are of: those captured twice, long ago, or not at all. */
+/** Works out which node each capture is of, and finds duplicate, stale and missing captures. */
 import { fullNames, isSameHost } from "../../base/host_list.ts";
 import { present, sortBy } from "../../base/lists.ts";
 import { compareNames, listed } from "../../base/words.ts";
@@ -25,7 +25,9 @@ export const describeDuplicate = ({ host, kept, ignored }: Duplicate): string =>
 
 export const STALE_SECONDS = 24 * 3600;
 
-/** More captures of one name than this are of many nodes called `localhost`. */
+/**
+ * A capture is compared with at most this many nodes of its name. Many may be called `localhost`.
+ */
 const MAX_COMPARED = 64;
 
 /** Between captures of one age, the one with the highest `severity` is kept. */
@@ -35,24 +37,16 @@ export function rosterOf<T extends Capture>(
 ): Roster<T> {
   const byPath = captures.toSorted((a, b) => compareNames(a.path, b.path));
   const newestFirst = sortBy(byPath, (it) => [-(it.takenAt ?? it.savedAt ?? 0), -severity(it)]);
-  const sets = groupByName(newestFirst).flatMap(
-    (alike) => {
-      const found: [T, ...T[]][] = [];
-      for (const capture of alike) {
-        const same = found.slice(-MAX_COMPARED).find(([kept]) => isSameNode(kept, capture));
-        if (same) same.push(capture);
-        else found.push([capture]);
-      }
-      return found;
-    },
-  );
+  const capturesByNode = groupByName(newestFirst).flatMap(splitIntoNodes);
 
-  const taken = new Set<string>();
-  const named = sets.sort(([a], [b]) => compareNames(a.path, b.path)).map(([kept, ...ignored]) => {
-    const name = taken.has(kept.name) ? kept.path : kept.name;
-    taken.add(name);
-    return { node: { ...kept, name }, ignored: ignored.map(({ path }) => path) };
-  }).sort((a, b) => compareNames(a.node.name, b.node.name));
+  const usedNames = new Set<string>();
+  const named = capturesByNode.sort(([a], [b]) => compareNames(a.path, b.path)).map(
+    ([kept, ...ignored]) => {
+      const name = usedNames.has(kept.name) ? kept.path : kept.name;
+      usedNames.add(name);
+      return { node: { ...kept, name }, ignored: ignored.map(({ path }) => path) };
+    },
+  ).sort((a, b) => compareNames(a.node.name, b.node.name));
   const nodes = named.map(({ node }) => node);
   const newest = present(nodes.map(({ takenAt }) => takenAt)).reduce((a, b) => Math.max(a, b), 0);
   return {
@@ -67,19 +61,34 @@ export function rosterOf<T extends Capture>(
   };
 }
 
-/** Beside `n1.rack1` and `n1.rack2`, a capture of `n1` goes with the one that has its parts. */
+/**
+ * Groups captures by host. `n1` joins whichever of `n1.rack1` and `n1.rack2` has the same parts.
+ */
 function groupByName<T extends Capture>(captures: readonly T[]): T[][] {
   const fullName = fullNames(captures.map(({ name }) => name));
-  const longestOwner = new Map(
+  const longestNameByIdentity = new Map(
     sortBy(captures, ({ name }) => [name.length])
       .flatMap(({ name, identities }) => identities.map((identity) => [identity, name])),
   );
   const nameOf = ({ name, identities }: Capture) =>
-    identities.map((it) => longestOwner.get(it)).find((it) => it && isSameHost(it, name)) ?? name;
+    identities.map((it) => longestNameByIdentity.get(it)).find((it) =>
+      it && isSameHost(it, name)
+    ) ?? name;
   return [...Map.groupBy(captures, (it) => fullName(nameOf(it))).values()];
 }
 
-/** For two captures of one name. */
+/** Splits captures that have the same name into one list for each node, keeping their order. */
+function splitIntoNodes<T extends Capture>(namesakes: readonly T[]): [T, ...T[]][] {
+  const nodes: [T, ...T[]][] = [];
+  for (const capture of namesakes) {
+    const node = nodes.slice(-MAX_COMPARED).find(([first]) => isSameNode(first, capture));
+    if (node) node.push(capture);
+    else nodes.push([capture]);
+  }
+  return nodes;
+}
+
+/** Whether two captures that have the same name are of the same node. */
 function isSameNode(a: Capture, b: Capture): boolean {
   if (a.identities.length > 0 && b.identities.length > 0) {
     return a.identities.some((identity) => b.identities.includes(identity));
@@ -90,6 +99,6 @@ function isSameNode(a: Capture, b: Capture): boolean {
 export function missingFrom(nodes: readonly Capture[], wanted: readonly string[]): string[] {
   const names = nodes.map(({ name }) => name);
   const fullName = fullNames([...names, ...wanted]);
-  const found = new Set(names.map(fullName));
-  return wanted.filter((name) => !found.has(fullName(name)));
+  const captured = new Set(names.map(fullName));
+  return wanted.filter((name) => !captured.has(fullName(name)));
 }

@@ -2,7 +2,7 @@
 import { fullNames } from "../../base/host_list.ts";
 import { commonest, unique } from "../../base/lists.ts";
 import type { Cable, FabricNode } from "../../model/fabric.ts";
-import type { CapturedNic, NicAttachments } from "../compare/summary.ts";
+import type { CapturedNic, NicAttachments } from "./node_attachments.ts";
 
 /** A node of which there is a capture. */
 export interface ClusterNode {
@@ -13,11 +13,11 @@ export interface ClusterNode {
 export interface Attachment {
   /** `null` where neither a capture nor the adapter's description names one. */
   readonly host: string | null;
-  /** By the capture, else the same as `label`. */
+  /** The NIC's name in its host's capture; without one, the same as `label`. */
   readonly nic: string;
-  /** What the map calls it: the name in an adapter's description, or an interface. */
+  /** The port's name in the map: the device in an adapter's description, or an interface. */
   readonly label: string;
-  /** What identifies the same port on another host. The ports of a bond have the same. */
+  /** Two keys that match this port with the same port of other hosts. A bond's ports share them. */
   readonly position: { readonly byLabel: string; readonly byBusId: string | null };
   readonly captured?: CapturedNic;
   /** False for a management or storage port, and for every port of such a host. */
@@ -28,7 +28,7 @@ export interface Attachment {
   readonly cable?: Cable;
 }
 
-/** Gives one spelling for each host: that of its capture, if it has one. */
+/** Returns a function that gives each host one name: that of its capture, if it has one. */
 export function hostNamer(
   nodes: readonly ClusterNode[],
   others: readonly string[],
@@ -63,7 +63,7 @@ export function nicTitle(attachment: Attachment): string {
 }
 
 /** The fields that say which NIC a finding is about. */
-export function aboutNic(attachment: Attachment) {
+export function nicFields(attachment: Attachment) {
   const { host, nic, captured, switch: { guid } } = attachment;
   const { busId = null, slot = null, serial = null } = captured ?? {};
   return {
@@ -76,18 +76,23 @@ export function aboutNic(attachment: Attachment) {
 }
 
 /**
- * A host with at most half the usual number of ports is taken for a management or storage host,
- * unless it was captured or is named like the others.
+ * Clears `isCompute` on the ports of management and storage hosts. Such a host has at most half the
+ * usual number of ports, was not captured, and is not named like the compute hosts.
  */
-export function withoutServiceHosts(all: readonly Attachment[]): Attachment[] {
-  const byHost = Map.groupBy(all.filter((it) => it.host && it.isCompute), ({ host }) => host ?? "");
-  const usual = commonest([...byHost.values()].map(({ length }) => length)) ?? 0;
-  const families = new Set(
-    [...byHost].filter(([, { length }]) => length > usual / 2).map(([host]) => nameFamily(host)),
+export function markServiceHosts(attachments: readonly Attachment[]): Attachment[] {
+  const byHost = Map.groupBy(
+    attachments.filter((it) => it.host && it.isCompute),
+    ({ host }) => host ?? "",
   );
-  return all.map((it) =>
-    it.captured || it.host === null || families.has(nameFamily(it.host))
-      ? it
-      : { ...it, isCompute: false }
+  const usualCount = commonest([...byHost.values()].map(({ length }) => length)) ?? 0;
+  const computeFamilies = new Set(
+    [...byHost].filter(([, { length }]) => length > usualCount / 2).map(([host]) =>
+      nameFamily(host)
+    ),
   );
+  return attachments.map((attachment) => {
+    const { captured, host } = attachment;
+    const isServiceHost = !captured && host !== null && !computeFamilies.has(nameFamily(host));
+    return isServiceHost ? { ...attachment, isCompute: false } : attachment;
+  });
 }

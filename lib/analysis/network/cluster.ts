@@ -7,9 +7,11 @@ import type { LldpTable } from "../../model/lldp.ts";
 import { type Attachment, type ClusterNode, hostNamer, switchName } from "./attachment.ts";
 import { ethernetAttachments } from "./ethernet.ts";
 import { infinibandAttachments } from "./infiniband.ts";
-import { linksIn } from "./lldp_switches.ts";
+import { lldpLinksOf } from "./lldp_switches.ts";
 
-/** What shows the cables: `ibnetdiscover` for InfiniBand, and each host's LLDP for Ethernet. */
+/**
+ * The inputs that show cables: `ibnetdiscover` for InfiniBand, and each host's LLDP for Ethernet.
+ */
 export interface Maps {
   readonly fabric: Fabric | null;
   readonly lldp: readonly LldpTable[];
@@ -44,60 +46,64 @@ export function clusterOf(nodes: readonly ClusterNode[], { fabric, lldp: given }
   const nameHost = hostNamer(nodes, names);
   const lldp = given.map((table) => ({ ...table, host: nameHost(table.host) }));
   const hosts = new Set([...names, ...nodes.map(({ name }) => name)].map(hostKey));
-  const links = linksIn(lldp, (name) => hosts.has(hostKey(name)));
+  const links = lldpLinksOf(lldp, (name) => hosts.has(hostKey(name)));
   const attachments = [...infiniband, ...ethernetAttachments(nodes, links, infinibandHosts)];
   const leaves = leavesOf(attachments, cables);
   return { nodes, fabric, lldp, attachments, leaves, groups: groupsOf(leaves) };
 }
 
 function leavesOf(attachments: readonly Attachment[], cables: readonly Cable[]): Leaf[] {
-  const held = Map.groupBy(attachments.filter(({ isCompute }) => isCompute), (it) => it.switch);
+  const computePorts = Map.groupBy(
+    attachments.filter(({ isCompute }) => isCompute),
+    (it) => it.switch,
+  );
   const links = cables.filter(({ ends }) => ends.every(({ node }) => node.kind === "switch"))
     .flatMap(({ ends: [a, b] }) => [[a.node, b.node], [b.node, a.node]] as const);
   const neighbours = Map.groupBy(links, ([from]) => from);
   const neighboursOf = (node: FabricNode) => neighbours.get(node)?.map(([, to]) => to) ?? [];
-  const load = (node: FabricNode) => held.get(node)?.length ?? 0;
-  // A spine with a stray host or two stands between switches that hold many more.
+  const countComputePorts = (node: FabricNode) => computePorts.get(node)?.length ?? 0;
+  // A spine can have a stray host or two. Several of its neighbours then have far more hosts.
   const isSpine = (node: FabricNode) =>
-    unique(neighboursOf(node)).filter((other) => load(other) >= 2 * load(node)).length > 1;
-  // A management switch with a stray cable has many more hosts on their other ports.
-  const all = Map.groupBy(attachments, (it) => it.switch);
-  const countHosts = (own: readonly Attachment[] = []) => unique(own.map((it) => it.host)).length;
+    unique(neighboursOf(node)).filter((other) =>
+      countComputePorts(other) >= 2 * countComputePorts(node)
+    ).length > 1;
+  // A management switch can have a stray compute cable. Most of its hosts then have none there.
+  const allPorts = Map.groupBy(attachments, (it) => it.switch);
+  const countHosts = (ports: readonly Attachment[] = []) =>
+    unique(ports.map((it) => it.host)).length;
   const isForManagement = (node: FabricNode) =>
-    node.isEthernet && countHosts(held.get(node)) < countHosts(all.get(node)) / 2;
-  return [...held].filter(([node]) => !isSpine(node) && !isForManagement(node)).map((
-    [node, own],
-  ) => ({
+    node.isEthernet && countHosts(computePorts.get(node)) < countHosts(allPorts.get(node)) / 2;
+  const leaves = [...computePorts].filter(([node]) => !isSpine(node) && !isForManagement(node));
+  return leaves.map(([node, ports]) => ({
     node,
     name: switchName(node),
-    hosts: sortNames(unique(present(own.map(({ host }) => host)))),
+    hosts: sortNames(unique(present(ports.map(({ host }) => host)))),
     uplinks: neighboursOf(node),
   })).sort((a, b) => compareNames(a.name, b.name) || compareNames(a.node.guid, b.node.guid));
 }
 
+/** A leaf is grouped with every leaf that shares more than half of its hosts. */
 function groupsOf(leaves: readonly Leaf[]): LeafGroup[] {
-  const leavesOfHost = Map.groupBy(
+  const linksByHost = Map.groupBy(
     leaves.flatMap((leaf) => leaf.hosts.map((host) => ({ host, leaf }))),
     (it) => it.host,
   );
-  const sets = components(leaves, (leaf) => {
-    const shared = Map.groupBy(
-      leaf.hosts.flatMap((it) => leavesOfHost.get(it) ?? []),
-      (it) => it.leaf,
-    );
-    return [...shared].filter(([, { length }]) => length > leaf.hosts.length / 2).map(([other]) =>
-      other
-    );
+  const leafSets = components(leaves, ({ hosts }) => {
+    const links = hosts.flatMap((host) => linksByHost.get(host) ?? []);
+    return [...Map.groupBy(links, ({ leaf }) => leaf)]
+      .filter(([, shared]) => shared.length > hosts.length / 2)
+      .map(([leaf]) => leaf);
   });
-  const setOf = new Map(sets.flatMap((set) => set.map((leaf) => [leaf, set])));
-  const homes = Map.groupBy(
-    leavesOfHost,
-    ([, own]) =>
-      minBy(Map.groupBy(own, ({ leaf }) => setOf.get(leaf)), ([, { length }]) => [-length])?.[0],
-  );
-  return sets.map((set) => ({
+  const setOf = new Map(leafSets.flatMap((set) => set.map((leaf) => [leaf, set])));
+  // A miscabled host reaches several sets, and belongs to the one that has most of its leaves.
+  const hostsBySet = Map.groupBy(linksByHost, ([, links]) => {
+    const bySet = Map.groupBy(links, ({ leaf }) => setOf.get(leaf));
+    return minBy(bySet, ([, inSet]) => [-inSet.length])?.[0];
+  });
+  const groups = leafSets.map((set) => ({
     leaves: set,
-    hosts: sortNames(homes.get(set)?.map(([host]) => host) ?? []),
-  }))
-    .sort((a, b) => compareNames(a.hosts[0] ?? "~", b.hosts[0] ?? "~"));
+    hosts: sortNames(hostsBySet.get(set)?.map(([host]) => host) ?? []),
+  }));
+  // `~` puts a group without named hosts last.
+  return groups.sort((a, b) => compareNames(a.hosts[0] ?? "~", b.hosts[0] ?? "~"));
 }

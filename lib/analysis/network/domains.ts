@@ -15,15 +15,15 @@ export function domainsOf(nodes: readonly ClusterNode[]): NvlinkDomain[] {
     present(attachments.domains).map((id) => ({ id, name }))
   );
   return [...Map.groupBy(gpus, ({ id }) => id)]
-    .map(([id, own]) => ({
+    .map(([id, members]) => ({
       id,
-      hosts: sortNames(unique(own.map(({ name }) => name))),
-      gpus: own.length,
+      hosts: sortNames(unique(members.map(({ name }) => name))),
+      gpus: members.length,
     }))
     .sort((a, b) => compareNames(a.hosts[0] ?? "", b.hosts[0] ?? ""));
 }
 
-/** `null` unless all its GPUs are in one. */
+/** The node's NVLink domain; `null` unless all its GPUs are in the same one. */
 export function domainOf({ attachments }: ClusterNode): string | null {
   const [only = null, ...others] = unique(attachments.domains);
   return others.length === 0 ? only : null;
@@ -33,13 +33,32 @@ export function domainOf({ attachments }: ClusterNode): string | null {
 export const isTray = ({ attachments }: ClusterNode): boolean =>
   attachments.isRackTray || attachments.domains.some(Boolean);
 
-/** Why a node has no one domain; `null` if it has. */
+/** Why `domainOf` is `null` for a node; `null` when the node has a domain. */
 export function whyNoDomain(node: ClusterNode): string | null {
   if (domainOf(node)) return null;
   if (!isTray(node)) return "not a tray of an NVLink rack";
   return node.attachments.domains.some(Boolean)
     ? "GPUs not all in one NVLink domain"
     : "in no NVLink domain";
+}
+
+/** `others` are the other trays of the node's chassis that are in a domain. */
+function domainProblem(
+  node: ClusterNode,
+  others: readonly ClusterNode[],
+  isAloneInDomain: boolean,
+): string | null {
+  const { name, attachments } = node;
+  if (unique(attachments.domains).length > 1) {
+    return `the GPUs of ${name} are not all in one NVLink domain`;
+  }
+  const [mainDomain] = minBy(Map.groupBy(others, domainOf), ([, { length }]) => [-length]) ?? [];
+  if (!mainDomain) return null;
+  const although = `although its chassis has ${
+    counted(others.length, "other tray")
+  }, in ${mainDomain}`;
+  if (domainOf(node) === null) return `${name} is in no NVLink domain, ${although}`;
+  return isAloneInDomain ? `${name} is alone in its clique, ${although}` : null;
 }
 
 export function judgeDomains(nodes: readonly ClusterNode[]): Finding[] {
@@ -49,17 +68,11 @@ export function judgeDomains(nodes: readonly ClusterNode[]): Finding[] {
   const racks = Map.groupBy(nodes.filter(chassisOf), chassisOf);
   const members = Map.groupBy(nodes, domainOf);
   return nodes.flatMap((node): Finding[] => {
-    const { name, attachments } = node;
+    const { name } = node;
     const others = racks.get(chassisOf(node))?.filter((it) => it !== node && domainOf(it)) ?? [];
-    const [usual] = minBy(Map.groupBy(others, domainOf), ([, { length }]) => [-length]) ?? [];
-    const own = domainOf(node);
-    const rest = `although its chassis has ${counted(others.length, "other tray")}, in ${usual}`;
-    const problem = unique(attachments.domains).length > 1
-      ? `the GPUs of ${name} are not all in one NVLink domain`
-      : usual && own === null
-      ? `${name} is in no NVLink domain, ${rest}`
-      : usual && members.get(own)?.length === 1 && `${name} is alone in its clique, ${rest}`;
-    return !problem ? [] : [{
+    const problem = domainProblem(node, others, members.get(domainOf(node))?.length === 1);
+    if (!problem) return [];
+    return [{
       check: "nvlink-domain",
       status: "warn",
       hosts: [name],

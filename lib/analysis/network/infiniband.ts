@@ -1,13 +1,13 @@
 /** Joins the adapters of an InfiniBand fabric to the captured nodes, by GUID or else by name. */
 import { present } from "../../base/lists.ts";
 import type { Cable } from "../../model/fabric.ts";
-import { type Attachment, type ClusterNode, hostNamer, withoutServiceHosts } from "./attachment.ts";
+import { type Attachment, type ClusterNode, hostNamer, markServiceHosts } from "./attachment.ts";
 
-/** What adapters call their host before it has a name of its own. */
+/** What an adapter's description starts with when its host has not set a name. */
 const NO_NAME = /^(?:MT\d+|localhost|ubuntu|debian|Mellanox|NVIDIA|ConnectX\S*|\(none\))(?:\.|$)/i;
 
 /** An adapter describes itself as `n1 mlx5_0`. */
-function describedBy({ ends: [, { node }] }: Cable) {
+function parseDescription({ ends: [, { node }] }: Cable) {
   const [, host = "", device = ""] = /^(\S+) +(\S+)$/.exec(node.description.trim()) ?? [];
   return host === "" || NO_NAME.test(host) ? null : { host, device };
 }
@@ -25,10 +25,10 @@ export function infinibandAttachments(
     ),
   );
   const byName = new Map(nodes.map(({ name, attachments }) => [name, attachments]));
-  const nameHost = hostNamer(nodes, present(cables.map((it) => describedBy(it)?.host)));
-  return withoutServiceHosts(cables.map((cable) => {
+  const nameHost = hostNamer(nodes, present(cables.map((it) => parseDescription(it)?.host)));
+  return markServiceHosts(cables.map((cable) => {
     const [near, { node: { guid }, port }] = cable.ends;
-    const described = describedBy(cable);
+    const described = parseDescription(cable);
     const host = byGuid.get(guid)?.name ?? (described && nameHost(described.host));
     // A capture from before GUIDs were recorded has only its names.
     const captured = byGuid.get(guid)?.nic ??

@@ -1,10 +1,10 @@
-/** Joins the maps that several files hold. Each function also says what it had to leave out. */
+/** Joins the network maps of several files. Each function also returns what it had to leave out. */
 import { fullNames } from "../../base/host_list.ts";
 import { unique } from "../../base/lists.ts";
 import type { CableEnd, Fabric, FabricNode, Subnet } from "../../model/fabric.ts";
 import type { LldpTable } from "../../model/lldp.ts";
 
-/** Of two dumps of one subnet, the first counts. */
+/** When two dumps are of the same subnet, only the first is used. */
 export function joinSubnets(subnets: readonly Subnet[]) {
   const nodes = new Map<string, FabricNode>();
   const repeatedPaths: string[] = [];
@@ -25,16 +25,19 @@ export function joinSubnets(subnets: readonly Subnet[]) {
   return { fabric, repeatedPaths };
 }
 
-/** One table for each host. Where a host's tables disagree, nothing says which one is right. */
+/**
+ * Keeps one table for each host. A host whose tables disagree is left out, since either may be old.
+ */
 export function joinLldpTables(tables: readonly LldpTable[]) {
   const fullName = fullNames(tables.map(({ host }) => host));
   const cablesOf = ({ neighbours }: LldpTable) =>
     neighbours.map((it) => `${it.interface} ${it.chassisId} ${it.portId}`).sort().join();
   const lldp: LldpTable[] = [];
   const disputedHosts: string[] = [];
-  for (const [host, own] of Map.groupBy(tables, (it) => fullName(it.host))) {
-    if (unique(own.map(cablesOf)).length > 1) disputedHosts.push(host);
-    else lldp.push(...own.slice(0, 1));
+  for (const [host, hostTables] of Map.groupBy(tables, (it) => fullName(it.host))) {
+    const [first] = hostTables;
+    if (unique(hostTables.map(cablesOf)).length > 1) disputedHosts.push(host);
+    else if (first) lldp.push(first);
   }
   return { lldp, disputedHosts };
 }

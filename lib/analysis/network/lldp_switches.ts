@@ -1,4 +1,4 @@
-/** Decides which of the neighbours that a port has heard is the switch at the end of its cable. */
+/** Decides which of a port's LLDP neighbours is the switch at the other end of its cable. */
 import { minBy, present, unique } from "../../base/lists.ts";
 import { compareNames } from "../../base/words.ts";
 import type { FabricNode } from "../../model/fabric.ts";
@@ -16,51 +16,53 @@ export interface LldpLink {
 const NIC_FIRMWARE = /\bfw_version:/;
 
 /** `isHost` says whether a name is that of one of the cluster's hosts. */
-export function linksIn(
+export function lldpLinksOf(
   tables: readonly LldpTable[],
   isHost: (name: string) => boolean,
 ): LldpLink[] {
-  const heard = tables.flatMap(({ host, neighbours }) => neighbours.map((it) => ({ ...it, host })));
-  const byChassis = Map.groupBy(heard, ({ chassisId }) => chassisId);
-  const hostCounts = new Map(
-    [...byChassis].map(([id, own]) => [id, unique(own.map(({ host }) => host)).length]),
+  const allNeighbours = tables.flatMap(({ host, neighbours }) =>
+    neighbours.map((it) => ({ ...it, host }))
   );
-  const hostsHearing = ({ chassisId }: Neighbour) => hostCounts.get(chassisId) ?? 0;
-  // A port can hear its own adapter's firmware, which sends little more than a MAC address.
-  const isAdapter = (it: Neighbour) =>
-    NIC_FIRMWARE.test(it.systemDescription ?? "") ||
-    (it.systemName === null && it.portIdType === "mac" && hostsHearing(it) === 1);
-  const candidates = heard.filter((it) => !isAdapter(it) && !isHost(it.systemName ?? ""));
+  const byChassis = Map.groupBy(allNeighbours, ({ chassisId }) => chassisId);
+  const hostCounts = new Map(
+    [...byChassis].map(([id, sightings]) => [id, unique(sightings.map(({ host }) => host)).length]),
+  );
+  const countHostsSeeing = ({ chassisId }: Neighbour) => hostCounts.get(chassisId) ?? 0;
+  // A port can receive LLDP from its own adapter's firmware, with little more than a MAC address.
+  const isAdapter = (neighbour: Neighbour) =>
+    NIC_FIRMWARE.test(neighbour.systemDescription ?? "") ||
+    (neighbour.systemName === null && neighbour.portIdType === "mac" &&
+      countHostsSeeing(neighbour) === 1);
+  const candidates = allNeighbours.filter((it) => !isAdapter(it) && !isHost(it.systemName ?? ""));
+  const unlikelihood = (neighbour: Neighbour) => [
+    -countHostsSeeing(neighbour),
+    neighbour.capabilities.some((name) => name === "Bridge" || name === "Router") ? 0 : 1,
+    neighbour.systemName === null ? 1 : 0,
+  ];
+  const byPort = Map.groupBy(candidates, (it) => `${it.host} ${it.interface}`);
   const chosen = present(
-    [...Map.groupBy(candidates, (it) => `${it.host} ${it.interface}`).values()].map((own) =>
-      minBy(own.toSorted((a, b) => compareNames(a.chassisId, b.chassisId)), (it) => [
-        -hostsHearing(it),
-        it.capabilities.some((name) => name === "Bridge" || name === "Router") ? 0 : 1,
-        it.systemName === null ? 1 : 0,
-      ])
+    [...byPort.values()].map((ofPort) =>
+      minBy(ofPort.toSorted((a, b) => compareNames(a.chassisId, b.chassisId)), unlikelihood)
     ),
   );
   const switches = switchesOf(chosen);
-  return chosen.flatMap((it) =>
-    present([switches.get(it.chassisId)]).map((node) => (
-      {
-        host: it.host,
-        interface: it.interface,
-        switch: node,
-        port: portOf(it),
-        isAggregated: it.isAggregated,
-      }
-    ))
-  );
+  return chosen.flatMap((neighbour) => {
+    const { host, interface: name, chassisId, isAggregated } = neighbour;
+    const node = switches.get(chassisId);
+    if (!node) return [];
+    return [{ host, interface: name, switch: node, port: portOf(neighbour), isAggregated }];
+  });
 }
 
-/** By chassis id. Switches that still have their factory's name get the id beside it. */
+/**
+ * The switches by chassis id. Where several have one name, as from the factory, the id is added.
+ */
 function switchesOf(neighbours: readonly Neighbour[]): Map<string, FabricNode> {
   const names = new Map(neighbours.map(({ chassisId, systemName }) => [chassisId, systemName]));
   const namesakes = Map.groupBy(names.values(), (name) => name);
   return new Map([...names].map(([guid, name]) => {
-    const isShared = (namesakes.get(name)?.length ?? 0) > 1;
-    const description = name === null ? "" : isShared ? `${name} (${guid})` : name;
+    const isShared = name !== null && (namesakes.get(name)?.length ?? 0) > 1;
+    const description = isShared ? `${name} (${guid})` : name ?? "";
     return [guid, { guid, kind: "switch", description, deviceId: "", isEthernet: true }];
   }));
 }

@@ -7,60 +7,66 @@ import type { LldpLink } from "./lldp_switches.ts";
 const MANAGEMENT_INTERFACE = /^(?:eno\d|em\d|enx|usb|idrac|mgmt|oob|bmc|ipmi|stor)/i;
 const MANAGEMENT_SWITCH = /mgmt|mgt|manage|oob|ipmi|bmc|in-?band|front-?end|storage/i;
 
-/** A host has no more management and storage ports than this of one family of names. */
+/** At most this many interfaces with similar names are taken to be for management or storage. */
 const MAX_OF_A_FAMILY = 2;
 
 /** With fewer interfaces than this, none can stand out from the others. */
 const MIN_INTERFACES = 3;
 
-/** A switch that serves this many times the hosts of the usual leaf is no leaf of theirs. */
+/** A switch that serves this many times as many hosts as the median leaf is not a rail's leaf. */
 const WIDER_THAN_A_LEAF = 1.5;
 
 /**
- * The names of those interfaces. An interface is judged on all hosts together, so that a rail's
- * cable in a management switch is still seen as a fault.
+ * The names of the management and storage interfaces. Each name is judged on all hosts together, so
+ * that one rail cable in a management switch is still reported as a fault.
  */
 export function managementInterfaces(links: readonly LldpLink[]): Set<string> {
   const byName = Map.groupBy(links, (it) => it.interface);
-  const isNamedSo = ([name, own]: [string, LldpLink[]]) =>
+  const hasManagementName = ([name, group]: [string, LldpLink[]]) =>
     MANAGEMENT_INTERFACE.test(name) ||
-    own.filter((it) => MANAGEMENT_SWITCH.test(it.switch.description)).length > own.length / 2;
-  const named = new Set([...byName].filter(isNamedSo).map(([name]) => name));
+    group.filter((it) => MANAGEMENT_SWITCH.test(it.switch.description)).length > group.length / 2;
+  const named = new Set([...byName].filter(hasManagementName).map(([name]) => name));
   const others = links.filter((it) => !named.has(it.interface));
   return new Set([...named, ...inSmallFamilies(others), ...onOtherSwitches(others)]);
 }
 
-/** Such as `eth0` beside `rdma0` to `rdma7`. */
+/** The interfaces that are named unlike most of their host's, such as `eth0` beside `rdma[0-7]`. */
 function inSmallFamilies(links: readonly LldpLink[]): string[] {
-  const odd = [...Map.groupBy(links, ({ host }) => host).values()].flatMap((own) => {
-    const families = [...Map.groupBy(own, (it) => nameFamily(it.interface)).values()];
+  const outliers = [...Map.groupBy(links, ({ host }) => host).values()].flatMap((group) => {
+    const families = [...Map.groupBy(group, (it) => nameFamily(it.interface)).values()];
     const largest = minBy(families, ({ length }) => [-length])?.length ?? 0;
     return families.filter(({ length }) => length <= Math.min(MAX_OF_A_FAMILY, largest / 2)).flat();
   });
-  const oddByName = Map.groupBy(odd, (it) => it.interface);
+  const outliersByName = Map.groupBy(outliers, (it) => it.interface);
   return [...Map.groupBy(links, (it) => it.interface)]
-    .filter(([name, all]) => (oddByName.get(name)?.length ?? 0) > all.length / 2)
+    .filter(([name, group]) => (outliersByName.get(name)?.length ?? 0) > group.length / 2)
     .map(([name]) => name);
 }
 
-/** The leaves of all rails divide the hosts in the same way. Other switches divide them otherwise. */
+/**
+ * The interfaces whose switches divide the hosts differently from the rest. The leaves of every
+ * rail divide them in the same way.
+ */
 function onOtherSwitches(links: readonly LldpLink[]): string[] {
   const hostCounts = new Map(
     [...Map.groupBy(links, (it) => it.switch)]
-      .map(([node, own]) => [node, unique(own.map(({ host }) => host)).length]),
+      .map(([node, group]) => [node, unique(group.map(({ host }) => host)).length]),
   );
-  const spreads = [...Map.groupBy(links, (it) => it.interface)].map(([name, own]) => ({
+  const spreads = [...Map.groupBy(links, (it) => it.interface)].map(([name, group]) => ({
     name,
-    hostsPerSwitch: median(own.map((it) => hostCounts.get(it.switch) ?? 0)),
+    hostsPerSwitch: median(group.map((it) => hostCounts.get(it.switch) ?? 0)),
     // One stray cable does not count as another switch.
     switches:
-      [...Map.groupBy(own, (it) => it.switch).values()].filter((it) => it.length > 1).length,
+      [...Map.groupBy(group, (it) => it.switch).values()].filter((it) => it.length > 1).length,
   }));
   if (spreads.length < MIN_INTERFACES) return [];
-  const usualHosts = median(spreads.map(({ hostsPerSwitch }) => hostsPerSwitch));
-  const usualSwitches = median(spreads.map(({ switches }) => switches));
-  return spreads.filter(({ hostsPerSwitch, switches }) =>
-    (switches < usualSwitches && hostsPerSwitch >= WIDER_THAN_A_LEAF * usualHosts) ||
-    (usualSwitches > 0 && switches >= 2 * usualSwitches && hostsPerSwitch <= usualHosts / 2)
-  ).map(({ name }) => name);
+  const medianHosts = median(spreads.map(({ hostsPerSwitch }) => hostsPerSwitch));
+  const medianSwitches = median(spreads.map(({ switches }) => switches));
+  return spreads.filter(({ hostsPerSwitch, switches }) => {
+    const hasFewerAndLarger = switches < medianSwitches &&
+      hostsPerSwitch >= WIDER_THAN_A_LEAF * medianHosts;
+    const hasMoreAndSmaller = medianSwitches > 0 && switches >= 2 * medianSwitches &&
+      hostsPerSwitch <= medianHosts / 2;
+    return hasFewerAndLarger || hasMoreAndSmaller;
+  }).map(({ name }) => name);
 }

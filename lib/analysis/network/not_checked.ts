@@ -22,8 +22,8 @@ export function notCheckedOf(cluster: Cluster, homes: Rails["homes"]): NotChecke
   );
   return present<NotChecked>([
     ...withoutMap(cluster),
-    ...ofInfiniband(cluster),
-    ...ofEthernet(cluster),
+    ...notCheckedOnInfiniband(cluster),
+    ...notCheckedOnEthernet(cluster),
     unjudged.length > 0 && {
       check: "rail",
       reason: `the NICs of ${foldNames(unjudged)} follow no pattern that enough hosts share`,
@@ -40,32 +40,31 @@ const namesOf = (nodes: readonly ClusterNode[], wanted: (node: ClusterNode) => b
 const uses = (layer: string) => ({ attachments }: ClusterNode) =>
   attachments.nics.some(({ isCompute, linkLayer }) => isCompute && linkLayer === layer);
 
-function withoutMap({ nodes, fabric, lldp, leaves }: Cluster): NotChecked[] {
-  if (fabric?.cables.length || leaves.length > 0) return [];
-  const [onInfiniband, onEthernet] = ["InfiniBand", "Ethernet"].map((it) => nodes.some(uses(it)));
-  const reason = fabric
-    ? "the dump has no links"
-    : lldp.length > 0
-    ? "LLDP shows no switch on a port that GPUs use"
-    : "there is no map of the fabric";
-  const fix = fabric || onInfiniband
-    ? `add ${DUMP}`
-    : lldp.length > 0
-    ? `turn LLDP on at the switches, and ${CAPTURE}`
-    : onEthernet
-    ? `add ${LLDP}`
-    : `add ${DUMP}, or ${LLDP}`;
-  return ["rail", "missing-link", "cable", "uplink"].map((check) => ({ check, reason, fix }));
+function withoutMap(cluster: Cluster): NotChecked[] {
+  if (cluster.fabric?.cables.length || cluster.leaves.length > 0) return [];
+  const why = whyNoMap(cluster);
+  return ["rail", "missing-link", "cable", "uplink"].map((check) => ({ check, ...why }));
 }
 
-function ofInfiniband({ nodes, fabric, attachments, leaves }: Cluster): NotChecked[] {
+function whyNoMap({ nodes, fabric, lldp }: Cluster): Omit<NotChecked, "check"> {
+  if (fabric) return { reason: "the dump has no links", fix: `add ${DUMP}` };
+  const hasLldp = lldp.length > 0;
+  const reason = hasLldp
+    ? "LLDP shows no switch on a port that GPUs use"
+    : "there is no map of the fabric";
+  if (nodes.some(uses("InfiniBand"))) return { reason, fix: `add ${DUMP}` };
+  if (hasLldp) return { reason, fix: `turn LLDP on at the switches, and ${CAPTURE}` };
+  return { reason, fix: nodes.some(uses("Ethernet")) ? `add ${LLDP}` : `add ${DUMP}, or ${LLDP}` };
+}
+
+function notCheckedOnInfiniband({ nodes, fabric, attachments, leaves }: Cluster): NotChecked[] {
   if (!fabric && leaves.length === 0) return [];
   const joined = new Set(attachments.map(({ captured }) => captured));
   const absent = namesOf(
     nodes,
     ({ attachments }) =>
-      attachments.nics.some((it) =>
-        it.isCompute && it.linkLayer === "InfiniBand" && !joined.has(it)
+      attachments.nics.some((nic) =>
+        nic.isCompute && nic.linkLayer === "InfiniBand" && !joined.has(nic)
       ),
   );
   const unnamed = attachments.filter(({ host }) => host === null).length;
@@ -83,11 +82,11 @@ function ofInfiniband({ nodes, fabric, attachments, leaves }: Cluster): NotCheck
   ]);
 }
 
-function ofEthernet({ nodes, lldp, attachments, leaves }: Cluster): NotChecked[] {
+function notCheckedOnEthernet({ nodes, lldp, attachments, leaves }: Cluster): NotChecked[] {
   if (leaves.length === 0) return [];
-  const heard = new Set(lldp.map(({ host }) => host));
-  const absent = namesOf(nodes, (node) => uses("Ethernet")(node) && !heard.has(node.name));
-  const guessed = unique(
+  const hostsWithLldp = new Set(lldp.map(({ host }) => host));
+  const absent = namesOf(nodes, (node) => uses("Ethernet")(node) && !hostsWithLldp.has(node.name));
+  const assumedManagement = unique(
     attachments.filter((it) => it.switch.isEthernet && !it.isCompute && !it.position.byBusId)
       .map(({ label }) => label),
   );
@@ -95,9 +94,9 @@ function ofEthernet({ nodes, lldp, attachments, leaves }: Cluster): NotChecked[]
   return present<NotChecked>([
     absent !== "" &&
     { check: "rail", reason: `there is no LLDP of ${absent}`, fix: `add ${LLDP}` },
-    hasEthernetLeaves && guessed.length > 0 && {
+    hasEthernetLeaves && assumedManagement.length > 0 && {
       check: "rail",
-      reason: `${foldNames(guessed)}: taken to be for management or storage`,
+      reason: `${foldNames(assumedManagement)}: taken to be for management or storage`,
       fix: CAPTURE,
     },
     hasEthernetLeaves &&
@@ -110,8 +109,8 @@ function ofEthernet({ nodes, lldp, attachments, leaves }: Cluster): NotChecked[]
   ]);
 }
 
-/** What LLDP lacks for a pass: a host that has heard nobody, or a second host to compare with. */
-export function lldpLacks({ lldp, leaves, groups }: Cluster): NotChecked[] {
+/** What prevents a pass on Ethernet: a host without neighbours, or only one host to compare. */
+export function missingLldpEvidence({ lldp, leaves, groups }: Cluster): NotChecked[] {
   if (!leaves.some(({ node }) => node.isEthernet)) return [];
   const silent = lldp.filter(({ neighbours }) => neighbours.length === 0).map(({ host }) => host);
   return present<NotChecked>([

@@ -5,7 +5,8 @@ import {
   type NodeHealth,
 } from "../../analysis/compare/fleet.ts";
 import type { Roster } from "../../analysis/compare/roster.ts";
-import type { Capture, Inventory } from "../../analysis/compare/summary.ts";
+import type { Inventory } from "../../analysis/compare/inventory.ts";
+import type { Capture } from "../../analysis/compare/summary.ts";
 import { type Finding, type Verdict, worstOf } from "../../analysis/finding.ts";
 import { formatAge } from "../../base/units.ts";
 import { foldNames } from "../../base/words.ts";

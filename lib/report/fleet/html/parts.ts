@@ -1,5 +1,5 @@
 /** The parts in the acceptance record: how many there are of each model, and each node's own. */
-import type { Inventory } from "../../../analysis/compare/summary.ts";
+import type { Inventory } from "../../../analysis/compare/inventory.ts";
 import { unique } from "../../../base/lists.ts";
 import { compareNames } from "../../../base/words.ts";
 import type { Markup } from "../../markup.ts";
