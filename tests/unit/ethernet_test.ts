@@ -193,3 +193,16 @@ Deno.test("LLDP of management ports alone is no pass, and says what is needed", 
   const withoutMap = networkOf(await captured([roce("n1")]), { fabric: null, lldp: [] });
   match(withoutMap.findings[0].fix, /^add each host's `sudo lldpctl/);
 });
+
+Deno.test("two switch ports with one description are two cables", () => {
+  const fabric = fabricOf(4);
+  fabric.tables.forEach(({ neighbours }, n) => {
+    neighbours.slice(1).forEach((it, rail) => {
+      const described = { portIdType: "local", portDescription: `to-n${n + 1}` };
+      Object.assign(it, neighbour("leaf0", `${500 + n * 8 + rail}`, described));
+    });
+  });
+  deepEqual(brief(alone(fabric)), []);
+  fabric.tables[1].neighbours.pop();
+  deepEqual(brief(alone(fabric)), ["fail missing-link n2"]);
+});

@@ -59,7 +59,7 @@ function onePerSwitchPort(
 ): LldpLink[] {
   const byName = links.toSorted((a, b) => compareNames(a.interface, b.interface));
   const bestFirst = sortBy(byName, (it) => [capturedAs(it) ? 0 : 1, it.interface.length]);
-  const bySwitchPort = Map.groupBy(bestFirst, (it) => `${it.switch.guid} ${it.port}`);
+  const bySwitchPort = Map.groupBy(bestFirst, (it) => `${it.switch.guid} ${it.portId} ${it.port}`);
   return [...bySwitchPort.values()].flatMap(([best]) => best ?? []);
 }
 

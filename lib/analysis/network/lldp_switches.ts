@@ -8,7 +8,9 @@ export interface LldpLink {
   readonly host: string;
   readonly interface: string;
   readonly switch: FabricNode;
+  /** The switch port's name for people. It can be a description, which several ports may share. */
   readonly port: string;
+  readonly portId: string;
   readonly isAggregated: boolean;
 }
 
@@ -47,10 +49,10 @@ export function lldpLinksOf(
   );
   const switches = switchesOf(chosen);
   return chosen.flatMap((neighbour) => {
-    const { host, interface: name, chassisId, isAggregated } = neighbour;
+    const { host, interface: name, chassisId, portId, isAggregated } = neighbour;
     const node = switches.get(chassisId);
     if (!node) return [];
-    return [{ host, interface: name, switch: node, port: portOf(neighbour), isAggregated }];
+    return [{ host, interface: name, switch: node, port: portOf(neighbour), portId, isAggregated }];
   });
 }
 
