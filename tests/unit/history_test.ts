@@ -179,3 +179,43 @@ Deno.test("counts, times and load are no change, but a finding or a part is", as
   for (const [change] of alike.slice(0, -1)) notEqual(await print(change), await print());
   notEqual(await print(undefined, "B"), await print());
 });
+
+Deno.test("in a guest, a GPU that takes the name of a vanished one does not replace it", async () => {
+  const guest = (isShort) =>
+    node("n1", "A", (it) => {
+      it.guest = true;
+      if (isShort) unplug(it, it.gpus[3]);
+    });
+  const found = await history([false, true, false, true].map(guest), { gpus: 8 });
+  deepEqual(found.part("A").incidents.map(({ check }) => check), ["expect", "expect"]);
+  deepEqual([found.said, found.changes], [["fail repeated-failure"], []]);
+});
+
+Deno.test("a slot is judged by where the parts were when they failed", async () => {
+  /** `serials` are those of GPU3 and GPU5. */
+  const withParts = (serials, failing) =>
+    node("n1", serials[0], (it) => {
+      it.gpus[5].gpu.serial = serials[1];
+      if (failing) it.gpus[failing].gpu.ecc = { uncorrected: 1 };
+    });
+  const staysInSlot = await history([withParts("AB", 3), withParts("BA"), withParts("BA", 3)]);
+  deepEqual(staysInSlot.said, ["warn failing-slot"]);
+  equal(staysInSlot.findings[0].parts[0].serial, "B");
+  const otherSlots = await history([withParts("AB", 3), withParts("AB", 5), withParts("CA")]);
+  deepEqual(otherSlots.said.filter((it) => !it.startsWith("info")), []);
+});
+
+Deno.test("a silence covers an incident only if it covers all its failures", async () => {
+  const silence = (check) => ({ check, reason: "known", until: "2027-02-01" });
+  const said = async (check, changes) => {
+    const policy = { path: "p", today: "2027-01-31", nodes: [], silences: [silence(check)] };
+    return (await history(changes.map((it) => node("n1", "A", it)), { policy })).said;
+  };
+  deepEqual(await said("gpu-memory", [undefined, lost, undefined, badMemory, lost]), [
+    "fail repeated-failure",
+  ]);
+  const narrowUplink = (it) => it.gpus[0].parent.parent.trained.width = 8;
+  deepEqual(await said("pcie-width", [narrowUplink, undefined, narrowUplink]), [
+    "info failing-node",
+  ]);
+});

@@ -14,7 +14,11 @@ export interface Incident {
   /** The first failure, and the path of the capture that shows it. */
   readonly failure: Failure;
   readonly path: string;
+  /** Where the part was when the incident began. Empty for an incident of the node. */
+  readonly places: readonly string[];
   readonly checks: Set<string>;
+  /** Set only while the policy silences every one of its failures. */
+  silenced: Failure["silenced"];
   readonly firstSeen: number;
   lastSeen: number;
   /** The first capture in which the part was healthy again, or was gone. */
@@ -80,7 +84,7 @@ export function followNode(
     const seen = staysIn(capture, host, installed, identify);
     const arrived = seen.filter((stay) => !installed.includes(stay));
     const unseen = installed.filter((stay) => !seen.includes(stay));
-    const { removed, vanished } = classifyUnseen(unseen, seen, state);
+    const { removed, vanished } = classifyUnseen(unseen, seen, arrived, state);
     for (const stay of removed) takeOut(stay, time);
     changes.push(...changesOf(time, removed, arrived, hasSeenWholeNode));
     stays.push(...arrived);
@@ -90,11 +94,11 @@ export function followNode(
     for (const stay of seen) updatePartIncidents(stay, capture);
     // "A device is missing" is a part's incident only when that part alone has vanished.
     const culprit = vanished.length === 1 ? vanished[0] : undefined;
-    if (culprit) recordFailures(culprit.incidents, host, capture, state.failures.filter(isAbsence));
+    if (culprit) recordFailures(culprit, capture, state.failures.filter(isAbsence));
     const ofNode = state.failures.filter((it) =>
       it.blames === "node" || (isAbsence(it) && !culprit)
     );
-    if (ofNode.length > 0) recordFailures(incidents, host, capture, ofNode);
+    if (ofNode.length > 0) recordFailures({ host, incidents, devices: [] }, capture, ofNode);
     else endIfJudged(incidents, capture, () => true);
   }
   const firstSeen = captures[0]?.time ?? 0;
@@ -111,23 +115,28 @@ const isAbsence = ({ blames }: Failure) => blames === "absence";
 function classifyUnseen(
   unseen: readonly Stay[],
   seen: readonly Stay[],
+  arrived: readonly Stay[],
   { listsAll, failures }: NodeState,
 ): { removed: Stay[]; vanished: Stay[] } {
-  const replaced = unseen.filter((old) => seen.some((stay) => sharePlace(old, stay)));
+  const isDeviceMissing = failures.some(isAbsence);
+  // When a device vanishes, the names and bus ids of the others can shift into its place.
+  const successors = isDeviceMissing ? arrived : seen;
+  const replaced = unseen.filter((old) => successors.some((stay) => sharePlace(old, stay)));
   if (!listsAll) return { removed: replaced, vanished: [] };
   const absent = unseen.filter((stay) => !replaced.includes(stay));
-  return failures.some(isAbsence)
+  return isDeviceMissing
     ? { removed: replaced, vanished: absent }
     : { removed: [...replaced, ...absent], vanished: [] };
 }
 
 /** A failure that affects the part but is the node's fault neither starts nor ends its incident. */
-function updatePartIncidents({ host, devices, incidents }: Stay, capture: TimedState): void {
+function updatePartIncidents(stay: Stay, capture: TimedState): void {
+  const { devices, incidents } = stay;
   const affectsPart = ({ places }: Pick<Failure, "places">) =>
     devices.some(({ place }) => places.includes(place));
   const failures = capture.state.failures.filter(affectsPart);
   const ofPart = failures.filter(({ blames }) => blames === "devices");
-  if (ofPart.length > 0) recordFailures(incidents, host, capture, ofPart);
+  if (ofPart.length > 0) recordFailures(stay, capture, ofPart);
   else if (failures.length === 0) endIfJudged(incidents, capture, affectsPart);
 }
 
@@ -161,7 +170,7 @@ function staysIn(
   return [...devicesByStay.keys()];
 }
 
-export const sharePlace = (a: Stay, b: Stay): boolean =>
+const sharePlace = (a: Stay, b: Stay): boolean =>
   a.devices.some(({ place }) => b.devices.some((it) => it.place === place));
 
 function takeOut(stay: Stay, time: number): void {
@@ -194,9 +203,15 @@ function openIncident(incidents: readonly Incident[]): Incident | undefined {
   return last?.endedAt === null ? last : undefined;
 }
 
+/** A part, or the node itself, which has no devices. */
+interface IncidentOwner {
+  readonly host: string;
+  readonly devices: readonly SeenDevice[];
+  readonly incidents: Incident[];
+}
+
 function recordFailures(
-  incidents: Incident[],
-  host: string,
+  { host, devices, incidents }: IncidentOwner,
   { path, time }: TimedState,
   failures: readonly Failure[],
 ): void {
@@ -205,13 +220,15 @@ function recordFailures(
     if (open) {
       open.lastSeen = time;
       open.checks.add(failure.check);
+      if (!failure.silenced) open.silenced = undefined;
     } else {
-      const checks = new Set([failure.check]);
       incidents.push({
         host,
         failure,
         path,
-        checks,
+        places: devices.map(({ place }) => place),
+        checks: new Set([failure.check]),
+        silenced: failure.silenced,
         firstSeen: time,
         lastSeen: time,
         endedAt: null,

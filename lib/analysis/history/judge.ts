@@ -3,13 +3,7 @@ import { sortBy, unique } from "../../base/lists.ts";
 import { formatDay } from "../../base/units.ts";
 import { counted, foldNames, listed } from "../../base/words.ts";
 import { type Finding, type Judgement, judgementOf, type Status } from "../finding.ts";
-import {
-  type Incident,
-  type NodeHistory,
-  type PartChange,
-  sharePlace,
-  type Stay,
-} from "./follow_node.ts";
+import { type Incident, type NodeHistory, type PartChange, type Stay } from "./follow_node.ts";
 import type { History, PartHistory } from "./history.ts";
 
 export const HISTORY_IDS = [
@@ -101,7 +95,7 @@ function judgeRepeats({ latest, incidents }: PartHistory): Finding[] {
   const step = mayBeTheCable ? last.failure.fix ?? "reseat it" : "ask the vendor to replace it";
   const fix = `${step}; for the ticket, run \`topo check --format ticket --from ${last.path}\``;
   const action = mayBeTheCable ? "reseat" : "replace";
-  const { silenced } = last.failure;
+  const { silenced } = last;
   return [{
     ...finding("repeated-failure", silenced ? "info" : "fail", message, fix),
     ...partFields(latest),
@@ -119,15 +113,19 @@ function judgeMove({ latest, incidents }: PartHistory): Finding[] {
   return [{ ...finding("failed-part-moved", "warn", message, fix), ...partFields(latest) }];
 }
 
-/** Warns when a part fails the same check as the part that it replaced. */
+/** Warns when a part fails the same check as an earlier part did in the same place. */
 function judgeSlots({ stays }: NodeHistory): Finding[] {
   const failed = stays.filter(({ identity, incidents }) => identity && incidents.length > 0);
-  const checksOf = ({ incidents }: Stay) => incidents.flatMap(({ checks }) => [...checks]);
   return failed.filter(({ removedAt }) => removedAt === null).flatMap((now) => {
-    const earlier = failed.filter((it) =>
-      it.identity?.id !== now.identity?.id && sharePlace(it, now)
+    const wasHere = ({ places }: Incident) => now.devices.some((it) => places.includes(it.place));
+    const ofOthers = failed.filter(({ identity }) => identity?.id !== now.identity?.id)
+      .flatMap(({ incidents }) => incidents).filter(wasHere);
+    const checks = unique(
+      now.incidents.filter(wasHere).flatMap((incident) =>
+        ofOthers.filter(({ firstSeen }) => firstSeen < incident.firstSeen)
+          .flatMap((earlier) => [...earlier.checks].filter((id) => incident.checks.has(id)))
+      ),
     );
-    const checks = unique(earlier.flatMap(checksOf)).filter((id) => checksOf(now).includes(id));
     if (checks.length === 0) return [];
     const message = `${nameWithId(now)} has failed ${listed(checks)}, as did the part before it`;
     const fix = "have the slot, its power and its cooling checked before another part is replaced";
@@ -136,11 +134,18 @@ function judgeSlots({ stays }: NodeHistory): Finding[] {
 }
 
 function judgeNode({ host, incidents }: NodeHistory): Finding[] {
-  if (incidents.length < 2) return [];
+  const last = incidents.at(-1);
+  if (!last || incidents.length < 2) return [];
   const message = `it has failed ${incidents.length} times with no one part to blame: ` +
     describeIncidents(incidents, host);
-  const fix = incidents.at(-1)?.failure.fix;
-  return [{ ...finding("failing-node", "warn", message, fix), subject: host, hosts: [host] }];
+  const { silenced, failure: { fix } } = last;
+  const status = silenced ? "info" : "warn";
+  return [{
+    ...finding("failing-node", status, message, fix),
+    subject: host,
+    hosts: [host],
+    silenced,
+  }];
 }
 
 function describeChange({ time, before, after }: PartChange): Finding[] {
