@@ -54,7 +54,7 @@ export function helpText(command: Command): Output {
         readsMachine ? MACHINE_OPTIONS.map(optionRow) : [],
       ),
       isTop ? [bold("Inputs"), ...wrap(INPUTS.join("; "), width, "  ")] : [],
-      [bold("Examples"), ...examples.map((example) => `  ${example}`)],
+      [bold("Examples"), ...examples.flatMap((example) => wrap(example, width, "  "))],
       isTop
         ? wrap(EXIT_CODES.map((it) => it.join(" ")).join("; "), width, bold("Exit codes: "))
         : [],

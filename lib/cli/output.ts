@@ -1,24 +1,26 @@
 /** A command's result, on stdout or in a file. */
 import { InputError } from "../base/errors.ts";
-import { parseCount } from "../base/units.ts";
 import { variable } from "../capture/environment.ts";
 import { formatJson } from "../report/json/format.ts";
-
-import type { Line } from "../report/text/lines.ts";
+import { type Line, render } from "../report/text/lines.ts";
 import { SCHEMA_VERSION } from "../schema/version.ts";
 import type { Arguments } from "./arguments.ts";
-import { DEFAULT_WIDTH, writeAll } from "./streams.ts";
+import { textWidth, writeAll } from "./streams.ts";
 import { causeOf } from "../base/system_errors.ts";
 
-/** Text for people is laid out only when the width is known. */
-export type Output = string | Uint8Array | ((width: number) => readonly Line[]);
+/**
+ * Text for people, which is laid out once the width is known. `commandWidth` is for shell commands
+ * and variables. It is infinite in a pipe or a file, where a script may read them line by line.
+ */
+export type Text = (width: number, commandWidth: number) => readonly Line[];
+
+export type Output = string | Uint8Array | Text;
 
 export interface Outcome {
   readonly output: Output;
   readonly exitCode?: number;
 }
 
-const MIN_WIDTH = 40;
 const encoder = new TextEncoder();
 
 /** The document with `--json`, and otherwise the text. */
@@ -29,10 +31,7 @@ export function jsonOr(args: Arguments, json: () => object, text: Output): Outpu
 export async function deliver(output: Output, path: string | null): Promise<void> {
   const toStdout = path === null || path === "-";
   const isTerminal = toStdout && Deno.stdout.isTerminal();
-  const colour = isTerminal && !variable("NO_COLOR") && variable("TERM") !== "dumb";
-  const content = typeof output === "function"
-    ? (await import("../report/text/lines.ts")).render(output(widthOf(isTerminal)), colour)
-    : output;
+  const content = typeof output === "function" ? layOut(output, isTerminal) : output;
   const bytes = typeof content === "string" ? encoder.encode(content) : content;
   if (!toStdout) return (await import("./write_file.ts")).writeFile(path, bytes);
   try {
@@ -57,7 +56,8 @@ export function goesToTerminal(path: string | null): boolean {
   }
 }
 
-function widthOf(isTerminal: boolean): number {
-  const columns = parseCount(variable("COLUMNS")) || (isTerminal && Deno.consoleSize().columns);
-  return Math.max(columns || DEFAULT_WIDTH, MIN_WIDTH);
+function layOut(text: Text, isTerminal: boolean): string {
+  const width = textWidth(isTerminal);
+  const hasColour = isTerminal && !variable("NO_COLOR") && variable("TERM") !== "dumb";
+  return render(text(width, isTerminal ? width : Infinity), hasColour);
 }

@@ -1,7 +1,17 @@
 /** Writing to open files, and the remarks and progress on stderr. */
+import { parseCount } from "../base/units.ts";
+import { variable } from "../capture/environment.ts";
 import { printable } from "../report/printable.ts";
+import { render, wrap } from "../report/text/lines.ts";
 
-export const DEFAULT_WIDTH = 100;
+const DEFAULT_WIDTH = 100;
+const MIN_WIDTH = 40;
+
+/** The number of columns for text: `COLUMNS` if it is set, and otherwise the terminal's. */
+export function textWidth(isTerminal: boolean): number {
+  const terminalColumns = isTerminal ? Deno.consoleSize().columns : 0;
+  return Math.max(parseCount(variable("COLUMNS")) || terminalColumns || DEFAULT_WIDTH, MIN_WIDTH);
+}
 
 export function writeAll(file: Pick<Deno.FsFile, "writeSync">, bytes: Uint8Array): void {
   for (let at = 0; at < bytes.length;) at += file.writeSync(bytes.subarray(at));
@@ -11,13 +21,15 @@ export function writeStderr(text: string): void {
   try {
     writeAll(Deno.stderr, new TextEncoder().encode(text));
   } catch {
-    // There is nowhere left to say it.
+    // An error on stderr cannot be reported anywhere.
   }
 }
 
+/** Writes a message to stderr. It is wrapped on a terminal, and stays one line in a log. */
 export function remark(text: string): void {
   showProgress("");
-  writeStderr(`topo: ${printable(text)}\n`);
+  if (Deno.stderr.isTerminal()) writeStderr(render(wrap(text, textWidth(true), "topo: "), false));
+  else writeStderr(`topo: ${printable(text)}\n`);
 }
 
 let progress = "";

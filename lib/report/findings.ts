@@ -10,7 +10,17 @@ import {
 import { minBy, present, unique } from "../base/lists.ts";
 import { foldNames } from "../base/words.ts";
 import type { FindingJson } from "../schema/answers.ts";
-import { bold, dim, type Line, sections, type Style, styled, wrap } from "./text/lines.ts";
+import {
+  bold,
+  clip,
+  dim,
+  type Line,
+  plainText,
+  sections,
+  type Style,
+  styled,
+  wrap,
+} from "./text/lines.ts";
 
 const STYLES: Record<Status, Style> = {
   fail: "red",
@@ -26,8 +36,8 @@ const MAX_PARTS_SHOWN = 2;
 /** Where more checks than this lack evidence, only their names are shown. */
 const MAX_LACKS_SHOWN = 2;
 
-/** The JSON has the whole of each line of a log. */
-const MAX_LINE_SHOWN = 240;
+/** In characters. PyTorch's line about a timeout fits, and the JSON has longer lines whole. */
+const MAX_LOG_LINE_SHOWN = 500;
 
 const statusLead = (status: Status) => styled(STYLES[status], status.toUpperCase().padEnd(8));
 
@@ -103,13 +113,15 @@ function notesOf(finding: Finding): string[] {
   return [
     ...silenced ? [`silenced until ${silenced.until}: ${silenced.reason}`] : [],
     ...needsHands && parts.length <= MAX_PARTS_SHOWN ? parts.flatMap(describePart) : [],
-    ...lines.map(({ file, number, text }) =>
-      `${file}:${number}: ${
-        text.replace(/^.*?NCCL (?:INFO |(?=WARN))/, "").slice(0, MAX_LINE_SHOWN)
-      }`
-    ),
+    ...lines.map(({ file, number, text }) => `${file}:${number}: ${shortenLogLine(text)}`),
     ...varies && lines.length === 0 ? [`The figures are those of ${hosts[0]}.`] : [],
   ];
+}
+
+/** Drops the host and process that NCCL puts before its message, and marks a cut at the end. */
+function shortenLogLine(line: string): string {
+  const message = line.replace(/^.*?NCCL (?:INFO |(?=WARN))/, "");
+  return plainText(clip(message, MAX_LOG_LINE_SHOWN));
 }
 
 function describePart({ name, bus_id, slot, serial, module_id }: Part): string[] {

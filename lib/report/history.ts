@@ -41,14 +41,9 @@ export function historyText(answer: HistoryAnswer, width: number): Line[] {
     },
     { heading: "Host", cell: ({ incident }) => incident.host },
     { heading: "Part", cell: ({ stay }) => stay ? nameOf(stay) : "the node" },
-    { heading: "Serial", cell: ({ stay }) => stay?.identity?.serial ?? null, keep: 2 },
+    { heading: "Serial", cell: ({ stay }) => stay?.identity?.serial ?? null, priority: 2 },
     { heading: "Check", cell: ({ incident }) => [...incident.checks].join(" ") },
-    {
-      heading: "Finding",
-      cell: ({ incident }) => incident.failure.message,
-      keep: 1,
-      shrinksTo: 30,
-    },
+    { heading: "Finding", cell: ({ incident }) => incident.failure.message, priority: 1 },
   ], width);
   const top = policy ? wrap(`policy ${policy}`, width, " ".repeat(8), "dim") : [];
   return judgementText(answer, { headline, top, details: [incidents] }, width);

@@ -1,5 +1,4 @@
 /** `topo pick` and `topo pin --dry-run`. */
-import { present } from "../base/lists.ts";
 import { formatRate } from "../base/units.ts";
 import { gpuVariables, nicVariables } from "../analysis/placement/environment.ts";
 import type { Choice, Grouping } from "../analysis/placement/pick.ts";
@@ -9,48 +8,63 @@ import type { Policy } from "../model/policy.ts";
 import type { Answer } from "../schema/answers.ts";
 import { shellWord } from "./exports/env.ts";
 import { cpuListOf, rate } from "./json/report.ts";
-import { bold, definitions, type Line, sections } from "./text/lines.ts";
+import { bold, definitions, type Line, sections, splitAtCommas } from "./text/lines.ts";
 
 const namesOf = (devices: readonly Device[]) => devices.map(({ name }) => name);
 
-function facts(rows: readonly (readonly [string, string | null])[], width: number): Line[] {
-  return definitions(rows.flatMap(([term, text]) => text ? [[bold(term), text]] : []), width);
+/** A fact without a text is left out. */
+type Fact = readonly [term: string, text: string | null | undefined];
+
+function factLines(facts: readonly Fact[], width: number): Line[] {
+  return definitions(facts.flatMap(([term, text]) => text ? [[bold(term), text]] : []), width);
 }
 
+/** `commandWidth` is for the `export` command, which a script may want on a single line. */
 export function pickText(
   machine: Machine,
   choice: Choice | Grouping,
+  policy: Policy | undefined,
   width: number,
-  policy?: Policy,
+  commandWidth: number,
 ): Line[] {
-  if (!("groups" in choice)) return choiceText(machine, choice, width, policy);
+  const policyFact: Fact = ["Policy", policy?.path];
+  if (!("groups" in choice)) {
+    return sections(
+      factLines([...choiceFacts(choice, choice.reason), policyFact], width),
+      exportCommand(machine, choice, commandWidth),
+    );
+  }
   return sections(
     ...choice.groups.map((group, at) => [
       bold(`Group ${at}`),
-      ...choiceText(machine, { ...group, reason: "" }, width).filter((line) => line !== ""),
+      ...factLines(choiceFacts(group), width),
+      ...exportCommand(machine, group, commandWidth),
     ]),
-    facts([["Why", choice.reason], ["Policy", policy?.path ?? null]], width),
+    factLines([["Why", choice.reason], policyFact], width),
   );
 }
 
-function choiceText(machine: Machine, choice: Choice, width: number, policy?: Policy): Line[] {
-  const { gpus, nics, cpus, numaNodes, ceiling, reason } = choice;
+function choiceFacts({ gpus, nics, cpus, numaNodes, ceiling }: Choice, reason?: string): Fact[] {
   const speed = ceiling?.gbytesPerSec ? `${formatRate(ceiling.gbytesPerSec)} one way` : "unknown";
-  const summary = facts([
+  return [
     ["GPUs", namesOf(gpus).join(" ")],
     ["NICs", namesOf(nics).join(" ") || "none"],
     ["CPUs", cpuListOf(cpus) ?? "unknown"],
     ["NUMA nodes", numaNodes.join(" ") || "unknown"],
     ["Ceiling", ceiling && `${speed}, set by ${ceiling.bottleneck}`],
     ["Why", reason],
-    ["Note", ceiling?.assumption ?? null],
-    ["Policy", policy?.path ?? null],
-  ], width);
-  // This line is for pasting, so it is never wrapped.
-  const settings = Object.entries(gpuVariables(machine, gpus)).map(([name, it]) =>
-    `${name}=${shellWord(it)}`
-  );
-  return [...summary, "", `export ${settings.join(" ")}`];
+    ["Note", ceiling?.assumption],
+  ];
+}
+
+/** A long command continues after a backslash, so that it can still be pasted into a shell. */
+function exportCommand(machine: Machine, { gpus }: Choice, width: number): string[] {
+  const settings = Object.entries(gpuVariables(machine, gpus))
+    .map(([name, value]) => `${name}=${shellWord(value)}`);
+  const command = `export ${settings.join(" ")}`;
+  // Within quotes, the backslash would become part of the value.
+  if (command.length <= width || command.includes("'")) return [command];
+  return splitAtCommas(command, width - 1).join("\\\n").split("\n");
 }
 
 export function pickJson(
@@ -73,20 +87,15 @@ export function pickJson(
   };
 }
 
-export function pinText(plan: PinPlan, command: readonly string[]): Line[] {
-  return facts(
-    present([
-      ["GPU", namesOf(plan.gpus).join(" ")],
-      ["NIC", namesOf(plan.nics).join(" ") || "none"],
-      ["CPUs", cpuListOf(plan.cpus) ?? "unchanged"],
-      ["Memory", plan.memoryNode === null ? "unchanged" : `NUMA node ${plan.memoryNode}`],
-      ...Object.entries(plan.environment).map(([name, value]) =>
-        ["Sets", `${name}=${value}`] as const
-      ),
-      ["Runs", command.map(shellWord).join(" ")],
-    ]),
-    Infinity,
-  );
+export function pinText(plan: PinPlan, command: readonly string[], width: number): Line[] {
+  return factLines([
+    ["GPU", namesOf(plan.gpus).join(" ")],
+    ["NIC", namesOf(plan.nics).join(" ") || "none"],
+    ["CPUs", cpuListOf(plan.cpus) ?? "unchanged"],
+    ["Memory", plan.memoryNode === null ? "unchanged" : `NUMA node ${plan.memoryNode}`],
+    ...Object.entries(plan.environment).map(([name, value]): Fact => ["Sets", `${name}=${value}`]),
+    ["Runs", command.map(shellWord).join(" ")],
+  ], width);
 }
 
 export function pinJson(plan: PinPlan, command: readonly string[]): Answer<"pin"> {

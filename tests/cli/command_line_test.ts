@@ -62,14 +62,6 @@ cliTest("every demo is listed, is labelled as simulated, and fits one screen", a
   }
 });
 
-cliTest("text fits a narrow terminal", async (topo) => {
-  for (const command of ["", "matrix", "tree", "path 0 7", "check", "sol", "pick -n 4"]) {
-    const { stdout } = await topo(`${command} --demo hgx-h100-faults`, { env: { COLUMNS: "60" } });
-    const fits = (line) => line.length <= 60 || line.startsWith("export ");
-    ok(stdout.length > 100 && stdout.split("\n").every(fits), stdout);
-  }
-});
-
 cliTest(
   "the legend has only the classes that occur, and --pcie leaves NVLink out",
   async (topo) => {

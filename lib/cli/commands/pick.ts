@@ -7,7 +7,7 @@ import { findGpus } from "../../model/lookup.ts";
 import { pickJson, pickText } from "../../report/placement.ts";
 import type { Arguments } from "../arguments.ts";
 import { loadTopology } from "../machine_options.ts";
-import { jsonOr, type Outcome } from "../output.ts";
+import { jsonOr, type Outcome, type Text } from "../output.ts";
 import { policyOf } from "../policy_option.ts";
 import { remark } from "../streams.ts";
 
@@ -31,5 +31,7 @@ export async function run(args: Arguments): Promise<Outcome> {
     remark(`${gpu.name} ${whyUnfit(gpu)}, and is left out`);
   }
   const json = () => pickJson(machine, choice, policy);
-  return { output: jsonOr(args, json, (width) => pickText(machine, choice, width, policy)) };
+  const text: Text = (width, commandWidth) =>
+    pickText(machine, choice, policy, width, commandWidth);
+  return { output: jsonOr(args, json, text) };
 }

@@ -6,7 +6,7 @@ import { findGpus } from "../../model/lookup.ts";
 import { pinJson, pinText } from "../../report/placement.ts";
 import type { Arguments } from "../arguments.ts";
 import { loadTopology } from "../machine_options.ts";
-import { jsonOr, type Outcome } from "../output.ts";
+import { jsonOr, type Outcome, type Text } from "../output.ts";
 import { remark } from "../streams.ts";
 
 /** As in a shell. */
@@ -33,7 +33,8 @@ export async function run(args: Arguments): Promise<Outcome> {
   });
   plan.remarks.forEach(remark);
   if (isDry) {
-    return { output: jsonOr(args, () => pinJson(plan, command), () => pinText(plan, command)) };
+    const text: Text = (_, commandWidth) => pinText(plan, command, commandWidth);
+    return { output: jsonOr(args, () => pinJson(plan, command), text) };
   }
 
   const error = await launch(command, plan, remark);

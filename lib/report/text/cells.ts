@@ -49,8 +49,13 @@ export function shortModel({ model }: Device): string | null {
   return model?.replace(maker, "") ?? null;
 }
 
-export function describeSwitch({ lower: { busId, vendorId } }: Link): string {
-  return present([vendorName(vendorId), "switch", busId !== null && formatBusId(busId)]).join(" ");
+export function switchModel({ lower }: Link): string {
+  return present([vendorName(lower.vendorId), "switch"]).join(" ");
+}
+
+export function describeSwitch(link: Link): string {
+  const { busId } = link.lower;
+  return present([switchModel(link), busId !== null && formatBusId(busId)]).join(" ");
 }
 
 export function hostTitle({ name, simulated }: Host): string {

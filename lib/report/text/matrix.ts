@@ -9,9 +9,10 @@ import { printable } from "../printable.ts";
 import {
   bold,
   clip,
-  definitions,
   dim,
   type Line,
+  pack,
+  pad,
   sections,
   type Span,
   type Style,
@@ -19,7 +20,7 @@ import {
   widthOf,
   wrap,
 } from "./lines.ts";
-import { pad, UNKNOWN } from "./table.ts";
+import { UNKNOWN } from "./table.ts";
 
 export interface MatrixView {
   readonly rows: readonly Device[];
@@ -44,8 +45,6 @@ const CAPTIONS = {
   bandwidth: "GB/s one way: the ceiling of each route once it is awake.",
   p2p: `Whether the two can read and write each other's memory; ${UNKNOWN} is unknown.`,
 };
-
-const MAX_NAME = 16;
 
 const classOf = (route: Route, pcieOnly: boolean) =>
   (pcieOnly ? route.pcieClass : route.label) ?? UNKNOWN;
@@ -83,10 +82,12 @@ interface Column {
 
 /** Columns that do not fit go into further blocks, and then each kind of device starts its own. */
 function layOut(rows: readonly Device[], columns: readonly Column[], width: number): Line[] {
-  const names = rows.map(({ name }) => clip(bold(name), MAX_NAME));
+  // A line must have room for the name of one row and of one column.
+  const longestName = Math.floor(width / 2) - 1;
+  const names = rows.map(({ name }) => clip(bold(name), longestName));
   const margin = Math.max(...names.map(widthOf));
   const sized = columns.map(({ b: { name, kind }, cells }) => {
-    const heading = clip(bold(name), MAX_NAME);
+    const heading = clip(bold(name), longestName);
     return {
       kind,
       lines: [heading, ...cells],
@@ -111,18 +112,10 @@ function layOut(rows: readonly Device[], columns: readonly Column[], width: numb
   ));
 }
 
-/** As many entries on a line as fit. */
-function legendOf(seen: ReadonlySet<string>, width: number): Line[] {
-  const entries = Object.entries(MEANINGS).filter(([key]) => seen.has(key));
-  if (width < 60) return definitions(entries.map(([key, [text]]) => [key, text]), width);
-  const lines: Span[][] = [];
-  for (const [key, [text, style]] of entries) {
-    const entry = [styled(style, key), dim(` = ${text}`)];
-    const last = lines.at(-1);
-    if (last && widthOf(last) + 3 + widthOf(entry) <= width) last.push("   ", ...entry);
-    else lines.push(entry);
-  }
-  return lines;
+function legendOf(classesShown: ReadonlySet<string>, width: number): Line[] {
+  const entries = Object.entries(MEANINGS).filter(([key]) => classesShown.has(key))
+    .map(([key, [text, style]]) => [styled(style, key), dim(` = ${text}`)]);
+  return pack(entries, width, "", "   ");
 }
 
 /** Tab-separated, for scripts that parse `nvidia-smi topo -m`. */

@@ -19,7 +19,7 @@ import {
 import type { Device, GpuDevice, Machine } from "../../model/machine.ts";
 import { busIdOf, cpuListOf } from "../json/report.ts";
 import { hostTitle, linkCell, portCell, shortModel } from "./cells.ts";
-import { bold, clip, dim, type Line, sections, styled, wrap } from "./lines.ts";
+import { bold, dim, type Line, pack, sections, styled, wrap } from "./lines.ts";
 import { matrixText } from "./matrix.ts";
 import { type Column, table } from "./table.ts";
 
@@ -76,20 +76,20 @@ function heading(
     host.cudaVersion && `CUDA ${host.cudaVersion}`,
   ]);
   return [
-    clip([bold(hostTitle(host)), "  ", dim(system.join(", "))], width),
+    ...pack(present([bold(hostTitle(host)), system.length > 0 && dim(system.join(", "))]), width),
     ...[processors, inventory].flatMap((it) => it.length > 0 ? wrap(it.join(", "), width) : []),
   ];
 }
 
 function sharedColumns(topology: Topology) {
   return {
-    model: { heading: "Model", cell: shortModel, shrinksTo: 14 },
-    busId: { heading: "Bus id", cell: busIdOf, keep: 6 },
+    model: { heading: "Model", cell: shortModel, priority: 2 },
+    busId: { heading: "Bus id", cell: busIdOf, priority: 6 },
     link: {
       heading: "Link",
       cell: (device) => isLost(device) ? null : linkCell(ownLink(topology, device)),
     },
-    node: { heading: "NUMA", cell: ({ numaNode }) => numaNode?.toString() ?? null, keep: 3 },
+    node: { heading: "NUMA", cell: ({ numaNode }) => numaNode?.toString() ?? null, priority: 3 },
   } satisfies Record<string, Column<Device>>;
 }
 
@@ -114,30 +114,40 @@ function gpuTable(topology: Topology, gpus: readonly GpuDevice[], width: number)
       ? "MIG"
       : null;
   };
-  return table<GpuDevice>(gpus, [
-    { heading: "GPU", cell: ({ name }) => bold(name) },
-    model,
-    busId,
-    link,
-    { heading: "NVLink", cell: nvlink, keep: 5 },
-    node,
-    { heading: "CPUs", cell: ({ cpus }) => cpuListOf(cpus), keep: 1, shrinksTo: 16 },
-    { heading: "NIC", cell: nic, keep: 4 },
-    { heading: "State", cell: (gpu) => state(gpu) ?? (gpus.some(state) ? "" : null) },
-  ], width);
+  return table<GpuDevice>(
+    gpus,
+    [
+      { heading: "GPU", cell: ({ name }) => bold(name) },
+      model,
+      busId,
+      link,
+      { heading: "NVLink", cell: nvlink, priority: 5 },
+      node,
+      { heading: "CPUs", cell: ({ cpus }) => cpuListOf(cpus), priority: 1 },
+      { heading: "NIC", cell: nic, priority: 4 },
+      { heading: "State", cell: (gpu) => state(gpu) ?? (gpus.some(state) ? "" : null) },
+    ],
+    width,
+    ({ name }) => name,
+  );
 }
 
 function deviceTable(topology: Topology, width: number): Line[] {
   const { model, busId, link, node } = sharedColumns(topology);
-  return table<Device>(topology.machine.devices, [
-    { heading: "Device", cell: ({ name }) => bold(name) },
-    { heading: "Kind", cell: ({ kind }) => kind, keep: 4 },
-    model,
-    busId,
-    link,
-    node,
-    { heading: "Port", cell: (device) => isNic(device) ? portCell(device) : null, keep: 1 },
-  ], width);
+  return table<Device>(
+    topology.machine.devices,
+    [
+      { heading: "Device", cell: ({ name }) => bold(name) },
+      { heading: "Kind", cell: ({ kind }) => kind, priority: 4 },
+      model,
+      busId,
+      link,
+      node,
+      { heading: "Port", cell: (device) => isNic(device) ? portCell(device) : null, priority: 1 },
+    ],
+    width,
+    ({ name }) => name,
+  );
 }
 
 /** What failed and what to do about it, then what limits the report as a whole. */

@@ -9,7 +9,7 @@ import { ucxDistance } from "../../analysis/ucx.ts";
 import type { Device } from "../../model/machine.ts";
 import { busIdOf } from "../json/report.ts";
 import { describeLink, describeSwitch, linkCell, shortModel } from "./cells.ts";
-import { bold, clip, definitions, dim, type Line, sections, styled } from "./lines.ts";
+import { bold, definitions, dim, type Line, pack, sections, styled } from "./lines.ts";
 import { UNKNOWN } from "./table.ts";
 
 export function bottleneckOf({ gpuLink, narrowest, fromA, fromB, staged }: Route): string | null {
@@ -48,7 +48,7 @@ export function pathText(topology: Topology, route: Route, width: number): Line[
       ? [dim(`Over PCIe instead: ${pcieClass ?? UNKNOWN}, ${speed(route.pcieGbytesPerSec)}`)]
       : [],
     hops(topology, route),
-  ).map((line): Line => clip(line, width)).concat("", definitions(facts, width));
+  ).flatMap((line) => pack([line], width)).concat("", definitions(facts, width));
 }
 
 function hops({ pathToRoot }: Topology, route: Route): Line[] {

@@ -95,7 +95,7 @@ export function solText(
   ]);
   return sections(
     [
-      bold(runTitle(limit)),
+      ...wrap(runTitle(limit), width, "", "bold"),
       ...definitions(rows, width, "  "),
     ],
     notesOf(limit.notes, width),
@@ -112,7 +112,7 @@ export function logText(runs: readonly LoggedRun[], width: number): Line[] {
     const heading = `${hasSeveralFiles ? `${run.file}: ` : ""}${runTitle(run)}`;
     return [
       [
-        bold(`${heading}, best at ${formatSize(best.sizeBytes)}`),
+        ...wrap(`${heading}, best at ${formatSize(best.sizeBytes)}`, width, "", "bold"),
         ...definitions(rows, width, "  "),
       ],
       chart(run, width),

@@ -1,53 +1,84 @@
-import { minBy, sum } from "../../base/lists.ts";
-import { bold, clip, type Line, spansOf, widthOf } from "./lines.ts";
+/** A table that fits the terminal. A column without room is written below the rows instead. */
+import { sortBy } from "../../base/lists.ts";
+import { foldNames } from "../../base/words.ts";
+import { bold, definitions, type Line, pad, plainText, widthOf, wrap } from "./lines.ts";
 
 export interface Column<Row> {
   readonly heading: string;
   /** `null` is unknown. A column that is unknown in every row is left out. */
   readonly cell: (row: Row) => Line | null;
   readonly align?: "right";
-  /** On a narrow terminal, the columns that have this go, the lowest first. */
-  readonly keep?: number;
-  /** The cells may be cut to this width before any column goes. */
-  readonly shrinksTo?: number;
+  /** Columns without a priority get room first, then the others, the highest priority first. */
+  readonly priority?: number;
+}
+
+interface FilledColumn<Row> extends Column<Row> {
+  readonly cells: readonly (Line | null)[];
+  readonly size: number;
 }
 
 export const UNKNOWN = "--";
-const GAP = 2;
+const COLUMN_GAP = 2;
 
+/**
+ * A cell that has no room is written below its own row. With `nameOf`, such cells are written after
+ * the table instead, each value once, with the names of the rows that have it.
+ */
 export function table<Row>(
   rows: readonly Row[],
   columns: readonly Column<Row>[],
   width: number,
+  nameOf?: (row: Row) => string,
 ): Line[] {
-  let shown = columns.flatMap((column) => {
-    const cells = rows.map(column.cell);
-    if (cells.every((cell) => cell === null)) return [];
-    const lines = [bold(column.heading), ...cells.map((cell) => cell ?? UNKNOWN)];
-    const size = lines.reduce((size: number, line) => Math.max(size, widthOf(line)), 0);
-    return [{ ...column, lines, size, least: Math.min(size, column.shrinksTo ?? size) }];
-  });
-  if (shown.length === 0) return [];
+  const filled = columns.map((column) => fill(column, rows))
+    .filter(({ cells }) => cells.some((cell) => cell !== null));
+  if (filled.length === 0) return [];
+  const shown = columnsThatFit(filled, width);
+  const moved = filled.filter((column) => !shown.includes(column));
 
-  const excess = (size: "size" | "least") => sum(shown.map((it) => it[size] + GAP)) - GAP - width;
-  while (excess("least") > 0) {
-    const victim = minBy(shown.filter(({ keep }) => keep), ({ keep = 0 }) => [keep]);
-    if (!victim) break;
-    shown = shown.filter((column) => column !== victim);
-  }
-  for (const column of shown) {
-    column.size = Math.max(column.least, column.size - Math.max(0, excess("size")));
-  }
-  return [null, ...rows].map((_, at) => {
-    const cells = shown.flatMap(({ lines, size, align }, position) => [
-      " ".repeat(position === 0 ? 0 : GAP),
-      ...pad(clip(lines[at] ?? "", size), size, align),
+  const lineOf = (cellOf: (column: FilledColumn<Row>) => Line): Line =>
+    shown.flatMap((column, at) => [
+      " ".repeat(at === 0 ? 0 : COLUMN_GAP),
+      ...pad(cellOf(column), column.size, column.align),
     ]);
-    return clip(cells, width);
-  });
+  const headings = lineOf(({ heading }) => bold(heading));
+  const rowLine = (at: number) => lineOf(({ cells }) => cells[at] ?? UNKNOWN);
+  if (nameOf) {
+    const names = rows.map(nameOf);
+    const values = moved.map((it) => [bold(it.heading), valuesByName(it.cells, names)] as const);
+    return [headings, ...rows.map((_, at) => rowLine(at)), ...definitions(values, width)];
+  }
+  const movedLines = (at: number) =>
+    moved.flatMap(({ heading, cells }) => {
+      const text = plainText(cells[at] ?? "");
+      return text === "" ? [] : wrap(text, width, `  ${heading}: `, "dim");
+    });
+  return [headings, ...rows.flatMap((_, at) => [rowLine(at), ...movedLines(at)])];
 }
 
-export function pad(line: Line, width: number, align?: "right") {
-  const space = " ".repeat(Math.max(0, width - widthOf(line)));
-  return align ? [space, ...spansOf(line)] : [...spansOf(line), space];
+function fill<Row>(column: Column<Row>, rows: readonly Row[]): FilledColumn<Row> {
+  const cells = rows.map(column.cell);
+  const size = cells.reduce(
+    (widest: number, cell) => Math.max(widest, widthOf(cell ?? UNKNOWN)),
+    column.heading.length,
+  );
+  return { ...column, cells, size };
+}
+
+function columnsThatFit<Row>(columns: readonly FilledColumn<Row>[], width: number) {
+  const fitting = new Set<FilledColumn<Row>>();
+  let room = width + COLUMN_GAP;
+  for (const column of sortBy(columns, ({ priority = Infinity }) => [-priority])) {
+    if (column.size + COLUMN_GAP > room) continue;
+    room -= column.size + COLUMN_GAP;
+    fitting.add(column);
+  }
+  return columns.filter((column) => fitting.has(column));
+}
+
+/** `GPU[0-3]: 0-55; GPU[4-7]: 56-111`. */
+function valuesByName(cells: readonly (Line | null)[], names: readonly string[]): string {
+  const namesByValue = Map.groupBy(names, (_, at) => plainText(cells[at] ?? UNKNOWN));
+  return [...namesByValue].filter(([value]) => value !== "")
+    .map(([value, owners]) => `${foldNames(owners)}: ${value}`).join("; ");
 }

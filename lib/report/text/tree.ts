@@ -7,41 +7,47 @@ import type { Topology } from "../../analysis/topology.ts";
 import { isNic } from "../../model/devices.ts";
 import type { Machine } from "../../model/machine.ts";
 import { busIdOf } from "../json/report.ts";
-import { describeSwitch, hostTitle, linkCell, portCell, shortModel } from "./cells.ts";
-import { bold, clip, dim, type Line, type Span, spansOf, widthOf } from "./lines.ts";
-import { pad } from "./table.ts";
+import { hostTitle, linkCell, portCell, shortModel, switchModel } from "./cells.ts";
+import { bold, dim, type Line, pack, pad, type Span, widthOf, wrap } from "./lines.ts";
 
 interface Entry {
-  readonly label: Line;
-  readonly link?: Line | null;
-  readonly detail?: Line;
+  readonly name: Span;
+  /** `null` when the link is unknown. NUMA nodes and root complexes have none. */
+  readonly link?: Span | null;
+  readonly details: readonly Span[];
   readonly children: readonly Entry[];
 }
 
+interface Row extends Entry {
+  /** The name, after the branches of the tree that lead to it. */
+  readonly label: Line;
+  /** The vertical lines of the tree that run past a second line of this row. */
+  readonly guides: string;
+}
+
+const COLUMN_GAP = 2;
+
 export function treeText(topology: Topology, width: number): Line[] {
   const { machine } = topology;
-  const top = switchTree(topology, machine.devices);
-  const nodes = byNumaNode(top).map(([id, branches]): Entry => ({
-    label: bold(id === null ? "NUMA node unknown" : `NUMA node ${id}`),
-    detail: dim(describeNode(machine, id)),
-    children: [...Map.groupBy(branches, ({ link }) => link.lower.root)].flatMap(([root, below]) =>
-      root === null ? below.map(entryOf) : [{ label: dim(root), children: below.map(entryOf) }]
-    ),
-  }));
-  const rows = nodes.flatMap((node) => flatten(node, "", ""));
-  const widest = (lines: Line[]) => Math.max(0, ...lines.map(widthOf));
-  const labels = Math.min(widest(rows.map(({ label }) => label)), Math.max(width - 30, 20));
-  const links = widest(rows.map(({ link }) => link ?? ""));
+  const rows = byNumaNode(switchTree(topology, machine.devices))
+    .flatMap(([id, branches]) => rowsOf(numaEntry(machine, id, branches), "", ""));
+  const columnFor = (cells: Line[]) => {
+    const widest = Math.max(0, ...cells.map(widthOf));
+    return widest > 0 ? widest + COLUMN_GAP : 0;
+  };
+  const labelColumn = Math.min(columnFor(rows.map(({ label }) => label)), Math.floor(width / 2));
+  const linkColumn = columnFor(rows.map(({ link }) => link ?? ""));
+
+  const linesOf = ({ label, guides, link, details }: Row) => {
+    const cells = [pad(label, labelColumn - COLUMN_GAP)];
+    if (link !== undefined && linkColumn > 0) cells.push(pad(link ?? "", linkColumn - COLUMN_GAP));
+    // Further lines start at the column of the details, or further left if a detail needs the room.
+    const start = Math.min(labelColumn + linkColumn, width - Math.max(0, ...details.map(widthOf)));
+    return pack([...cells, ...details], width, dim(guides.padEnd(start)));
+  };
   return [
-    clip(bold(hostTitle(machine.host)), width),
-    ...rows.length === 0 ? ["No GPUs, NICs or NVMe drives."] : [],
-    ...rows.map(({ label, link, detail = "" }) =>
-      clip([
-        ...pad(clip(label, labels), labels + 2),
-        ...link === undefined ? [] : pad(link ?? "", links + (links > 0 ? 2 : 0)),
-        ...spansOf(detail),
-      ], width)
-    ),
+    ...wrap(hostTitle(machine.host), width, "", "bold"),
+    ...rows.length === 0 ? ["No GPUs, NICs or NVMe drives."] : rows.flatMap(linesOf),
   ];
 }
 
@@ -53,32 +59,42 @@ export function describeNode({ numaNodes }: Machine, id: number | null): string 
   ]).join(", ");
 }
 
-function entryOf({ link, children }: Branch): Entry {
-  const { device, lower } = link;
-  const port = device && isNic(device) && portCell(device);
-  // A narrow terminal cuts the end of the line, so a port that is not up comes first.
-  const isAlarm = typeof port === "object";
-  const details = present<Span>([
-    isAlarm && port,
-    device && busIdOf(device) !== device.name && busIdOf(device),
-    device && shortModel(device),
-    !isAlarm && port,
-    device?.virtualFunctions ? dim(`${device.virtualFunctions} VFs`) : null,
-    lower.slot !== null && dim(`slot ${lower.slot}`),
-  ]);
+function numaEntry(machine: Machine, id: number | null, branches: readonly Branch[]): Entry {
+  const byRoot = Map.groupBy(branches, ({ link }) => link.lower.root);
   return {
-    label: device ? device.gpu ? bold(device.name) : device.name : describeSwitch(link),
-    link: linkCell(link),
-    detail: details.flatMap((span, at) => at > 0 ? ["  ", span] : [span]),
-    children: children.map(entryOf),
+    name: bold(id === null ? "NUMA node unknown" : `NUMA node ${id}`),
+    details: [dim(describeNode(machine, id))],
+    children: [...byRoot].flatMap(([root, below]) => {
+      const children = below.map(branchEntry);
+      return root === null ? children : [{ name: dim(root), details: [], children }];
+    }),
   };
 }
 
-function flatten(entry: Entry, lead: string, indent: string): Entry[] {
+function branchEntry({ link, children }: Branch): Entry {
+  const { device, lower } = link;
+  const name = device?.name ?? switchModel(link);
+  const busId = busIdOf(device ?? lower);
+  return {
+    name: device?.gpu ? bold(name) : name,
+    link: linkCell(link),
+    details: present<Span>([
+      busId !== name && busId,
+      device && shortModel(device),
+      device && isNic(device) && portCell(device),
+      device?.virtualFunctions ? dim(`${device.virtualFunctions} VFs`) : null,
+      lower.slot !== null && dim(`slot ${lower.slot}`),
+    ]),
+    children: children.map(branchEntry),
+  };
+}
+
+function rowsOf(entry: Entry, branches: string, indent: string): Row[] {
   const below = entry.children.flatMap((child, at) =>
     at === entry.children.length - 1
-      ? flatten(child, `${indent}└─ `, `${indent}   `)
-      : flatten(child, `${indent}├─ `, `${indent}│  `)
+      ? rowsOf(child, `${indent}└─ `, `${indent}   `)
+      : rowsOf(child, `${indent}├─ `, `${indent}│  `)
   );
-  return [{ ...entry, label: [dim(lead), ...spansOf(entry.label)] }, ...below];
+  const guides = indent + (below.length > 0 ? "│  " : "   ");
+  return [{ ...entry, label: [dim(branches), entry.name], guides }, ...below];
 }
