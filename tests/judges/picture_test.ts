@@ -37,6 +37,12 @@ Deno.test("a link that trained low is dashed and labelled, and the picture refer
   match(faulty, /dasharray.*\n.*>NV16 \(of 18\)</);
 });
 
+Deno.test("no label of a demo is cut, and a long link label continues below its line", async () => {
+  for (const name of DEMO_NAMES) doesNotMatch(drawSvg(await scene(demo(name))), /…/, name);
+  const idleAndNarrow = demo("workstation", (machine) => machine.gpus[0].trained.width = 8);
+  match(drawSvg(await scene(idleAndNarrow)), />Gen4 x8<.*\n.*>\(of x16, idle\)</);
+});
+
 testWith(
   ["rsvg-convert", "xmllint", "dot"],
   "librsvg and Graphviz render every demo, and hostile names stay text",

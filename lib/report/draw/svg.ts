@@ -39,6 +39,8 @@ export const BOXES = {
 
 /** The mean width of a letter in the widest of the usual sans-serif fonts, as a share of its size. */
 const LETTER = 0.62;
+const BOLD_WIDENING = 1.12;
+const TEXT_SIZE = 10;
 
 export const colourOf = ({ status }: Pick<Finding, "status">): string =>
   status === "fail" ? COLOURS.fault : COLOURS.warning;
@@ -61,7 +63,12 @@ interface TextStyle {
   readonly turned?: boolean;
 }
 
-/** Cut to `room`, since the viewer's font is not known. */
+/** How many letters fit into `room` pixels. This is an estimate, since the font is the viewer's. */
+export function lettersIn(room: number, { size = TEXT_SIZE, bold }: TextStyle): number {
+  return Math.floor(room / (size * LETTER * (bold ? BOLD_WIDENING : 1)));
+}
+
+/** One line of text, which is cut if it is wider than `room`. */
 export function label(
   text: string,
   x: number,
@@ -69,9 +76,9 @@ export function label(
   room: number,
   style: TextStyle = {},
 ): Markup {
-  const { size = 10, bold, fill = COLOURS.faint, anchor = "middle", turned } = style;
+  const { size = TEXT_SIZE, bold, fill = COLOURS.faint, anchor = "middle", turned } = style;
   const letters = [...printable(text)];
-  const most = Math.floor(room / (size * LETTER * (bold ? 1.12 : 1)));
+  const most = lettersIn(room, style);
   return element("text", {
     x: round(x, 1),
     y: round(y, 1),
@@ -101,9 +108,16 @@ function level(
   colour: string,
 ): Markup[] {
   const style = wire.isDegraded ? { bold: true, fill: COLOURS.fault } : {};
+  // A label that would reach into the boxes at the two ends continues below the line.
+  const fits = wire.label.length <= lettersIn(Math.abs(to - from), style);
+  const [, above = wire.label, below] = fits
+    ? []
+    : /^(\w+,|.+?(?= \()) (.+)$/.exec(wire.label) ?? [];
+  const x = (from + to) / 2;
   return present([
     stroke(`M${from} ${y}H${to}`, wire, colour),
-    wire.label !== "" && label(wire.label, (from + to) / 2, y - wire.weight / 2 - 4, 160, style),
+    above !== "" && label(above, x, y - wire.weight / 2 - 4, 160, style),
+    below !== undefined && label(below, x, y + wire.weight / 2 + 11, 160, style),
   ]);
 }
 

@@ -8,8 +8,9 @@ import type { Leaf } from "../../analysis/network/cluster.ts";
 import type { Network } from "../../analysis/network/network.ts";
 import { minBy, present, range, unique } from "../../base/lists.ts";
 import { counted, foldNames } from "../../base/words.ts";
-import { colourOf, COLOURS, label, page, rectangle } from "../draw/svg.ts";
+import { colourOf, COLOURS, label, lettersIn, page, rectangle } from "../draw/svg.ts";
 import { element, type Markup } from "../markup.ts";
+import { plainText, wrap } from "../text/lines.ts";
 import { networkSummary } from "./answer.ts";
 
 const [MARGIN, GAP, PAGE_WIDTH] = [24, 16, 1500];
@@ -64,9 +65,11 @@ export function networkSvg(network: Network, healths: NodeHealths): string {
     width = Math.max(width, x - GAP + MARGIN);
   }
 
-  const notes = notesOf(findings, healths);
   const top = y + rowHeight + 2 * GAP;
   const room = width - 2 * MARGIN;
+  const notes = notesOf(findings, healths).flatMap(({ text, fill }) =>
+    wrap(text, lettersIn(room, LEFT)).map((line) => ({ text: plainText(line), fill }))
+  );
   const title = networkSummary(network);
   return page(title, width, top + notes.length * CELL, [
     label(title, MARGIN, 36, room, { anchor: "start", size: 16, bold: true, fill: COLOURS.ink }),
