@@ -1,4 +1,4 @@
-/** The JSON of every command but `topo` itself and `topo capture`. */
+/** The schemas of `--json` for every command except `topo` itself and `topo capture`. */
 import * as v from "valibot";
 import { ACTIONS } from "../base/actions.ts";
 import { ORIGINS } from "../base/origins.ts";
@@ -13,7 +13,10 @@ const finding = v.object({
   check: v.string(),
   status: v.picklist(["pass", "info", "warn", "fail", "unknown"]),
   subject: v.string(),
-  affects: described(names, "The faulty device, or those behind the faulty link."),
+  affects: described(
+    names,
+    "The name of the faulty device, or the names of the devices behind the faulty link.",
+  ),
   message: v.string(),
   fix: text,
   action: v.picklist(ACTIONS),
@@ -24,22 +27,25 @@ const finding = v.object({
     serial: text,
     module_id: v.nullable(count),
   })),
-  symptom_of: described(v.optional(v.string()), "The check whose failure has the same cause."),
+  symptom_of: described(
+    v.optional(v.string()),
+    "Another check whose failure has the same cause. This finding is a symptom of that one.",
+  ),
   silenced: described(
     v.optional(v.object({ reason: v.string(), until: v.string() })),
-    "The policy has made a note of it.",
+    "Present when the policy has silenced this finding, which makes its status `info`.",
   ),
 });
 
 const cause = v.object({
   ...finding.entries,
-  origin: described(v.picklist(ORIGINS), "Whose fault it is."),
+  origin: described(v.picklist(ORIGINS), "Where the fault lies."),
   hosts: names,
-  lines: described(names, "The lines of the log that show it."),
-  places: described(names, "FILE:NUMBER of each of those."),
+  lines: described(names, "The lines of the log that are evidence for this finding."),
+  places: described(names, "The position of each of `lines`, as FILE:NUMBER."),
 });
 
-const policy = described(v.optional(v.string()), "The policy file that applied.");
+const policy = described(v.optional(v.string()), "The path of the policy file that was applied.");
 
 const notChecked = v.array(v.object({ check: v.string(), reason: v.string(), fix: text }));
 
@@ -49,15 +55,24 @@ const change = v.object({
   kind: v.picklist(["shape", "link", "version"]),
   subject: v.string(),
   field: v.string(),
-  before: described(text, "null where the node lacks the device."),
+  before: described(
+    text,
+    "The value in the node that is compared with, or null when that node lacks the device.",
+  ),
   after: text,
 });
 
-const sol = {
+const solFields = {
   collective: v.string(),
   ranks: count,
-  nodes: described(v.nullable(count), "null only for a table alone, without a machine."),
-  peak_gbytes_per_s: described(rate, "null only for a log whose ceiling is unknown."),
+  nodes: described(
+    v.nullable(count),
+    "The number of nodes. null when a log has only the table of results, and its machine is unknown.",
+  ),
+  peak_gbytes_per_s: described(
+    rate,
+    "The ceiling, as nccl-tests' busbw, one way. null when the ceiling of a log is unknown.",
+  ),
   peak_bidirectional_gbytes_per_s: rate,
   bottleneck: text,
   typical_gbytes_per_s: v.nullable(v.object({ low: amount, high: amount })),
@@ -72,19 +87,22 @@ const sol = {
   below_typical: v.optional(v.boolean()),
   upper_bound: described(
     v.optional(v.boolean()),
-    "The peak is only the best of the log's product.",
+    "True when only the GPU model is known. The peak is then the best that this model can reach.",
   ),
   notes: names,
 };
 
 const solOfLog = v.object({
-  ...sol,
+  ...solFields,
   hosts: names,
   file: v.string(),
   wrong_values: amount,
   crashed: v.boolean(),
   collapsed_sizes: v.array(count),
-  causes: described(v.array(cause), "For a slow or failed run whose log has NCCL's own lines."),
+  causes: described(
+    v.array(cause),
+    "What `topo explain` finds for a slow or failed run. It needs NCCL's debug lines in the log.",
+  ),
   sizes: v.array(v.object({ size_bytes: count, time_us: amount, busbw_gbytes_per_s: amount })),
 });
 
@@ -105,7 +123,10 @@ const copyRuns = v.array(v.object({
   file: v.string(),
   matrices: v.array(v.object({
     name: v.string(),
-    staged: described(v.boolean(), "P2P was turned off. Such a matrix is not graded."),
+    staged: described(
+      v.boolean(),
+      "True when P2P was off, so that the copies went through host memory. They are not graded.",
+    ),
     slower_than_staged: v.boolean(),
     results: v.array(copy),
   })),
@@ -113,7 +134,7 @@ const copyRuns = v.array(v.object({
   notes: names,
 }));
 
-const choice = {
+const pickFields = {
   gpus: names,
   nics: names,
   cpus: text,
@@ -133,14 +154,17 @@ const hop = v.object({
 });
 
 const incidents = v.array(v.object({
-  check: described(v.string(), "The first of checks."),
-  checks: described(names, "Those that failed, in the order in which they did."),
+  check: described(v.string(), "The first entry of `checks`."),
+  checks: described(names, "The checks that failed, in the order in which they first failed."),
   host: v.string(),
   first_seen: v.string(),
   last_seen: v.string(),
-  ended_by: described(text, "The first capture in which the part was healthy again, or was gone."),
-  message: described(v.string(), "Of its first failure."),
-  path: described(v.string(), "The capture that has its first failure."),
+  ended_by: described(
+    text,
+    "The time of the first capture in which the part was healthy again or was gone.",
+  ),
+  message: described(v.string(), "The message of the incident's first failure."),
+  path: described(v.string(), "The path of the capture that shows the first failure."),
 }));
 
 export const ANSWERS = {
@@ -148,13 +172,19 @@ export const ANSWERS = {
     devices: names,
     paths: v.array(v.object({
       ...pathSchema.entries,
-      peer_access: described(v.nullable(v.boolean()), "Between two GPUs, where it is known."),
+      peer_access: described(
+        v.nullable(v.boolean()),
+        "Whether two GPUs can access each other's memory. null when unknown, and for other devices.",
+      ),
     })),
   }),
   tree: document({
     nodes: v.array(v.object({
       ...hop.entries,
-      parent: described(text, "The switch above; null below a root complex."),
+      parent: described(
+        text,
+        "The name of the switch above, or null directly below a root complex.",
+      ),
       root: text,
       numa_node: v.nullable(count),
     })),
@@ -185,7 +215,7 @@ export const ANSWERS = {
           after: v.string(),
         }),
       ),
-      "Between two captures of one node. They are no difference.",
+      "The parts that were replaced or moved between two captures of one node. They do not affect `same`.",
     ),
   }),
   fleet: document({
@@ -193,20 +223,26 @@ export const ANSWERS = {
     nodes: count,
     products: described(
       v.array(v.object({ name: v.string(), count, hosts: names })),
-      "A node is compared only with those of its own product. The largest first.",
+      "The kinds of server, the most common first. A node is compared only within its own product.",
     ),
     groups: v.array(v.object({
       count,
       hosts: names,
-      changes: described(v.array(change), "Against the standard group of its product."),
+      changes: described(
+        v.array(change),
+        "How this group differs from the standard group of its product.",
+      ),
       product: v.string(),
-      is_standard: described(v.boolean(), "Whether it is the largest group of its product."),
+      is_standard: described(
+        v.boolean(),
+        "Whether this is the largest group of its product, with which the others are compared.",
+      ),
     })),
     unreadable: v.array(v.object({ path: v.string(), reason: v.string() })),
     health: v.array(v.object({
       host: v.string(),
       verdict,
-      findings: described(v.array(finding), "All but the passes."),
+      findings: described(v.array(finding), "The node's findings, except those that passed."),
       not_checked: notChecked,
     })),
     missing: names,
@@ -221,14 +257,17 @@ export const ANSWERS = {
       captures: count,
       first_seen: v.string(),
       last_seen: v.string(),
-      incidents: described(incidents, "Those that are no fault of any one part."),
+      incidents: described(incidents, "The node's incidents that cannot be traced to one part."),
     })),
     parts: v.array(v.object({
       kind: v.string(),
       serial: text,
-      id: described(text, "What it is followed by: its serial, or else its UUID or GUID."),
-      name: described(v.string(), "In the last of its hosts."),
-      hosts: described(names, "In the order in which it came to them."),
+      id: described(
+        text,
+        "What identifies the part across captures: its serial, or else its UUID or GUID.",
+      ),
+      name: described(v.string(), "The part's name, such as GPU3, in its most recent host."),
+      hosts: described(names, "The hosts that the part has been in, the earliest first."),
       in_service: v.boolean(),
       incidents,
     })),
@@ -237,8 +276,8 @@ export const ANSWERS = {
       name: v.string(),
       seen_at: v.string(),
       change: v.picklist(["replaced", "added", "removed"]),
-      before: described(text, "The id of the part that is out."),
-      after: described(text, "The id of the part that is in."),
+      before: described(text, "The id of the part that was taken out."),
+      after: described(text, "The id of the part that was put in."),
     })),
     findings: v.array(v.object({ ...finding.entries, host: text })),
     unreadable: v.array(v.object({ path: v.string(), reason: v.string() })),
@@ -250,14 +289,24 @@ export const ANSWERS = {
     leaves: v.array(
       v.object({
         name: v.string(),
-        guid: described(v.string(), "On Ethernet, its LLDP chassis id."),
+        guid: described(
+          v.string(),
+          "The switch's GUID on InfiniBand, or its LLDP chassis id on Ethernet.",
+        ),
         hosts: names,
-        uplinks: described(v.nullable(count), "null on Ethernet."),
+        uplinks: described(
+          v.nullable(count),
+          "The number of uplinks. null on Ethernet, where the hosts cannot see them.",
+        ),
       }),
     ),
     spines: v.array(v.object({ name: v.string(), guid: v.string() })),
     findings: v.array(
-      v.object({ ...finding.entries, host: described(text, "The first of hosts."), hosts: names }),
+      v.object({
+        ...finding.entries,
+        host: described(text, "The first entry of `hosts`."),
+        hosts: names,
+      }),
     ),
     not_checked: notChecked,
   }),
@@ -265,33 +314,39 @@ export const ANSWERS = {
     targets: names,
     ptx: text,
     flags: described(v.string(), "The targets in the chosen format."),
-    min_cuda_version: described(text, "The oldest toolkit that builds them all."),
+    min_cuda_version: described(text, "The oldest CUDA toolkit that can build all the targets."),
   }),
   sol: document({
-    ...sol,
+    ...solFields,
     results: v.optional(v.array(solOfLog)),
     copy_runs: v.optional(copyRuns),
   }),
   sol_copies: described(
     document({ copy_runs: copyRuns }),
-    "sol, when its logs hold only benchmarks of copies.",
+    "The output of `topo sol` when its logs hold only copy benchmarks, such as nvbandwidth.",
   ),
   bench: document({
     size_bytes: count,
     runs: count,
     results: v.array(copy),
     skipped: v.array(v.object({ gpu: v.string(), reason: v.string() })),
-    interrupted: described(text, "Why the benchmark did not reach its end."),
+    interrupted: described(text, "Why the benchmark stopped early, or null when it finished."),
   }),
   explain: document({
     verdict,
     job: v.object({
-      nccl_version: described(text, "The newest of nccl_versions."),
+      nccl_version: described(text, "The newest entry of `nccl_versions`."),
       nccl_versions: names,
-      ranks: described(v.nullable(count), "Of the largest communicator, else the most seen."),
+      ranks: described(
+        v.nullable(count),
+        "The size of the largest communicator, or else the most ranks that the log shows.",
+      ),
       nodes: count,
       hosts: names,
-      network: described(text, "What NCCL chose, even where no traffic needs it."),
+      network: described(
+        text,
+        "The network that NCCL chose, even for a job that sends nothing over it.",
+      ),
       nics: names,
       gpudirect: v.nullable(v.picklist(["on", "off", "partly"])),
       transports_inside: names,
@@ -299,13 +354,13 @@ export const ANSWERS = {
     findings: v.array(cause),
     suspects: described(
       v.array(v.object({ host: text, rank: v.nullable(count), gpu: text, reason: text })),
-      "Where it began, the likeliest first.",
+      "Where the failure may have begun, the likeliest place first.",
     ),
     not_checked: notChecked,
   }),
-  pick: document({ ...choice, policy, groups: v.optional(v.array(v.object(choice))) }),
+  pick: document({ ...pickFields, policy, groups: v.optional(v.array(v.object(pickFields))) }),
   pin: document({
-    gpu: described(v.string(), "The first of gpus."),
+    gpu: described(v.string(), "The first entry of `gpus`."),
     nic: text,
     gpus: names,
     nics: names,
@@ -314,7 +369,10 @@ export const ANSWERS = {
     env: v.record(v.string(), v.string()),
     command: names,
   }),
-  file: described(document({ format: v.string(), content: v.string() }), "draw and export."),
+  file: described(
+    document({ format: v.string(), content: v.string() }),
+    "The output of `topo draw` and `topo export` with --json. `content` is the file.",
+  ),
 };
 
 export type Answer<Name extends keyof typeof ANSWERS> = Omit<

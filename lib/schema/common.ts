@@ -1,14 +1,16 @@
+/** The building blocks of the schemas. */
 import * as v from "valibot";
 import { type FactTable, rowsOf } from "../facts/fact.ts";
 import { SCHEMA_VERSION } from "./version.ts";
 
+/** A string, or `null` when unknown. */
 export const text = v.nullable(v.string());
 export const amount = v.pipe(v.number(), v.minValue(0), v.maxValue(2 ** 64));
 export const count = v.pipe(amount, v.integer());
 export const names = v.array(v.string());
 export const schema_version = v.literal(SCHEMA_VERSION);
 
-/** `null` when unknown. A document that leaves it out is read the same way. */
+/** A field that is `null` when unknown. It may be absent, as in older reports, and is then `null`. */
 export function maybe<Schema extends v.GenericSchema>(schema: Schema) {
   return v.optional(v.nullable(schema), null);
 }
@@ -19,7 +21,7 @@ export function described<Schema extends v.GenericSchema>(schema: Schema, descri
 
 const SCALARS = { string: v.string(), count, boolean: v.boolean() };
 
-/** The fields that hold a table's facts. */
+/** One field for each row of a fact table. */
 export function factFields(table: FactTable): v.ObjectEntries {
   return Object.fromEntries(
     rowsOf(table).map(({ json, type: { schema }, description }) => [

@@ -1,4 +1,4 @@
-/** `topo --json`. It carries every fact of the model, so that `--from` can read it back. */
+/** The schema of `topo --json`. The report carries every fact of the model, so that `--from` can read it back. */
 import * as v from "valibot";
 import { GAP_CAUSES, TOPICS } from "../base/evidence.ts";
 import { GPU_FACTS } from "../facts/gpu.ts";
@@ -20,7 +20,7 @@ const list = <Item extends v.GenericSchema>(item: Item) => v.optional(v.array(it
 const busId = v.pipe(v.string(), v.regex(/^[\da-f]{4,8}:[\da-f]{2}:[01][\da-f]\.[0-7]$/));
 const hexId = v.pipe(v.string(), v.regex(/^[\da-f]{4}$/));
 const cpuList = v.pipe(v.string(), v.regex(/^[\d,-]*$/));
-const small = v.pipe(count, v.maxValue(0xffff));
+const uint16 = v.pipe(count, v.maxValue(0xffff));
 const pcieClass = v.picklist(["PIX", "PXB", "PHB", "NODE", "SYS"]);
 
 const host = v.object(factFields(HOST_FACTS));
@@ -34,23 +34,26 @@ const source = v.object({
 });
 
 const numaNode = v.object({
-  id: small,
+  id: uint16,
   kind: maybe(v.picklist(["cpu", "cpu-without-memory", "memory-only", "empty"])),
   cpus: v.nullable(cpuList),
   memory_bytes: v.nullable(count),
-  distances: described(v.nullable(v.array(count)), "To each node, in ascending order of id."),
+  distances: described(
+    v.nullable(v.array(count)),
+    "The NUMA distance to each node, in ascending order of id.",
+  ),
 });
 
-const linkNow = {
-  generation: v.nullable(small),
-  width: v.nullable(small),
+const currentLinkFields = {
+  generation: v.nullable(uint16),
+  width: v.nullable(uint16),
   gbytes_per_s: v.nullable(amount),
 };
 
 export const linkSchema = v.object({
-  ...linkNow,
-  max_generation: v.nullable(small),
-  max_width: v.nullable(small),
+  ...currentLinkFields,
+  max_generation: v.nullable(uint16),
+  max_width: v.nullable(uint16),
   max_gbytes_per_s: v.nullable(amount),
   state: maybe(v.picklist(["full", "idle", "degraded"])),
 });
@@ -62,31 +65,43 @@ const pci = v.object({
   subsystem_vendor_id: maybe(hexId),
   subsystem_device_id: maybe(hexId),
   root: described(maybe(v.string()), "The root complex, such as pci0000:3a."),
-  parent: described(maybe(busId), "The bridge above, which is in `bridges`."),
+  parent: described(maybe(busId), "The bus id of the bridge above, which is listed in `bridges`."),
   slot: maybe(v.string()),
-  max_generation: described(maybe(small), "What this end alone could do."),
-  max_width: maybe(small),
+  max_generation: described(
+    maybe(uint16),
+    "The highest PCIe generation that this end of the link supports.",
+  ),
+  max_width: maybe(uint16),
   suspended: flag,
   aer: maybe(v.object({ correctable: count, nonfatal: count, fatal: count })),
 });
 
 const nvlink = v.object({
-  active: small,
-  total: v.nullable(small),
-  generation: v.nullable(small),
+  active: uint16,
+  total: v.nullable(uint16),
+  generation: v.nullable(uint16),
   gbytes_per_s: v.nullable(amount),
-  inactive_links: list(small),
+  inactive_links: list(uint16),
   reported_link_gbytes_per_s: described(maybe(amount), "One link's raw rate, as NVML gives it."),
-  peers: list(v.object({ name: v.string(), links: small })),
-  switch_links: v.optional(small, 0),
-  other_links: described(v.optional(small, 0), "To a CPU, or to a GPU that is not in view."),
+  peers: list(v.object({ name: v.string(), links: uint16 })),
+  switch_links: v.optional(uint16, 0),
+  other_links: described(
+    v.optional(uint16, 0),
+    "The number of links to a CPU, or to a GPU that is not in this report.",
+  ),
   errors: maybe(v.object({
     replay: maybe(amount),
     recovery: maybe(amount),
     crc: maybe(amount),
-    packet: described(maybe(amount), "From NVLink 5 on: what error correction could not mend."),
+    packet: described(
+      maybe(amount),
+      "Packet errors that error correction could not repair, from NVLink 5 on.",
+    ),
     failed_recovery: maybe(amount),
-    bit_error_rate: described(maybe(amount), "Of the worst link, after error correction."),
+    bit_error_rate: described(
+      maybe(amount),
+      "The bit error rate of the worst link, after error correction.",
+    ),
   })),
 });
 
@@ -97,7 +112,7 @@ const gpu = v.object({
   nvlink: v.nullable(nvlink),
   nvlink_domain: described(
     maybe(v.object({ cluster_uuid: v.string(), clique_id: count })),
-    "GPUs of any hosts that agree in both reach each other over NVLink.",
+    "GPUs with the same cluster_uuid and clique_id reach each other over NVLink, even across hosts.",
   ),
   c2c: flag,
   xgmi: maybe(v.array(v.object({ name: v.string(), gbytes_per_s: v.nullable(amount) }))),
@@ -114,14 +129,23 @@ const nic = v.object({
     state: maybe(v.picklist(["down", "init", "armed", "active"])),
     link_layer: maybe(v.string()),
     gbits_per_s: maybe(amount),
-    physical_state: described(maybe(v.string()), "Read when the port is not active."),
-    errors: described(maybe(v.record(v.string(), count)), "Since boot, by the kernel's names."),
-    routable_gid: described(maybe(v.boolean()), "For RoCE: a v2 GID that is not link-local."),
+    physical_state: described(
+      maybe(v.string()),
+      "The state of the physical link. It is read only when the port is not active.",
+    ),
+    errors: described(
+      maybe(v.record(v.string(), count)),
+      "The port's error counters since boot, under the kernel's names for them.",
+    ),
+    routable_gid: described(
+      maybe(v.boolean()),
+      "Whether a RoCE port has a RoCE v2 GID that is not link-local.",
+    ),
   })),
   interfaces: list(v.object({
     name: v.string(),
     mbits_per_s: maybe(count),
-    mtu: described(maybe(count), "Read for RoCE."),
+    mtu: described(maybe(count), "The MTU in bytes. It is read only for RoCE."),
     master: maybe(v.string()),
   })),
 });
@@ -138,9 +162,9 @@ const device = v.object({
   gpu: v.nullish(gpu),
   nic: v.nullish(nic),
   numa_source: maybe(v.picklist(["sysfs", "nvml", "only-node", "input", "tree"])),
-  unbound: described(flag, "The source shows drivers, and none for this device."),
+  unbound: described(flag, "True when the input shows that no driver is bound to this device."),
   iommu: maybe(v.picklist(["off", "passthrough", "translated", "other"])),
-  virtual_functions: v.optional(small, 0),
+  virtual_functions: v.optional(uint16, 0),
   sysfs_path: maybe(v.string()),
   pci: v.optional(pci, {}),
 });
@@ -148,9 +172,12 @@ const device = v.object({
 const bridge = v.object({
   bus_id: busId,
   port: v.picklist(["root", "upstream", "downstream", "switch"]),
-  link: v.object(linkNow),
+  link: v.object(currentLinkFields),
   acs_redirects: maybe(v.boolean()),
-  fatal_errors_below: described(maybe(count), "A root port's count, for all that is below it."),
+  fatal_errors_below: described(
+    maybe(count),
+    "For a root port, the number of fatal PCIe errors of all the devices below it.",
+  ),
   thunderbolt: flag,
   pci,
 });
@@ -165,24 +192,30 @@ export const pathSchema = v.object({
 });
 
 const occurrences = {
-  bus_id: described(v.nullable(busId), "null where the lines do not say which device."),
+  bus_id: described(
+    v.nullable(busId),
+    "The device that the log lines are about, or null when they name none.",
+  ),
   count,
-  time: described(text, "Of the last one."),
+  time: described(text, "The time of the last occurrence, as the log gives it."),
   before: described(
     v.nullable(v.picklist(["reboot", "driver-reload", "gpu-reset", "recovery"])),
-    "What has happened since, and makes it history.",
+    "What has happened since the last occurrence, which makes this a past event. null for a current event.",
   ),
   occasions: described(
     list(v.string()),
-    "For history: the time of the last one before each restart.",
+    "For a past event, the time of its last occurrence before each restart.",
   ),
 };
 
 const message = v.object({
-  id: described(v.string(), "Which message it is; `unknown` for an error that topo does not know."),
+  id: described(
+    v.string(),
+    "topo's name for the message, or `unknown` for an error that topo does not recognise.",
+  ),
   values: described(
     v.record(v.string(), v.string()),
-    "What varies in the message, from the last one.",
+    "The variable parts of the message, taken from its last occurrence.",
   ),
   device_kind: v.nullable(v.picklist(["gpu", "accelerator", "nic", "nvme", "nvswitch"])),
   ...occurrences,
@@ -191,7 +224,7 @@ const message = v.object({
 const kernelLog = v.object({
   starts_at: described(
     text,
-    "Its first line's time, if it does not go back to the driver's loading.",
+    "The time of the log's first line, if the log starts after the driver was loaded.",
   ),
   events: v.array(v.object({
     kind: v.picklist(["xid", "sxid", "init-failed", "aer"]),
@@ -203,7 +236,10 @@ const kernelLog = v.object({
     recovery_code: v.optional(
       described(count, "For Xid 154: NVML's number of the recovery action."),
     ),
-    inferred: described(v.optional(v.literal(true)), "Other lines show it; none has this Xid."),
+    inferred: described(
+      v.optional(v.literal(true)),
+      "True when other lines show that the event happened, but no line has its Xid.",
+    ),
     ...occurrences,
   })),
 });
@@ -212,26 +248,38 @@ export const reportSchema = v.object({
   schema_version,
   host,
   sources: v.array(source),
-  next_command: described(maybe(v.string()), "The command whose output would add the most."),
+  next_command: described(
+    maybe(v.string()),
+    "The command whose output, given with --from, would add the most to this report.",
+  ),
   numa_nodes: v.array(numaNode),
-  sockets: list(v.object({ id: count, cpus: cpuList, cores: v.nullable(small) })),
+  sockets: list(v.object({ id: count, cpus: cpuList, cores: v.nullable(uint16) })),
   devices: v.array(device),
   bridges: list(bridge),
-  whole_bus: described(maybe(v.boolean()), "A source lists every PCI function."),
-  all_gpus_listed: described(maybe(v.boolean()), "A source lists every GPU."),
+  whole_bus: described(maybe(v.boolean()), "Whether one of the sources lists every PCI function."),
+  all_gpus_listed: described(maybe(v.boolean()), "Whether one of the sources lists every GPU."),
   kernel_log: maybe(kernelLog),
   messages: described(
     list(message),
     "What the drivers, the kernel and Fabric Manager have logged.",
   ),
   paths: v.array(pathSchema),
-  gaps: v.array(v.object({
-    subject: v.string(),
-    field: v.string(),
-    reason: v.string(),
-    conflict: described(v.optional(v.literal(true)), "Two inputs disagree."),
-    cause: described(v.optional(v.picklist(GAP_CAUSES)), "Set where a check depends on it."),
-  })),
+  gaps: described(
+    v.array(v.object({
+      subject: v.string(),
+      field: v.string(),
+      reason: v.string(),
+      conflict: described(
+        v.optional(v.literal(true)),
+        "True when two inputs disagree about the field.",
+      ),
+      cause: described(
+        v.optional(v.picklist(GAP_CAUSES)),
+        "The kind of reason. It is given only where a check depends on it.",
+      ),
+    })),
+    "Why each unknown field is null, and where the inputs disagree.",
+  ),
   unread: described(
     list(v.object({ topics: v.array(v.picklist(TOPICS)), reason: v.string() })),
     "Damaged sections of the input, and lines that look like evidence but were not understood.",

@@ -1,11 +1,12 @@
+/** Validates JSON that topo reads, and turns a mismatch into an error for the user. */
 import * as v from "valibot";
 import { InputError } from "../base/errors.ts";
 
-/** Tells a newer format from a damaged one, before the shape is looked at. */
-export function checkVersion(document: string, found: unknown, supported: number): void {
-  if (typeof found === "number" && found > supported) {
+/** Call this before `validate`, so that a document from a newer topo is not reported as damaged. */
+export function checkVersion(document: string, version: unknown, supported: number): void {
+  if (typeof version === "number" && version > supported) {
     throw new InputError(
-      `${document} version ${found} is newer than version ${supported}, which this topo reads; ` +
+      `${document} version ${version} is newer than version ${supported}, which this topo reads; ` +
         `upgrade topo`,
     );
   }

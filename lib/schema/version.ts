@@ -1,2 +1,2 @@
-/** Fields may be added under this number. Changing or removing one needs the next. */
+/** Adding a field keeps this version. Changing or removing a field needs a new one. */
 export const SCHEMA_VERSION = 1;
