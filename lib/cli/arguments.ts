@@ -2,7 +2,7 @@ import { InputError, quote } from "../base/errors.ts";
 import { parseCount, parseSize } from "../base/units.ts";
 import { type Command, optionsOf } from "./table.ts";
 
-/** A command line that fits the table. Each getter gives `null` for an option that is not there. */
+/** A parsed command line. Each getter returns `null` for an option that was not given. */
 export class Arguments {
   readonly command: Command;
   readonly operands: readonly string[];
@@ -20,6 +20,11 @@ export class Arguments {
 
   get listsDemos(): boolean {
     return this.text("demo") === "list";
+  }
+
+  /** Whether the command reads the machine that it runs on, rather than a file or a demo. */
+  get isLive(): boolean {
+    return this.command.readsMachine && !this.has("from") && !this.has("demo");
   }
 
   /** The files and folders that the command line names for reading. */
@@ -41,7 +46,7 @@ export class Arguments {
     return this.all(name)[0] ?? null;
   }
 
-  /** `parse` gives `null` for a bad value, and `expected` then says what a good one is. */
+  /** `parse` returns `null` for a bad value. The error then says that it is not `expected`. */
   parsed<T>(name: string, expected: string, parse: (text: string) => T | null): T | null {
     const text = this.text(name);
     const value = text === null ? null : parse(text);
@@ -58,13 +63,12 @@ export class Arguments {
     });
   }
 
-  /** A number above 0, which is small enough for a timer. */
-  amount(name: string): number | null {
-    return this.parsed(
-      name,
-      "a number above 0 and below 1000000",
-      (text) => /^\d{0,6}(?:\.\d*)?$/.test(text) && Number(text) || null,
-    );
+  /** The upper bound keeps a number of seconds within the range of a timer. */
+  positiveNumber(name: string): number | null {
+    return this.parsed(name, "a number above 0 and below 1000000", (text) => {
+      const isDecimal = /^\d{0,6}(?:\.\d*)?$/.test(text);
+      return isDecimal && Number(text) > 0 ? Number(text) : null;
+    });
   }
 
   bytes(name: string): number | null {
@@ -75,7 +79,7 @@ export class Arguments {
   }
 
   /** Refuses a command line that has `name` together with one of the others. */
-  exclude(name: string, ...others: string[]): void {
+  refuseTogether(name: string, ...others: string[]): void {
     const other = this.has(name) && others.find((other) => this.has(other));
     if (other) {
       throw new InputError(`--${name} and --${other} do not go together; give one of them`);

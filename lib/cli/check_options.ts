@@ -1,4 +1,4 @@
-/** Reads the options that `check`, `fleet` and `export` share. */
+/** Reads the options that `check`, `fleet`, `history` and `export` share. */
 import { type CheckOptions, validateCheckOptions } from "../analysis/checks/run.ts";
 import { profileOf } from "../analysis/compare/profile.ts";
 import { within } from "../base/errors.ts";

@@ -1,7 +1,6 @@
+/** `--demo list`: names the simulated machines. */
 import { DEMOS } from "../../fixtures/demos.ts";
-
 import { bold, definitions } from "../report/text/lines.ts";
-
 import type { Arguments } from "./arguments.ts";
 import { jsonOr, type Outcome } from "./output.ts";
 

@@ -1,3 +1,4 @@
+/** The text of `--help`. The man page is built from the same lists. */
 import { present, unique } from "../base/lists.ts";
 import { ALL_FORMATS } from "../decode/formats.ts";
 import { LLDPCTL } from "../decode/lldp/lldpctl.ts";
@@ -15,9 +16,9 @@ import {
 
 export const EXIT_CODES = [
   [EXIT.done, "done"],
-  [EXIT.no, "the answer is no"],
+  [EXIT.no, "the answer is no (a check failed, nodes differ, or a needed fact is unknown)"],
   [EXIT.badInput, "bad arguments or input"],
-  [EXIT.unknown, "a check could not run"],
+  [EXIT.unknown, "nothing failed, but a check lacked evidence"],
   [EXIT.bug, "a bug in topo"],
 ] as const;
 
@@ -26,27 +27,26 @@ export const INPUTS = [
   `for topo network, ibnetdiscover and ${LLDPCTL.madeBy}`,
   "nvidia-bug-report.log.gz",
   "a sosreport",
-  "a folder that holds sys",
+  "a folder that holds a copy of /sys",
   "a folder or a tar, gz, xz or zip file of any of these",
 ];
 
 export function helpText(command: Command): Output {
   const { name, summary, operands, options, readsMachine, examples } = command;
   const isTop = command === OVERVIEW;
-  const usage = present(["topo", isTop ? "[COMMAND]" : name, "[OPTIONS]", operands?.usage]).join(
-    " ",
-  );
+  const usage = present(["topo", isTop ? "[COMMAND]" : name, "[OPTIONS]", operands?.usage]);
+  const exitCodes = EXIT_CODES.map(([code, meaning]) => [`${code}`, meaning] as const);
   return (width) => {
     const list = (title: string, rows: readonly (readonly [string, string])[]): Line[] =>
       rows.length === 0 ? [] : [bold(title), ...definitions(rows, width, "  ")];
     return sections(
       wrap(summary, width),
-      present([
-        [bold("Usage: "), usage],
+      [
+        [bold("Usage: "), usage.join(" ")],
         ...operands?.choices
           ? wrap(operands.choices.join(", "), width, `  ${operands.usage}: `)
           : [],
-      ]),
+      ],
       list("Commands", isTop ? COMMANDS.map(({ name, summary }) => [name, summary]) : []),
       list("Options", [...options, ...COMMON_OPTIONS].map(optionRow)),
       list(
@@ -55,9 +55,7 @@ export function helpText(command: Command): Output {
       ),
       isTop ? [bold("Inputs"), ...wrap(INPUTS.join("; "), width, "  ")] : [],
       [bold("Examples"), ...examples.flatMap((example) => wrap(example, width, "  "))],
-      isTop
-        ? wrap(EXIT_CODES.map((it) => it.join(" ")).join("; "), width, bold("Exit codes: "))
-        : [],
+      list("Exit codes", isTop ? exitCodes : []),
     );
   };
 }

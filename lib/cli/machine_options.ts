@@ -1,4 +1,4 @@
-/** Loads the machine that a command line asks about, and remarks on what was wrong with it. */
+/** Loads the machine that a command line names, and reports problems with its inputs on stderr. */
 import type { CheckOptions } from "../analysis/checks/run.ts";
 import type { Topology } from "../analysis/topology.ts";
 import { InputError } from "../base/errors.ts";
@@ -9,13 +9,15 @@ import { remark, showProgress } from "./streams.ts";
 
 const MAX_REMARKS = 4;
 
-/** What a command needs of a live machine, where that is not the usual. */
-export interface Needs {
+const LIVE_ONLY_OPTIONS = ["cuda", "no-nvml", "sees-all-gpus", "nvml-lib", "cudart-lib"];
+
+/** How much to read of a live machine. The default is the depth `health`, without libcudart. */
+export interface CaptureNeeds {
   readonly cuda?: boolean;
   readonly depth?: Depth;
 }
 
-export async function loadTopology(args: Arguments, needs?: Needs): Promise<Topology> {
+export async function loadTopology(args: Arguments, needs?: CaptureNeeds): Promise<Topology> {
   return (await loadAndRemark(sourceOf(args, needs))).topology;
 }
 
@@ -23,23 +25,17 @@ export async function loadFile(path: string): Promise<Topology> {
   return (await loadAndRemark({ paths: [path] })).topology;
 }
 
-export function sourceOf(args: Arguments, needs: Needs = {}): MachineSource {
-  for (
-    const live of ["cuda", "no-nvml", "sees-all-gpus", "nvml-lib", "cudart-lib"].filter((it) =>
-      args.has(it)
-    )
-  ) {
-    if (args.has("from") || args.has("demo")) {
-      remark(`--${live} is for this machine, and is not used`);
+export function sourceOf(args: Arguments, needs: CaptureNeeds = {}): MachineSource {
+  if (!args.isLive) {
+    for (const name of LIVE_ONLY_OPTIONS.filter((it) => args.has(it))) {
+      remark(`--${name} is for this machine, and is not used`);
     }
   }
-  args.exclude("from", "demo", "root");
-  args.exclude("demo", "root");
-  const [demo, host, timeoutSeconds] = [
-    args.text("demo"),
-    args.text("host"),
-    args.amount("timeout"),
-  ];
+  args.refuseTogether("from", "demo", "root");
+  args.refuseTogether("demo", "root");
+  const demo = args.text("demo");
+  const host = args.text("host");
+  const timeoutSeconds = args.positiveNumber("timeout");
   if (args.has("from")) return { paths: args.all("from"), host };
   if (host !== null) throw new InputError("--host chooses among the hosts in --from");
   if (demo !== null) return { demo };
@@ -65,7 +61,7 @@ export async function loadAndRemark(source: MachineSource): Promise<LoadedMachin
   return loaded;
 }
 
-/** Returns false if `--save` is given and the snapshot could not be kept. */
+/** Returns false if `--save` is given and the snapshot could not be saved. */
 export async function saveIfAsked(
   args: Arguments,
   loaded: LoadedMachine,
@@ -79,16 +75,17 @@ export async function saveIfAsked(
 /** Names what could not be read, and where the inputs disagree. */
 export async function remarkOnInputs(topology: Topology): Promise<void> {
   const conflicts = (await import("../analysis/gaps.ts")).conflictsOf(topology);
-  const lists = {
-    "unread[] lists the other parts that were not read": topology.machine.unread.map(({ reason }) =>
-      reason
-    ),
-    "gaps[] lists the other disagreements": conflicts.map((it) =>
-      `${it.subject} ${it.field}: ${it.reason}`
-    ),
-  };
-  for (const [rest, remarks] of Object.entries(lists)) {
-    remarks.slice(0, MAX_REMARKS).forEach(remark);
-    if (remarks.length > MAX_REMARKS) remark(`in \`topo --json\`, ${rest}`);
-  }
+  remarkOnFirstFew(
+    topology.machine.unread.map(({ reason }) => reason),
+    "unread[] lists the other parts that were not read",
+  );
+  remarkOnFirstFew(
+    conflicts.map(({ subject, field, reason }) => `${subject} ${field}: ${reason}`),
+    "gaps[] lists the other disagreements",
+  );
+}
+
+function remarkOnFirstFew(remarks: readonly string[], whereOthersAre: string): void {
+  remarks.slice(0, MAX_REMARKS).forEach(remark);
+  if (remarks.length > MAX_REMARKS) remark(`in \`topo --json\`, ${whereOthersAre}`);
 }

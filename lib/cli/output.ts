@@ -1,4 +1,4 @@
-/** A command's result, on stdout or in a file. */
+/** Writes a command's result to stdout or to a file. */
 import { InputError } from "../base/errors.ts";
 import { variable } from "../capture/environment.ts";
 import { formatJson } from "../report/json/format.ts";
@@ -23,7 +23,7 @@ export interface Outcome {
 
 const encoder = new TextEncoder();
 
-/** The document with `--json`, and otherwise the text. */
+/** Returns the JSON document if `--json` was given, and otherwise `text`. */
 export function jsonOr(args: Arguments, json: () => object, text: Output): Output {
   return args.has("json") ? formatJson({ schema_version: SCHEMA_VERSION, ...json() }) : text;
 }
@@ -42,7 +42,7 @@ export async function deliver(output: Output, path: string | null): Promise<void
   }
 }
 
-/** Whether `deliver` would write to a terminal. A path that cannot be opened fails there. */
+/** Whether `deliver` would write to a terminal. It is left to `deliver` to report a bad path. */
 export function goesToTerminal(path: string | null): boolean {
   if (path === null || path === "-") return Deno.stdout.isTerminal();
   try {

@@ -1,4 +1,4 @@
-/** Reads the command line against the table. The only file that knows which parser is used. */
+/** Parses the command line by the table of commands. No other file knows the parser library. */
 import { parseArgs } from "node:util";
 import { InputError, quote } from "../base/errors.ts";
 import { didYouMean } from "../base/suggest.ts";
@@ -7,35 +7,34 @@ import { Arguments } from "./arguments.ts";
 import { type Command, COMMANDS, type Option, optionsOf, OVERVIEW } from "./table.ts";
 
 export function parseCommandLine(argv: readonly string[]): Arguments {
-  const cut = argv.includes("--") ? argv.indexOf("--") : argv.length;
-  // Options may stand before the command's name, so all commands' options are parsed at once.
-  const all = [...optionsOf(OVERVIEW), ...COMMANDS.flatMap(({ options }) => options)];
+  const doubleDash = argv.includes("--") ? argv.indexOf("--") : argv.length;
+  // Options may come before the command's name, so all commands' options are parsed at once.
+  const allOptions = [...optionsOf(OVERVIEW), ...COMMANDS.flatMap(({ options }) => options)];
   const { values, positionals } = parseArgs({
-    args: argv.slice(0, cut),
+    args: argv.slice(0, doubleDash),
     strict: false,
     allowPositionals: true,
-    options: Object.fromEntries(all.map(({ name, short, value }) => [
+    options: Object.fromEntries(allOptions.map(({ name, short, value }) => [
       name,
       { type: value ? "string" : "boolean", multiple: true, ...short && { short } } as const,
     ])),
   });
   const isHelp = positionals[0] === "help";
   const [name, ...operands] = positionals.slice(isHelp ? 1 : 0);
-  const known = COMMANDS.find((command) => command.name === name);
+  const namedCommand = COMMANDS.find((command) => command.name === name);
   const given = Object.entries(values).map(([key, value]) => [key, [value ?? []].flat()] as const);
   // A mistyped option leaves its value behind as an operand, so the option is reported first.
-  for (const [key] of given.filter(([key]) => !all.some(({ name }) => name === key))) {
-    throw unknownOption(known ?? OVERVIEW, key);
-  }
-  if (name !== undefined && !known) {
+  const unknown = Object.keys(values).find((key) => !allOptions.some(({ name }) => name === key));
+  if (unknown !== undefined) throw unknownOption(namedCommand ?? OVERVIEW, unknown);
+  if (name !== undefined && !namedCommand) {
     const names = COMMANDS.map(({ name }) => name);
     throw new InputError(`no command ${quote(name)}${didYouMean(name, names)} See \`topo --help\``);
   }
 
-  const command = known ?? OVERVIEW;
+  const command = namedCommand ?? OVERVIEW;
   const options = new Map(given.map(([key, values]) => [key, checkOption(command, key, values)]));
   if (isHelp) options.set("help", []);
-  const args = new Arguments(command, [...operands, ...argv.slice(cut + 1)], options);
+  const args = new Arguments(command, [...operands, ...argv.slice(doubleDash + 1)], options);
   if (!args.has("help") && !args.has("version") && !args.listsDemos) checkOperands(args);
   return args;
 }
@@ -45,11 +44,9 @@ const titleOf = ({ name }: Command) => `topo ${name}`.trim();
 function unknownOption(command: Command, key: string): InputError {
   const typed = key.length === 1 ? `-${key}` : `--${key}`;
   const owners = COMMANDS.filter(({ options }) => options.some(({ name }) => name === key));
-  const hint = owners.length > 0
-    ? `; it belongs to ${listed(owners.map(({ name }) => name))}.`
-    : key.length === 1
-    ? "."
-    : didYouMean(typed, optionsOf(command).map(({ name }) => `--${name}`));
+  let hint = ".";
+  if (owners.length > 0) hint = `; it belongs to ${listed(owners.map(({ name }) => name))}.`;
+  else if (key.length > 1) hint = didYouMean(typed, optionsOf(command).map((it) => `--${it.name}`));
   return new InputError(`no option ${quote(typed)} here${hint} See \`${titleOf(command)} --help\``);
 }
 

@@ -10,15 +10,20 @@ import type { Arguments } from "./arguments.ts";
 const DEFAULT_PATH = "etc/topo/policy.toml";
 const MAX_BYTES = 2 ** 20;
 
-/** Only a live run has a default, since a file from elsewhere is not this site's node. */
 export async function policyOf(args: Arguments): Promise<Policy | undefined> {
-  const isLive = args.command.readsMachine && !args.has("from") && !args.has("demo");
-  const standard = isLive && `${args.text("root")?.replace(/\/$/, "") ?? ""}/${DEFAULT_PATH}`;
-  const path = args.text("policy") ?? (standard && !isAbsent(standard) ? standard : null);
+  const path = args.text("policy") ?? defaultPolicyPath(args);
   return path === null ? undefined : await within(path, () => readPolicy(path));
 }
 
-/** A broken link or a closed folder is not an absence: the site has a policy that cannot be read. */
+/** Only a live run has a default policy, because an input file may come from another site. */
+function defaultPolicyPath(args: Arguments): string | null {
+  if (!args.isLive) return null;
+  const root = args.text("root")?.replace(/\/$/, "") ?? "";
+  const path = `${root}/${DEFAULT_PATH}`;
+  return isAbsent(path) ? null : path;
+}
+
+/** A broken link or a denied folder counts as present, so that the unreadable policy is reported. */
 function isAbsent(path: string): boolean {
   try {
     Deno.lstatSync(path);
@@ -32,7 +37,8 @@ async function readPolicy(path: string): Promise<Policy> {
   const pieces = [];
   let size = 0;
   for await (const piece of piecesOf(path)) {
-    enforceSize(size += piece.length, MAX_BYTES, "a policy");
+    size += piece.length;
+    enforceSize(size, MAX_BYTES, "a policy");
     pieces.push(piece);
   }
   const bytes = joinPieces(pieces);

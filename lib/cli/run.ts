@@ -6,12 +6,13 @@ import { EXIT } from "./exit_codes.ts";
 import { deliver, type Outcome } from "./output.ts";
 import { remark, writeStderr } from "./streams.ts";
 import { parseCommandLine } from "./parse.ts";
+import type { Monitor } from "../report/monitors.ts";
 import { printable } from "../report/printable.ts";
 
-type Code = { run(args: Arguments): Outcome | Promise<Outcome> };
+type CommandModule = { run(args: Arguments): Outcome | Promise<Outcome> };
 
 /** A command's code is loaded only when it runs. */
-const CODE: Readonly<Record<string, () => Promise<Code>>> = {
+const COMMAND_MODULES: Readonly<Record<string, () => Promise<CommandModule>>> = {
   "": () => import("./commands/overview.ts"),
   arch: () => import("./commands/arch.ts"),
   bench: () => import("./commands/bench.ts"),
@@ -43,7 +44,7 @@ export async function run(argv: readonly string[]): Promise<number> {
     await deliver(output, path);
     return exitCode;
   } catch (error) {
-    return await fail(error, argv);
+    return await reportError(error, argv);
   }
 }
 
@@ -51,12 +52,13 @@ async function answer(args: Arguments): Promise<Outcome> {
   if (args.has("help")) return { output: (await import("./help.ts")).helpText(args.command) };
   if (args.has("version")) return { output: `topo ${VERSION}\n` };
   if (args.listsDemos) return (await import("./demo_list.ts")).listDemos(args);
-  const load = CODE[args.command.name];
+  const load = COMMAND_MODULES[args.command.name];
   if (!load) throw new Error(`the command ${args.command.name} has no code`);
   return (await load()).run(args);
 }
 
-async function fail(error: unknown, argv: readonly string[]): Promise<number> {
+/** Prints the error, and returns the exit code for it. */
+async function reportError(error: unknown, argv: readonly string[]): Promise<number> {
   const isExpected = error instanceof InputError || error instanceof NoAnswer;
   if (isExpected) remark(error.message);
   else {
@@ -64,13 +66,20 @@ async function fail(error: unknown, argv: readonly string[]): Promise<number> {
     remark(`this is a bug in topo ${VERSION}; please report it, with a \`topo capture --redact\``);
     writeStderr(`${trace.split("\n").map(printable).join("\n")}\n`);
   }
-  // A monitor reads only stdout, and has exit codes of its own.
-  const format = argv.includes("check") && / --format[ =](\w+) /.exec(` ${argv.join(" ")} `)?.[1];
-  const monitor = format && (await import("../report/monitors.ts")).MONITORS[format];
+  // A monitor such as Nagios reads only stdout, and has exit codes of its own.
+  const monitor = await monitorNamedIn(argv);
   if (monitor) {
     const line = monitor.writeError(isExpected ? error.message : "a bug in topo");
     await deliver(line, null).catch(() => {});
     return monitor.exitCodes.unknown;
   }
-  return error instanceof NoAnswer ? EXIT.no : isExpected ? EXIT.badInput : EXIT.bug;
+  if (!isExpected) return EXIT.bug;
+  return error instanceof NoAnswer ? EXIT.no : EXIT.badInput;
+}
+
+/** Searches the raw arguments for `check --format`, since the error may be that they do not parse. */
+async function monitorNamedIn(argv: readonly string[]): Promise<Monitor | undefined> {
+  const format = / --format[ =](\w+) /.exec(` ${argv.join(" ")} `)?.[1];
+  if (!argv.includes("check") || !format) return undefined;
+  return (await import("../report/monitors.ts")).MONITORS[format];
 }

@@ -13,6 +13,7 @@ import { formatSnapshot } from "../snapshot/snapshot.ts";
 import { remark } from "./streams.ts";
 import { writeFile } from "./write_file.ts";
 
+/** For each host. Older snapshots are deleted. */
 const MAX_KEPT = 200;
 
 /** A snapshot has the kernel's lines and the serials, which only root may read on most nodes. */
@@ -24,7 +25,7 @@ const FOLDER_MODE = 0o750;
  */
 const FILE_NAME = /^(?<stem>(?<host>.+)-(?<number>\d{6,})-\d{8}T\d{6}Z)-(?<checksum>\w{8})\.json$/;
 
-/** Returns whether it went well. A full disk must not cost the command's own answer. */
+/** Returns false instead of throwing, so that the command still answers when the disk is full. */
 export async function saveIfChanged(
   folder: string,
   loaded: LoadedMachine,
@@ -47,22 +48,22 @@ async function save(
 ): Promise<void> {
   if (!snapshot) throw new InputError("only a live node or a snapshot can be saved");
   const { host, clock } = topology.machine;
-  const label = (host.name ?? "unnamed").replace(/^\.|[^\w.-]/g, "_").slice(0, 100);
+  const hostLabel = (host.name ?? "unnamed").replace(/^\.|[^\w.-]/g, "_").slice(0, 100);
   const earlier = orInputError(`cannot use ${folder}`, () => {
     Deno.mkdirSync(folder, { recursive: true, mode: FOLDER_MODE });
-    return filesOf(label, folder);
+    return filesOf(hostLabel, folder);
   });
-  const newest = earlier.findLast(isUntouched);
+  const newest = earlier.findLast(hasValidChecksum);
   const last = newest && await loadMachine({ paths: [newest.path] });
   if (last && fingerprintOf(last.topology, options) === fingerprintOf(topology, options)) return;
 
   const bytes = new TextEncoder().encode(escapeJson(formatSnapshot(snapshot)));
   const number = String((earlier.at(-1)?.number ?? 0) + 1).padStart(6, "0");
   const time = new Date(clock.takenAt ?? Date.now()).toISOString().replace(/[-:]|\.\d+/g, "");
-  const stem = `${label}-${number}-${time}`;
+  const stem = `${hostLabel}-${number}-${time}`;
   await writeFile(join(folder, `${stem}-${checksumOf(stem, bytes)}.json`), bytes);
   if (earlier.length < MAX_KEPT) return;
-  for (const { path } of earlier.filter(isUntouched).slice(0, -(MAX_KEPT - 1))) {
+  for (const { path } of earlier.filter(hasValidChecksum).slice(0, -(MAX_KEPT - 1))) {
     orInputError(`cannot delete ${path}`, () => rmSync(path, { force: true }));
   }
 }
@@ -74,21 +75,21 @@ interface SavedFile {
   readonly checksum: string;
 }
 
-/** The oldest first. Several nodes may share the folder. */
-function filesOf(label: string, folder: string): SavedFile[] {
+/** The snapshots of one host, the oldest first. Several hosts may share the folder. */
+function filesOf(hostLabel: string, folder: string): SavedFile[] {
   const files = [...Deno.readDirSync(folder)].flatMap(({ name, isFile }) => {
     const { host, stem = "", number, checksum = "" } = FILE_NAME.exec(name)?.groups ?? {};
     const file = { path: join(folder, name), stem, number: Number(number), checksum };
-    return isFile && host === label ? [file] : [];
+    return isFile && host === hostLabel ? [file] : [];
   });
   return sortBy(files, ({ number }) => [number]);
 }
 
-function isUntouched({ path, stem, checksum }: SavedFile): boolean {
+function hasValidChecksum({ path, stem, checksum }: SavedFile): boolean {
   try {
     return checksumOf(stem, Deno.readFileSync(path)) === checksum;
   } catch {
-    // Another run has deleted it, or it belongs to another user.
+    // Another run has deleted the file, or it belongs to another user.
     return false;
   }
 }

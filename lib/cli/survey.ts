@@ -1,4 +1,4 @@
-/** Reads many nodes on several cores, and keeps a summary of each. */
+/** Reads the files of `fleet`, `history` and `network` on several cores, and summarises each node. */
 import type { Profile } from "../analysis/compare/profile.ts";
 import { memoize, range } from "../base/lists.ts";
 import { SURVEY_COMMAND } from "../base/own_commands.ts";
@@ -7,11 +7,16 @@ import { withFolderNames } from "../input/lldp_names.ts";
 import { listFiles } from "../input/open/list_files.ts";
 import type { LldpTable } from "../model/lldp.ts";
 import { showProgress } from "./streams.ts";
-import { type FileResult, type Question, type Summary, surveyFiles } from "./survey_worker.ts";
+import {
+  type FileResult,
+  type NodeSummary,
+  surveyFiles,
+  type SurveyRequest,
+} from "./survey_worker.ts";
 
 export interface Survey {
-  readonly summaries: readonly Summary[];
-  /** By signature. */
+  readonly summaries: readonly NodeSummary[];
+  /** Each distinct profile, by the signature that the summaries refer to. */
   readonly profiles: ReadonlyMap<string, Profile>;
   readonly subnets: FileResult["subnets"];
   readonly lldp: LldpTable[];
@@ -21,32 +26,34 @@ export interface Survey {
 /** A process takes as long to start as this many files take to read. */
 const FILES_PER_PROCESS = 100;
 
-/** For about this many files, a process keeps a second core busy with compiling its code. */
+/** Until it has read about this many files, a process uses a second core for V8's compiler. */
 const FILES_TO_WARM_UP = 1500;
 
-/** Each needs up to 150 MB. Threads would need less, but they slow each other down. */
+/** Each process needs up to 150 MB. Threads would need less, but they slow each other down. */
 const MAX_PROCESSES = 16;
 
 /** `jobs` is the most processes that the user allows. */
 export async function surveyNodes(
   operands: readonly string[],
-  question: Question,
+  request: SurveyRequest,
   jobs: number | null = null,
 ): Promise<Survey> {
   const unlisted: FileResult["unreadable"] = [];
   const paths = listFiles(operands, (path, reason) => unlisted.push({ path, reason }));
-  const processes = processesFor(paths, jobs);
+  const processes = processCount(paths, jobs);
   const results: FileResult[] = [];
   // Most captures of a node have the same state, and one copy in memory serves them all.
-  const shared = memoize((text: string) => text);
-  const sharing = (it: Summary) => it.stateJson ? { ...it, stateJson: shared(it.stateJson) } : it;
+  const intern = memoize((text: string) => text);
+  const withInternedState = (summary: NodeSummary) =>
+    summary.stateJson ? { ...summary, stateJson: intern(summary.stateJson) } : summary;
+  const read = processes > 1 ? surveyInChild : surveyFiles;
   let done = 0;
   await Promise.all(
     range(processes).map(async (first) => {
       const share = paths.filter((_, at) => at % processes === first);
       let at = first;
-      for await (const result of (processes > 1 ? readElsewhere : surveyFiles)(share, question)) {
-        results[at] = { ...result, summaries: result.summaries.map(sharing) };
+      for await (const result of read(share, request)) {
+        results[at] = { ...result, summaries: result.summaries.map(withInternedState) };
         at += processes;
         showProgress(`read ${++done} of ${paths.length}`);
       }
@@ -62,7 +69,7 @@ export async function surveyNodes(
   };
 }
 
-function processesFor(paths: readonly string[], jobs: number | null): number {
+function processCount(paths: readonly string[], jobs: number | null): number {
   const coresEach = paths.length > FILES_TO_WARM_UP ? 1 : 2;
   const useful = Math.ceil(paths.length / FILES_PER_PROCESS);
   if (useful < 2) return 1;
@@ -72,14 +79,14 @@ function processesFor(paths: readonly string[], jobs: number | null): number {
   return allowed < 2 || paths.some(isPipe) ? 1 : Math.min(useful, Math.floor(allowed));
 }
 
-/** What the other process does not get through is read here, where its error can be seen. */
-async function* readElsewhere(paths: readonly string[], question: Question) {
+/** If the child dies, this process reads the remaining files, so that the error is reported. */
+async function* surveyInChild(paths: readonly string[], request: SurveyRequest) {
   const child = startSelf([SURVEY_COMMAND], "piped");
-  new Blob([JSON.stringify([paths, question])]).stream().pipeTo(child.stdin).catch(() => {});
+  new Blob([JSON.stringify([paths, request])]).stream().pipeTo(child.stdin).catch(() => {});
   let done = 0;
   for await (const results of messagesFrom<FileResult>(child.stdout)) {
     done += results.length;
     yield* results;
   }
-  yield* surveyFiles(paths.slice(done), question);
+  yield* surveyFiles(paths.slice(done), request);
 }

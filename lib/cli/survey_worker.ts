@@ -1,4 +1,4 @@
-/** The part of a survey that runs for each file, in this process or in one of its own. */
+/** Summarises the nodes in each file of a survey. It runs in the main process or in a child. */
 import { createHash } from "node:crypto";
 import { type CheckOptions, type Health, runChecks } from "../analysis/checks/run.ts";
 import { signatureOf } from "../analysis/compare/fleet.ts";
@@ -15,21 +15,21 @@ import type { Subnet } from "../model/fabric.ts";
 import { SnapshotCache } from "../snapshot/cache.ts";
 import { writeAll } from "./streams.ts";
 
-/** What to keep of each node. */
-export interface Question {
+/** What each node's summary should hold. */
+export interface SurveyRequest {
   /** When set, the checks are run and the profile is built. */
   readonly checks?: CheckOptions;
   readonly inventory?: boolean;
-  /** A picture of each node that fails the checks. */
+  /** Draw each node that fails the checks. */
   readonly pictures?: boolean;
-  /** Where its NICs and NVLinks lead. Maps of the network and LLDP tables are then read too. */
+  /** Record where the NICs and NVLinks lead, and also read fabric dumps and LLDP tables. */
   readonly attachments?: boolean;
-  /** When set, its parts and its failures under these options. */
+  /** When set, record the node's parts and its failures under these options, for `history`. */
   readonly state?: CheckOptions;
 }
 
-export interface Summary extends Capture {
-  /** Of its profile. */
+export interface NodeSummary extends Capture {
+  /** A hash of the node's profile. Nodes with the same signature do not differ. */
   readonly signature?: string;
   /** Without the checks that passed. */
   readonly health?: Health;
@@ -44,21 +44,21 @@ export interface Summary extends Capture {
 export interface FileResult {
   readonly subnets: Subnet[];
   readonly lldp: FoundTable[];
-  readonly summaries: Summary[];
-  /** Those that no earlier file of this process had. */
+  readonly summaries: NodeSummary[];
+  /** Only the profiles that this process has not sent with an earlier file. */
   readonly profiles: [signature: string, profile: Profile][];
   readonly unreadable: { path: string; reason: string }[];
 }
 
 export async function* surveyFiles(
   paths: readonly string[],
-  question: Question,
+  request: SurveyRequest,
 ): AsyncGenerator<FileResult> {
   const cache = new SnapshotCache();
-  const draw = question.pictures ? await loadDrawing() : null;
+  const draw = request.pictures ? await loadDrawing() : null;
   const signatures = new Set<string>();
   const digestOf = memoizeLast((text: string) => createHash("sha1").update(text).digest("base64"));
-  const judge = ({ topology }: Node, checks: CheckOptions, { profiles }: FileResult) => {
+  const checkNode = ({ topology }: Node, checks: CheckOptions, { profiles }: FileResult) => {
     const health = runChecks(topology, checks);
     const profile = withoutSilencedLinks(profileOf(topology), health.findings);
     const signature = digestOf(signatureOf(profile));
@@ -77,16 +77,14 @@ export async function* surveyFiles(
       profiles: [],
       unreadable: [],
     };
-    const note = (path: string, reason: string) => result.unreadable.push({ path, reason });
-    const wanted = question.attachments
-      ? ["parts", "fabrics", "lldp"] as const
-      : ["parts"] as const;
-    const { parts, fabrics, lldp } = await loadOrReport(path, wanted, note, cache);
+    const onUnreadable = (path: string, reason: string) => result.unreadable.push({ path, reason });
+    const wanted = request.attachments ? ["parts", "fabrics", "lldp"] as const : ["parts"] as const;
+    const { parts, fabrics, lldp } = await loadOrReport(path, wanted, onUnreadable, cache);
     for (const { nodes, cables } of fabrics) {
       result.subnets.push({ path, nodes: [...nodes.values()], cables });
     }
-    for (const table of tablesOf(lldp, parts, note)) result.lldp.push(table);
-    for (const node of nodesOf(path, parts, note)) {
+    for (const table of tablesOf(lldp, parts, onUnreadable)) result.lldp.push(table);
+    for (const node of nodesOf(path, parts, onUnreadable)) {
       const { name, isNamed, topology, topology: { machine } } = node;
       result.summaries.push({
         path,
@@ -95,13 +93,13 @@ export async function* surveyFiles(
         takenAt: machine.clock.takenAt,
         savedAt: path === "-" ? null : Deno.statSync(path).mtime?.getTime() ?? null,
         identities: identitiesOf(machine),
-        ...question.checks && judge(node, question.checks, result),
-        inventory: question.inventory ? inventoryOf(machine) : undefined,
-        attachments: question.attachments ? attachmentsOf(topology) : undefined,
-        stateJson: question.state && JSON.stringify(stateOf(topology, question.state)),
+        ...request.checks && checkNode(node, request.checks, result),
+        inventory: request.inventory ? inventoryOf(machine) : undefined,
+        attachments: request.attachments ? attachmentsOf(topology) : undefined,
+        stateJson: request.state && JSON.stringify(stateOf(topology, request.state)),
       });
     }
-    // A piece of a string keeps all of it alive. A copy holds on to none of the file's text.
+    // In V8 a substring keeps its whole parent string alive. Cloning lets the file's text be freed.
     yield structuredClone(result);
   }
 }
@@ -112,10 +110,10 @@ async function loadDrawing() {
   return (topology: Topology, health: Health) => drawSvg(sceneOf(topology, health));
 }
 
-/** Takes the paths and the question on stdin, and writes a line for each file. */
-export async function serve(): Promise<void> {
-  const [paths, question] = await new Response(Deno.stdin.readable).json();
-  for await (const result of surveyFiles(paths, question)) {
+/** The child process: reads the paths and the request from stdin, and writes a line for each file. */
+export async function serveSurvey(): Promise<void> {
+  const [paths, request] = await new Response(Deno.stdin.readable).json();
+  for await (const result of surveyFiles(paths, request)) {
     writeAll(Deno.stdout, new TextEncoder().encode(`${JSON.stringify(result)}\n`));
   }
 }

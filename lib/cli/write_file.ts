@@ -1,10 +1,11 @@
-/** `-o`: a reader sees the old file or the new one, never half of either. */
+/** Writes the file of `-o` atomically: a reader sees the old file or the new one, never a part. */
 import { basename, dirname, join } from "node:path";
 import { InputError } from "../base/errors.ts";
 import { followLink, isSameFile, statOf } from "./file_identity.ts";
 import { writeAll } from "./streams.ts";
 import { orInputError } from "../base/system_errors.ts";
 
+/** Each signal with the exit code that a shell reports for it. */
 const SIGNALS = [["SIGHUP", 129], ["SIGINT", 130], ["SIGTERM", 143]] as const;
 
 const STREAMS = [["/dev/stdout", Deno.stdout], ["/dev/stderr", Deno.stderr]] as const;
@@ -13,7 +14,7 @@ const DESCRIPTOR = /^\/(?:dev|proc\/[^/]+)\/fd\/\d+$/;
 const OWNER_MAY_WRITE = 0o200;
 
 export async function writeFile(path: string, bytes: Uint8Array): Promise<void> {
-  // The runtime has put U+FFFD in the place of such bytes, which makes it another file's name.
+  // Deno replaces invalid UTF-8 in arguments with U+FFFD, so such a path would name another file.
   if (path.includes("\ufffd")) throw new InputError(`cannot write ${path}: its name is not UTF-8`);
   const content = path.endsWith(".gz") ? await gzip(bytes) : bytes;
   orInputError(`cannot write ${path}`, () => {
@@ -39,10 +40,10 @@ function refuseReadOnly(path: string, { mode }: Deno.FileInfo): void {
 }
 
 function replace(path: string, bytes: Uint8Array, old: Deno.FileInfo | null): void {
-  // Listeners run only between steps, so a signal cannot leave the temporary file behind. A write
-  // that may wait, as for the reader of a FIFO, must have none, or no signal could end it.
+  // With a listener, a signal waits until this synchronous code ends, so no temporary file is left.
+  // Other writes get no listener: one that blocks on a FIFO could then never be interrupted.
   for (const [signal, code] of SIGNALS) Deno.addSignalListener(signal, () => Deno.exit(code));
-  // Collectors skip a name that starts with a dot or has another ending.
+  // node_exporter and NFD watch the folder, but skip hidden files and unknown extensions.
   const temporary = join(
     dirname(path),
     `.${basename(path).slice(0, 50)}.${crypto.randomUUID()}.tmp`,
@@ -59,7 +60,7 @@ function replace(path: string, bytes: Uint8Array, old: Deno.FileInfo | null): vo
 
 function copyPermissions({ uid, gid, mode }: Deno.FileInfo, path: string): void {
   try {
-    // Only root may give a file away, but anyone may give it to a group of their own.
+    // Only root may change a file's owner, but any user may change its group to one of their own.
     Deno.chownSync(path, Deno.uid() === 0 ? uid : null, gid);
   } catch (error) {
     if (!(error instanceof Deno.errors.PermissionDenied)) throw error;

@@ -1,3 +1,4 @@
+/** `topo arch`: the CUDA targets to compile for. */
 import { InputError, NoAnswer, within } from "../../base/errors.ts";
 import { leastKnown } from "../../base/lists.ts";
 import {
@@ -47,17 +48,17 @@ async function requestsOf(
   const overridden = overrideFor(file ?? "", args.all("override"));
   if (overridden || given.length > 0) return { requests: overridden ?? given };
 
-  const setting = args.has("from") || args.has("demo") ? "" : variable("CUDA_COMPUTE_CAP") ?? "";
+  const setting = args.isLive ? variable("CUDA_COMPUTE_CAP") ?? "" : "";
   const preset = await within("CUDA_COMPUTE_CAP", () => parseTargets(setting));
   if (preset.length > 0) return { requests: preset };
 
   const capabilities = new Set<number>();
   let driverCuda: number | null = null;
-  for await (const [place, machine] of machinesOf(args)) {
+  for await (const [errorPrefix, machine] of machinesOf(args)) {
     const version = /^\d\d?\.\d\d?$/.exec(machine.host.cudaVersion ?? "")?.[0];
     for (const { name, gpu } of gpusOf(machine).filter(mayBeNvidia)) {
       if (gpu.capability === null) {
-        throw new NoAnswer(`${place}the compute capability of ${name} is unknown; ${HINT}`);
+        throw new NoAnswer(`${errorPrefix}the compute capability of ${name} is unknown; ${HINT}`);
       }
       capabilities.add(gpu.capability);
       driverCuda = leastKnown([driverCuda, version ? parseToolkit(version) : null]);
@@ -69,11 +70,13 @@ async function requestsOf(
 }
 
 /** The targets of a cluster cover all its nodes, so here the inputs are not merged into one. */
-async function* machinesOf(args: Arguments): AsyncGenerator<[place: string, Machine]> {
+async function* machinesOf(args: Arguments): AsyncGenerator<[errorPrefix: string, Machine]> {
   if (!args.has("from") || args.has("host")) {
-    return yield ["", (await loadTopology(args, { depth: "identity" })).machine];
+    const { machine } = await loadTopology(args, { depth: "identity" });
+    yield ["", machine];
+    return;
   }
-  args.exclude("from", "demo", "root");
+  args.refuseTogether("from", "demo", "root");
   const { listFiles, refuse } = await import("../../input/open/list_files.ts");
   const { loadOrReport, nodesOf } = await import("../../input/open/nodes.ts");
   for (const path of listFiles(args.all("from"), refuse)) {

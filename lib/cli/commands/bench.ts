@@ -1,3 +1,4 @@
+/** `topo bench`: measures copies between host memory and the GPUs, and between GPUs. */
 import type { Copy } from "../../base/copy.ts";
 import { InputError, NoAnswer } from "../../base/errors.ts";
 import { present } from "../../base/lists.ts";
@@ -15,6 +16,7 @@ import { copyJson } from "../../report/json/speed.ts";
 import { benchText } from "../../report/text/bench.ts";
 import type { Answer } from "../../schema/answers.ts";
 import type { Arguments } from "../arguments.ts";
+import { EXIT } from "../exit_codes.ts";
 import { loadAndRemark, sourceOf } from "../machine_options.ts";
 import { jsonOr, type Outcome } from "../output.ts";
 import { remark, showProgress } from "../streams.ts";
@@ -22,24 +24,23 @@ import { remark, showProgress } from "../streams.ts";
 type Skipped = Answer<"bench">["skipped"];
 
 const DEFAULTS = { bytes: 256 * 2 ** 20, runs: 5, deadlineSeconds: 120 };
-const [LEAST_BYTES, MOST_BYTES] = [4096, 2 * GIB];
+const MIN_BYTES = 4096;
+const MAX_BYTES = 2 * GIB;
 
 export async function run(args: Arguments): Promise<Outcome> {
-  if (args.has("from") || args.has("demo")) {
+  if (!args.isLive) {
     throw new InputError(
       "bench measures this machine; for another machine's ceiling, use `topo sol`",
     );
   }
-  const [bytes, runs] = [
-    args.bytes("size") ?? DEFAULTS.bytes,
-    args.count("runs", 1, 1000) ?? DEFAULTS.runs,
-  ];
-  if (bytes < LEAST_BYTES || bytes > MOST_BYTES || bytes % 4 !== 0) {
+  const bytes = args.bytes("size") ?? DEFAULTS.bytes;
+  const runs = args.count("runs", 1, 1000) ?? DEFAULTS.runs;
+  if (bytes < MIN_BYTES || bytes > MAX_BYTES || bytes % 4 !== 0) {
     throw new InputError(
-      `--size must be a multiple of 4 from ${formatSize(LEAST_BYTES)} to ${formatSize(MOST_BYTES)}`,
+      `--size must be a multiple of 4 from ${formatSize(MIN_BYTES)} to ${formatSize(MAX_BYTES)}`,
     );
   }
-  const seconds = args.amount("deadline") ?? DEFAULTS.deadlineSeconds;
+  const seconds = args.positiveNumber("deadline") ?? DEFAULTS.deadlineSeconds;
   const { topology, snapshot } = await loadAndRemark(sourceOf(args, { cuda: true }));
   const library = snapshot?.cudart.library ?? "";
   const { gpus, skipped } = chooseGpus(args, topology.machine);
@@ -60,7 +61,7 @@ export async function run(args: Arguments): Promise<Outcome> {
   });
   return {
     output: jsonOr(args, json, (width) => benchText(graded, width)),
-    exitCode: interrupted || copies.some(({ problem }) => problem) ? 1 : 0,
+    exitCode: interrupted || copies.some(({ problem }) => problem) ? EXIT.no : EXIT.done,
   };
 }
 
@@ -87,7 +88,10 @@ function chooseGpus(
   return { gpus, skipped };
 }
 
-/** Keeps what was measured before a hang or a crash. */
+/** Two copies for each GPU with the host, and three for each pair: each direction, and both. */
+const copyCount = (gpus: number) => 2 * gpus + 3 * gpus * (gpus - 1) / 2;
+
+/** Keeps what was measured before a hang or a crash. GPUs that the probe skips go into `skipped`. */
 async function measure(library: string, plan: CopyPlan, seconds: number, skipped: Skipped) {
   const job = { task: "copies", library, copies: plan } as const;
   const limits = { ...timeLimits(seconds), callMs: Infinity };
@@ -100,7 +104,7 @@ async function measure(library: string, plan: CopyPlan, seconds: number, skipped
       gpus--;
     } else if (message[0] === "copy") {
       copies.push(message[1]);
-      showProgress(`measured ${copies.length} of ${2 * gpus + 3 * gpus * (gpus - 1) / 2}`);
+      showProgress(`measured ${copies.length} of ${copyCount(gpus)}`);
     }
   });
   showProgress("");

@@ -1,3 +1,4 @@
+/** `topo capture`: a snapshot of the machine. */
 import { InputError } from "../../base/errors.ts";
 import { escapeJson } from "../../report/json/format.ts";
 import { redact } from "../../snapshot/redact.ts";

@@ -1,3 +1,4 @@
+/** `topo check`: the health of one node. */
 import { baselineOf } from "../../analysis/checks/baseline.ts";
 import { runChecks } from "../../analysis/checks/run.ts";
 import { within } from "../../base/errors.ts";
@@ -12,10 +13,12 @@ import { jsonOr, type Outcome } from "../output.ts";
 import { remark } from "../streams.ts";
 
 export async function run(args: Arguments): Promise<Outcome> {
-  args.exclude("json", "format");
+  args.refuseTogether("json", "format");
   const options = await checkOptionsOf(args);
-  const path = args.text("baseline");
-  const earlier = path === null ? null : await within("--baseline", () => loadFile(path));
+  const baselinePath = args.text("baseline");
+  const earlier = baselinePath === null
+    ? null
+    : await within("--baseline", () => loadFile(baselinePath));
   const format = args.text("format") ?? "text";
   const monitor = MONITORS[format];
   // Serials are slow to read, and a monitor shows none.
@@ -37,11 +40,14 @@ export async function run(args: Arguments): Promise<Outcome> {
     return { output: monitor.write(health), exitCode: monitor.exitCodes[health.verdict] };
   }
   const { host } = machine;
-  const output = format === "ticket"
-    ? (await import("../../report/ticket.ts")).ticketMarkdown(topology, health, earlier?.machine)
-    : format === "junit"
-    ? healthJunit(host, health)
-    : jsonOr(args, () => healthJson(host, health), (width) => healthText(host, health, width));
-  // A node that fails is told from one that passes, also when its snapshot could not be kept.
-  return { output, exitCode: EXIT_CODE_OF[health.verdict] || (isSaved ? 0 : EXIT.badInput) };
+  const verdictCode = EXIT_CODE_OF[health.verdict];
+  // The exit code of a bad verdict outranks that of a snapshot that could not be saved.
+  const exitCode = verdictCode === EXIT.done && !isSaved ? EXIT.badInput : verdictCode;
+  if (format === "ticket") {
+    const { ticketMarkdown } = await import("../../report/ticket.ts");
+    return { output: ticketMarkdown(topology, health, earlier?.machine), exitCode };
+  }
+  if (format === "junit") return { output: healthJunit(host, health), exitCode };
+  const text = (width: number) => healthText(host, health, width);
+  return { output: jsonOr(args, () => healthJson(host, health), text), exitCode };
 }

@@ -1,3 +1,4 @@
+/** `topo completions`: completion scripts for bash, zsh and fish, made from the table of commands. */
 import { DEMOS } from "../../../fixtures/demos.ts";
 import { present } from "../../base/lists.ts";
 import { CHECK_IDS } from "../../analysis/checks/run.ts";
@@ -8,7 +9,7 @@ import { type Command, COMMANDS, type Option, optionsOf, OVERVIEW } from "../tab
 
 const NAMES = COMMANDS.map(({ name }) => name);
 
-/** Values that the table leaves to the commands to check. */
+/** Values to offer for options that have no `choices` in the table. */
 const VALUES: Readonly<Record<string, readonly string[]>> = {
   demo: ["list", ...DEMOS.map(({ name }) => name)],
   only: CHECK_IDS,
@@ -29,22 +30,22 @@ export function run({ operands: [shell = ""] }: Arguments): Outcome {
 }
 
 export function completionsFor(shell: string): string {
-  const lines = shell === "fish" ? fish() : shell === "zsh" ? zsh() : bash();
-  return `${lines.join("\n")}\n`;
+  const script = { fish, zsh }[shell] ?? bash;
+  return `${script().join("\n")}\n`;
 }
 
-/** Sets `choices` from `command` and `previous`, in the syntax that bash and zsh share. */
-function choose(): string[] {
+/** Shell code for bash and zsh that sets `$choices` and `$flags` from `$command` and `$previous`. */
+function caseStatement(): string[] {
   const cases = [OVERVIEW, ...COMMANDS].flatMap((command) => {
     const options = optionsOf(command);
     const pattern = (list: readonly Option[]) =>
       list.flatMap(spellingsOf).map((it) => `${command.name}:${it}`).join("|");
-    const free = options.filter((option) => option.value && !valuesOf(option));
+    const freeFormOptions = options.filter((option) => option.value && !valuesOf(option));
     return [
       ...options.filter(valuesOf).map((it) =>
         `${pattern([it])}) choices='${valuesOf(it)?.join(" ")}' ;;`
       ),
-      `${pattern(free)}) choices= ;;`,
+      `${pattern(freeFormOptions)}) choices= ;;`,
       `${command.name}:*) choices='${operandsOf(command).join(" ")}' flags='${
         options.map(({ name }) => `--${name}`).join(" ")
       }' ;;`,
@@ -63,7 +64,7 @@ function bash(): string[] {
     '  for word in "${COMP_WORDS[@]:1:COMP_CWORD - 1}"; do',
     FIND_COMMAND,
     "  done",
-    ...choose(),
+    ...caseStatement(),
     "  [[ $current == -* ]] && choices=$flags",
     '  mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$current")',
     "}",
@@ -79,7 +80,7 @@ function zsh(): string[] {
     "  for word in ${words[2,CURRENT - 1]}; do",
     FIND_COMMAND,
     "  done",
-    ...choose(),
+    ...caseStatement(),
     "  [[ ${words[CURRENT]} == -* ]] && choices=$flags",
     "  if [[ -n $choices ]]; then compadd -- ${=choices}; else _files; fi",
     "}",
@@ -89,29 +90,32 @@ function zsh(): string[] {
 
 function fish(): string[] {
   const quoted = (text: string) => `'${text.replace(/['\\]/g, "\\$&")}'`;
-  const when = ({ name }: Command) =>
-    `complete -c topo -n '${name ? "" : "not "}__fish_seen_subcommand_from ${
-      name || NAMES.join(" ")
-    }'`;
+  const completeIn = ({ name }: Command) => {
+    const condition = name
+      ? `__fish_seen_subcommand_from ${name}`
+      : `not __fish_seen_subcommand_from ${NAMES.join(" ")}`;
+    return `complete -c topo -n '${condition}'`;
+  };
+  const optionFlags = (option: Option) => {
+    const values = valuesOf(option);
+    return present([
+      `-l ${option.name}`,
+      option.short && `-s ${option.short}`,
+      values ? `-x -a '${values.join(" ")}'` : option.value && "-r",
+      `-d ${quoted(option.help)}`,
+    ]).join(" ");
+  };
+  const commandLines = (command: Command) => {
+    const operands = command.operands?.choices;
+    return present([
+      operands && `${completeIn(command)} -f -a '${operands.join(" ")}'`,
+      ...optionsOf(command).map((option) => `${completeIn(command)} ${optionFlags(option)}`),
+    ]);
+  };
   return [
-    ...COMMANDS.map(({ name, summary }) => `${when(OVERVIEW)} -f -a ${name} -d ${quoted(summary)}`),
-    ...[OVERVIEW, ...COMMANDS].flatMap((command) =>
-      present([
-        command.operands?.choices &&
-        `${when(command)} -f -a '${command.operands.choices.join(" ")}'`,
-        ...optionsOf(command).map((option) => {
-          const values = valuesOf(option);
-          const value = values ? `-x -a '${values.join(" ")}'` : option.value && "-r";
-          const short = option.short && `-s ${option.short}`;
-          return present([
-            when(command),
-            `-l ${option.name}`,
-            short,
-            value,
-            `-d ${quoted(option.help)}`,
-          ]).join(" ");
-        }),
-      ])
+    ...COMMANDS.map(({ name, summary }) =>
+      `${completeIn(OVERVIEW)} -f -a ${name} -d ${quoted(summary)}`
     ),
+    ...[OVERVIEW, ...COMMANDS].flatMap(commandLines),
   ];
 }

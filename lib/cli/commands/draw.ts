@@ -1,3 +1,4 @@
+/** `topo draw`: a picture of the machine, as SVG or for Graphviz. */
 import { runChecks } from "../../analysis/checks/run.ts";
 import { InputError } from "../../base/errors.ts";
 import { drawDot } from "../../report/draw/dot.ts";

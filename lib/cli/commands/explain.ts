@@ -1,3 +1,4 @@
+/** `topo explain`: why a job died or is slow, from its logs. */
 import { explain } from "../../analysis/explain/explain.ts";
 import type { NamedMachine } from "../../analysis/explain/job.ts";
 import type { Topology } from "../../analysis/topology.ts";
@@ -19,26 +20,28 @@ import { loadTopology, remarkOnInputs, sourceOf } from "../machine_options.ts";
 import { jsonOr, type Outcome } from "../output.ts";
 import { remark, showProgress } from "../streams.ts";
 
+/** The progress line is updated each time this much more has been read. */
 const PROGRESS_BYTES = 2 ** 24;
 
 export async function run(args: Arguments): Promise<Outcome> {
-  args.exclude("json", "format");
+  args.refuseTogether("json", "format");
   const pastes = new PasteKeeper();
   const log = await readLogs(args.operands, pastes);
   if (log.lineCounts.size === 0) throw new InputError("the log is empty");
-  const pasted = args.has("from") || args.has("demo") ? [] : machinesIn(pastes);
-  const found = explain(log, [...pasted, ...await loadWiring(args)]);
+  const pasted = args.isLive ? machinesIn(pastes) : [];
+  const explanation = explain(log, [...pasted, ...await loadWiring(args)]);
   return {
     output: args.text("format") === "hosts"
-      ? explainHosts(found)
-      : jsonOr(args, () => explainJson(found), (width) => explainText(found, width)),
-    exitCode: EXIT_CODE_OF[found.verdict],
+      ? explainHosts(explanation)
+      : jsonOr(args, () => explainJson(explanation), (width) => explainText(explanation, width)),
+    exitCode: EXIT_CODE_OF[explanation.verdict],
   };
 }
 
+/** The machines that the logs themselves describe, as with a pasted `nvidia-smi topo -m`. */
 function machinesIn(pastes: PasteKeeper): NamedMachine[] {
   return pastes.partsByFile().flatMap(({ path, parts }) => nodesOf(path, parts, () => {}))
-    .flatMap(({ topology }) => withGpus(topology, true));
+    .flatMap(({ topology }) => machineIfItHasGpus(topology, true));
 }
 
 async function readLogs(paths: readonly string[], pastes: PasteKeeper): Promise<JobLog> {
@@ -49,7 +52,8 @@ async function readLogs(paths: readonly string[], pastes: PasteKeeper): Promise<
   };
   let total = 0;
   const onRead = (bytes: number) => {
-    const shown = Math.floor((total += bytes) / PROGRESS_BYTES) * PROGRESS_BYTES;
+    total += bytes;
+    const shown = Math.floor(total / PROGRESS_BYTES) * PROGRESS_BYTES;
     if (shown > 0) showProgress(`read ${formatSize(shown)} of logs`);
   };
   for (const path of paths) await load(path, { wanted: [], jobLog: { add }, onRead });
@@ -57,10 +61,10 @@ async function readLogs(paths: readonly string[], pastes: PasteKeeper): Promise<
   return reader;
 }
 
-/** Several files that name no host, or only one, are parts of one machine. */
+/** Loads the machines that the job ran on. Files that name at most one host are merged into one. */
 async function loadWiring(args: Arguments): Promise<NamedMachine[]> {
   const source = sourceOf(args);
-  if (!("paths" in source)) return withGpus(await loadTopology(args), false);
+  if (!("paths" in source)) return machineIfItHasGpus(await loadTopology(args), false);
   const files = listFiles(source.paths, refuse);
   const isFolderOfNodes = !source.host && files.some((file) => !source.paths.includes(file));
   const note = (place: string, reason: string) => remark(`${place}: ${reason}`);
@@ -69,16 +73,16 @@ async function loadWiring(args: Arguments): Promise<NamedMachine[]> {
     const { parts } = await loadOrReport(path, ["parts"], isFolderOfNodes ? note : refuse);
     inputs.push({ path, parts });
   }
-  const all = inputs.flatMap(({ parts }) => parts);
-  if (isFolderOfNodes || (!source.host && groupByHost(all).length > 1)) {
+  const allParts = inputs.flatMap(({ parts }) => parts);
+  if (isFolderOfNodes || (!source.host && groupByHost(allParts).length > 1)) {
     return inputs.flatMap(({ path, parts }) => nodesOf(path, parts, note));
   }
-  const { topology } = await machineOf(all, source.host ?? null);
+  const { topology } = await machineOf(allParts, source.host ?? null);
   await remarkOnInputs(topology);
-  return withGpus(topology, true);
+  return machineIfItHasGpus(topology, true);
 }
 
-function withGpus(topology: Topology, isFromFile: boolean): NamedMachine[] {
+function machineIfItHasGpus(topology: Topology, isFromFile: boolean): NamedMachine[] {
   const { machine } = topology;
   return gpusOf(machine).length > 0
     ? [{ name: machine.host.name ?? "", topology, isFromFile }]

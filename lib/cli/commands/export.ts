@@ -1,7 +1,9 @@
+/** `topo export`: files for other programs. */
 import { InputError } from "../../base/errors.ts";
 import { parseAge } from "../../base/units.ts";
 import { runChecks } from "../../analysis/checks/run.ts";
 import { isEfa } from "../../analysis/placement/environment.ts";
+import type { Topology } from "../../analysis/topology.ts";
 import { deadNics, usableNics } from "../../analysis/usable_nics.ts";
 import { ansibleExport } from "../../report/exports/ansible.ts";
 import { envExport } from "../../report/exports/env.ts";
@@ -20,8 +22,8 @@ import { CHECK_OPTIONS, type EXPORT_FORMATS } from "../table.ts";
 
 type Format = typeof EXPORT_FORMATS[number];
 
-/** Only these run the checks, so a mistake in the policy stops no other format. */
-const WITH_HEALTH: readonly Format[] = ["prometheus", "nfd", "ansible"];
+/** Only these formats run the checks, so a mistake in the policy stops no other format. */
+const FORMATS_WITH_CHECKS: readonly Format[] = ["prometheus", "nfd", "ansible"];
 
 /** The options that belong to one format. */
 const FORMAT_OF_OPTION = { "node-name": "gres", cores: "gres", expires: "nfd" };
@@ -33,7 +35,7 @@ export async function run(args: Arguments): Promise<Outcome> {
   for (const [name, owner] of Object.entries(FORMAT_OF_OPTION)) {
     if (args.has(name) && format !== owner) throw new InputError(`--${name} is for ${owner}`);
   }
-  const runsChecks = WITH_HEALTH.includes(format);
+  const runsChecks = FORMATS_WITH_CHECKS.includes(format);
   const unused = runsChecks ? [] : [...CHECK_OPTIONS.map(({ name }) => name), "save"];
   for (const name of unused.filter((name) => args.has(name))) {
     remark(`--${name} is not used, because ${format} runs no check`);
@@ -49,7 +51,7 @@ export async function run(args: Arguments): Promise<Outcome> {
   const { topology } = loaded;
   const isSaved = !runsChecks || await saveIfAsked(args, loaded, options);
   const health = () => runChecks(topology, options);
-  // A verdict is as old as its evidence, so an old snapshot gives no fresh label.
+  // The expiry counts from the capture, so that an old snapshot cannot renew the health label.
   const readAt = topology.machine.clock.takenAt ?? Date.now();
   const expiry = lifetimeSeconds === null ? undefined : new Date(readAt + lifetimeSeconds * 1000);
   const writers: Record<Format, () => string> = {
@@ -66,6 +68,15 @@ export async function run(args: Arguments): Promise<Outcome> {
     ansible: () => ansibleExport(topology, health()),
   };
   const content = writers[format]();
+  remarkOnExport(args, format, topology);
+  return {
+    output: format === "ansible" ? content : jsonOr(args, () => ({ format, content }), content),
+    exitCode: isSaved ? EXIT.done : EXIT.badInput,
+  };
+}
+
+/** Tells the user on stderr what the file leaves out, or where it may not suit their setup. */
+function remarkOnExport(args: Arguments, format: Format, topology: Topology): void {
   if (format === "env" || format === "nccl-xml") {
     for (const { name } of deadNics(topology)) {
       remark(`${name} is down, and is left out; see \`topo check\``);
@@ -80,8 +91,4 @@ export async function run(args: Arguments): Promise<Outcome> {
         "with AutoDetect, give --cores none, and with numa_node_as_socket, --cores numa",
     );
   }
-  return {
-    output: format === "ansible" ? content : jsonOr(args, () => ({ format, content }), content),
-    exitCode: isSaved ? EXIT.done : EXIT.badInput,
-  };
 }

@@ -1,3 +1,4 @@
+/** `topo fleet`: compares many nodes, and checks each of them. */
 import type { CheckOptions } from "../../analysis/checks/run.ts";
 import { compareFleet } from "../../analysis/compare/fleet.ts";
 import { missingFrom, rosterOf, STALE_SECONDS } from "../../analysis/compare/roster.ts";
@@ -21,9 +22,9 @@ import { CHECK_OPTIONS } from "../table.ts";
 
 export async function run(args: Arguments): Promise<Outcome> {
   const format = formatOf(args);
-  const wanted = args.all("hosts").flatMap(expandHostList);
+  const expectedHosts = args.all("hosts").flatMap(expandHostList);
   const checks = await checkOptionsOf(args);
-  const answer = await survey(args, format, checks, wanted);
+  const answer = await readFleet(args, format, checks, expectedHosts);
   // A node of unknown health counts only for a user who asks for the checks, by any of their options.
   const isChecking = args.has("check") || CHECK_OPTIONS.some(({ name }) => args.has(name));
   const outcome = (output: Output, verdict: Verdict, isUnknownCounted = isChecking) => (
@@ -43,13 +44,13 @@ export async function run(args: Arguments): Promise<Outcome> {
     return outcome(acceptanceRecord(answer, run), fleetVerdict(answer));
   }
 
-  // The other formats have no place for these.
+  // The remaining formats cannot show unreadable or missing nodes, so those go to stderr.
   for (const { path, reason } of answer.unreadable) remark(`${path}: ${reason}`);
   if (answer.missing.length > 0) remark(`missing: ${foldNames(answer.missing)}`);
   if (format === "hosts") {
-    const { list, remarks } = fitHosts(answer, wanted);
+    const { list, remarks } = fitHosts(answer, expectedHosts);
     remarks.forEach(remark);
-    // An empty list never exits 0, since Slurm would take it for any node.
+    // An empty list never exits 0, because Slurm reads an empty node list as "any node".
     return list === ""
       ? outcome("", worstOf([fleetVerdict(answer), "unknown"]), true)
       : outcome(`${list}\n`, fleetVerdict(answer));
@@ -62,22 +63,26 @@ export async function run(args: Arguments): Promise<Outcome> {
     return outcome(await inventoryXlsx(answer.nodes), verdict);
   }
   // Scripts that only collect the CSV rely on exit 0 for a fleet with faults.
-  const isIncomplete = wanted.length > 0 && answer.missing.length + answer.unreadable.length > 0;
+  const isIncomplete = expectedHosts.length > 0 &&
+    answer.missing.length + answer.unreadable.length > 0;
   return outcome(inventoryCsv(answer.nodes), isChecking || isIncomplete ? verdict : "pass");
 }
 
-/** Without `--format` or `--json`, the ending of the output file decides. */
+/** Without `--format` or `--json`, the extension of the output file chooses the format. */
 function formatOf(args: Arguments): string {
-  args.exclude("json", "format");
+  args.refuseTogether("json", "format");
   const path = args.text("output");
-  const ending = /\.(\w+)(?:\.gz)?$/.exec(path ?? "")?.[1]?.toLowerCase().replace(/^htm$/, "html");
-  if (ending === "pdf") {
+  const extension = /\.(\w+)(?:\.gz)?$/.exec(path ?? "")?.[1]?.toLowerCase().replace(
+    /^htm$/,
+    "html",
+  );
+  if (extension === "pdf") {
     throw new InputError("topo writes no PDF; write a .html file, and print it from a browser");
   }
-  if (ending === "xls" || ending === "ods") {
-    throw new InputError(`topo writes no .${ending} file; write a .xlsx file`);
+  if (extension === "xls" || extension === "ods") {
+    throw new InputError(`topo writes no .${extension} file; write a .xlsx file`);
   }
-  const implied = ["html", "xlsx", "csv"].find((it) => it === ending && !args.has("json"));
+  const implied = ["html", "xlsx", "csv"].find((it) => it === extension && !args.has("json"));
   const format = args.text("format") ?? implied ?? "text";
   if (format === "xlsx" && goesToTerminal(path)) {
     throw new InputError("a workbook cannot be shown on a terminal; write it with -o parts.xlsx");
@@ -85,11 +90,11 @@ function formatOf(args: Arguments): string {
   return format;
 }
 
-async function survey(
+async function readFleet(
   args: Arguments,
   format: string,
   checks: CheckOptions,
-  wanted: readonly string[],
+  expectedHosts: readonly string[],
 ): Promise<FleetAnswer> {
   const { summaries, profiles, unreadable } = await surveyNodes(args.operands, {
     checks,
@@ -97,24 +102,27 @@ async function survey(
     pictures: format === "html",
   }, args.count("jobs"));
   if (summaries.length === 0) {
-    const [{ path = args.operands[0], reason = "there are no files in it" } = {}] = unreadable;
+    const path = unreadable[0]?.path ?? args.operands[0];
+    const reason = unreadable[0]?.reason ?? "there are no files in it";
     throw new InputError(`no node could be read: ${path}: ${reason}`);
   }
   const roster = rosterOf(
-    summaries.flatMap(({ health, ...it }) => health ? [{ ...it, health, ownName: it.name }] : []),
+    summaries.flatMap(({ health, ...node }) =>
+      health ? [{ ...node, health, ownName: node.name }] : []
+    ),
     ({ health }) => VERDICTS.indexOf(health.verdict),
   );
   const age = (Date.now() - (roster.newest ?? Infinity)) / 1000;
   if (age > STALE_SECONDS) remark(`even the newest capture is ${formatAge(age)} old`);
-  const kinds = [...Map.groupBy(roster.nodes, ({ signature = "" }) => signature)]
+  const hostsByProfile = [...Map.groupBy(roster.nodes, ({ signature = "" }) => signature)]
     .map(([signature, nodes]) => (
       { signature, profile: profiles.get(signature) ?? [], hosts: nodes.map(({ name }) => name) }
     ));
-  const missing = missingFrom(roster.nodes, wanted);
-  return { ...roster, products: compareFleet(kinds), missing, unreadable };
+  const missing = missingFrom(roster.nodes, expectedHosts);
+  return { ...roster, products: compareFleet(hostsByProfile), missing, unreadable };
 }
 
-/** Those that bear on the verdict, except the policy, which the record shows by itself. */
+/** The options that affect the verdict, as typed. The record shows the policy separately. */
 function optionsGiven(args: Arguments): string[] {
   return args.command.options.filter(({ name }) => args.has(name))
     .filter(({ name }) => !["format", "policy", "check", "jobs"].includes(name))

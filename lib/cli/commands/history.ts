@@ -1,3 +1,4 @@
+/** `topo history`: follows parts and their failures through saved snapshots. */
 import { historyOf } from "../../analysis/history/history.ts";
 import { judgeHistory } from "../../analysis/history/judge.ts";
 import type { NodeState } from "../../analysis/history/state.ts";
@@ -32,7 +33,8 @@ export async function run(args: Arguments): Promise<Outcome> {
     },
   );
   if (captures.length === 0) {
-    const [{ path = args.operands[0], reason = "there are no files in it" } = {}] = unreadable;
+    const path = unreadable[0]?.path ?? args.operands[0];
+    const reason = unreadable[0]?.reason ?? "there are no files in it";
     throw new InputError(`no capture could be read: ${path}: ${reason}`);
   }
   const undated = captures.filter(({ hasOwnTime }) => !hasOwnTime).length;

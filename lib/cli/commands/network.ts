@@ -1,3 +1,4 @@
+/** `topo network`: how the nodes are cabled, as a report or as a file for a scheduler. */
 import { describeDuplicate, rosterOf } from "../../analysis/compare/roster.ts";
 import { joinLldpTables, joinSubnets } from "../../analysis/network/join_maps.ts";
 import { type Network, networkOf } from "../../analysis/network/network.ts";
@@ -24,7 +25,7 @@ const SCHEDULER_FILES: Readonly<Record<string, (network: Network) => SchedulerFi
 };
 
 export async function run(args: Arguments): Promise<Outcome> {
-  args.exclude("json", "format");
+  args.refuseTogether("json", "format");
   const format = args.text("format") ?? "text";
   // Only the picture shows the nodes' health.
   const checks = format === "svg" ? { policy: await policyOf(args) } : undefined;
@@ -61,11 +62,11 @@ export async function run(args: Arguments): Promise<Outcome> {
       throw new NoAnswer(`${unread} could not be read, so nodes would be missing`);
     }
     const captured = new Set(nodes.filter(({ isNamed }) => isNamed).map(({ name }) => name));
-    const guessed = [
+    const guessedNames = [
       ...nodes.filter(({ isNamed }) => !isNamed).map(({ name }) => name),
       ...network.lldp.filter((it) => !it.isNamed && !captured.has(it.host)).map(({ host }) => host),
     ];
-    return { output: schedulerFile(write, network, guessed) };
+    return { output: schedulerFile(write, network, guessedNames) };
   }
   const healths = new Map(nodes.flatMap(({ name, health }) => health ? [[name, health]] : []));
   const output = format === "svg"
@@ -74,20 +75,20 @@ export async function run(args: Arguments): Promise<Outcome> {
   return { output, exitCode: EXIT_CODE_OF[network.verdict] };
 }
 
-/** `guessed` are the hosts whose names come only from their files, or are the numbers of srun's tasks. */
+/** `guessedNames` are host names that were taken from file names or from srun's task numbers. */
 function schedulerFile(
   write: (network: Network) => SchedulerFile,
   network: Network,
-  guessed: readonly string[],
+  guessedNames: readonly string[],
 ): string {
-  if (guessed.some((name) => /^\d+$/.test(name))) {
+  if (guessedNames.some((name) => /^\d+$/.test(name))) {
     throw new NoAnswer(
       "srun's task numbers are no host names; run `srun -l sh -c 'hostname; lldpctl -f json0'`",
     );
   }
   const { content, remarks } = write(network);
   remarks.forEach(remark);
-  if (guessed.length > 0) remark(`named only by their files: ${foldNames(guessed)}`);
+  if (guessedNames.length > 0) remark(`named only by their files: ${foldNames(guessedNames)}`);
   for (const { reason, fix } of network.hasMap ? network.notChecked : []) {
     if (fix) remark(`${reason}; ${fix}`);
   }

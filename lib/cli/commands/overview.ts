@@ -1,3 +1,4 @@
+/** `topo` without a command: the overview of the machine, or its full report as JSON. */
 import { formatJson } from "../../report/json/format.ts";
 import { reportJson } from "../../report/json/report.ts";
 import type { Arguments } from "../arguments.ts";

@@ -1,3 +1,4 @@
+/** `topo path`: the route between two devices. */
 import { InputError } from "../../base/errors.ts";
 import { findDevice } from "../../model/lookup.ts";
 import { routeJson } from "../../report/json/routes.ts";

@@ -1,3 +1,4 @@
+/** `topo pick`: the best GPUs for a job, with their NICs and CPUs. */
 import { InputError } from "../../base/errors.ts";
 import { accessibleGpus, gpusOfJob } from "../../analysis/placement/environment.ts";
 import { pickGpus, pickGroups, unfitGpus } from "../../analysis/placement/pick.ts";
@@ -18,8 +19,7 @@ export async function run(args: Arguments): Promise<Outcome> {
   const topology = await loadTopology(args);
   const { machine } = topology;
   const among = args.parsed("among", "a list of GPUs", (list) => findGpus(machine, list));
-  const isElsewhere = args.has("from") || args.has("demo");
-  const visible = gpusOfJob(machine, isElsewhere ? {} : environment());
+  const visible = gpusOfJob(machine, args.isLive ? environment() : {});
   const withheld = accessibleGpus(machine).filter((gpu) => !visible.includes(gpu));
   const offered = among ?? computeGpus(machine);
   const groups = args.count("groups");

@@ -1,3 +1,4 @@
+/** `topo pin`: runs a command on the CPUs, memory and NICs near its GPUs. */
 import { InputError, quote } from "../../base/errors.ts";
 import { planPin } from "../../analysis/placement/pin.ts";
 import { environment } from "../../capture/environment.ts";
@@ -9,8 +10,9 @@ import { loadTopology } from "../machine_options.ts";
 import { jsonOr, type Outcome, type Text } from "../output.ts";
 import { remark } from "../streams.ts";
 
-/** As in a shell. */
-const [CANNOT_RUN, NOT_FOUND] = [126, 127];
+/** The exit codes that a shell gives in these cases. */
+const CANNOT_RUN = 126;
+const NOT_FOUND = 127;
 
 export async function run(args: Arguments): Promise<Outcome> {
   const command = args.operands;
@@ -23,12 +25,12 @@ export async function run(args: Arguments): Promise<Outcome> {
   }
   const topology = await loadTopology(args, { depth: "locality" });
   const gpus = args.parsed("gpu", "a GPU", (list) => findGpus(topology.machine, list)) ?? [];
-  // What another machine's process may use is not known.
-  const isElsewhere = isDry && (args.has("from") || args.has("demo"));
+  // This process's CPU affinity does not apply to a plan for another machine.
+  const isForOtherMachine = isDry && !args.isLive;
   const plan = planPin(topology, {
     gpus,
     keepGpusVisible: args.has("all-gpus"),
-    allowedCpus: isElsewhere ? null : allowedCpus(),
+    allowedCpus: isForOtherMachine ? null : allowedCpus(),
     environment: environment(),
   });
   plan.remarks.forEach(remark);
@@ -37,6 +39,7 @@ export async function run(args: Arguments): Promise<Outcome> {
     return { output: jsonOr(args, () => pinJson(plan, command), text) };
   }
 
+  // On success, `launch` replaces this process and does not return.
   const error = await launch(command, plan, remark);
   const isMissing = error === "ENOENT" || error === "ENOTDIR";
   remark(`cannot run ${quote(command[0] ?? "")}: ${isMissing ? "command not found" : error}`);

@@ -1,3 +1,4 @@
+/** `topo schema`: the JSON Schema of the documents that topo writes. */
 import { toJsonSchema } from "@valibot/to-json-schema";
 import type { GenericSchema } from "valibot";
 import { formatJson } from "../../report/json/format.ts";
@@ -20,7 +21,7 @@ function schemaOf(name: string): object {
   return { title: `topo ${name}, version ${SCHEMA_VERSION}`, ...schema && toJsonSchema(schema) };
 }
 
-/** Without a name, one schema that holds them all under `definitions` and accepts any of them. */
+/** Without a name, it prints one schema that accepts any document, with each under `definitions`. */
 export function run({ operands: [wanted] }: Arguments): Outcome {
   const names = Object.keys(DOCUMENTS);
   if (wanted !== undefined) {

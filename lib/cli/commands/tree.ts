@@ -1,3 +1,4 @@
+/** `topo tree`: the PCIe tree. */
 import { treeJson } from "../../report/json/routes.ts";
 import { treeText } from "../../report/text/tree.ts";
 import type { Arguments } from "../arguments.ts";
