@@ -23,7 +23,9 @@ function defaultPolicyPath(args: Arguments): string | null {
   return isAbsent(path) ? null : path;
 }
 
-/** A broken link or a denied folder counts as present, so that the unreadable policy is reported. */
+/**
+ * A broken link or a denied folder counts as present, so that the unreadable policy is reported.
+ */
 function isAbsent(path: string): boolean {
   try {
     Deno.lstatSync(path);

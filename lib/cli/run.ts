@@ -77,7 +77,9 @@ async function reportError(error: unknown, argv: readonly string[]): Promise<num
   return error instanceof NoAnswer ? EXIT.no : EXIT.badInput;
 }
 
-/** Searches the raw arguments for `check --format`, since the error may be that they do not parse. */
+/**
+ * Searches the raw arguments for `check --format`, since the error may be that they do not parse.
+ */
 async function monitorNamedIn(argv: readonly string[]): Promise<Monitor | undefined> {
   const format = / --format[ =](\w+) /.exec(` ${argv.join(" ")} `)?.[1];
   if (!argv.includes("check") || !format) return undefined;

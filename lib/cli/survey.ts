@@ -1,4 +1,6 @@
-/** Reads the files of `fleet`, `history` and `network` on several cores, and summarises each node. */
+/**
+ * Reads the files of `fleet`, `history` and `network` on several cores, and summarises each node.
+ */
 import type { Profile } from "../analysis/compare/profile.ts";
 import { memoize, range } from "../base/lists.ts";
 import { SURVEY_COMMAND } from "../base/own_commands.ts";

@@ -110,7 +110,9 @@ async function loadDrawing() {
   return (topology: Topology, health: Health) => drawSvg(sceneOf(topology, health));
 }
 
-/** The child process: reads the paths and the request from stdin, and writes a line for each file. */
+/**
+ * The child process: reads the paths and the request from stdin, and writes a line for each file.
+ */
 export async function serveSurvey(): Promise<void> {
   const [paths, request] = await new Response(Deno.stdin.readable).json();
   for await (const result of surveyFiles(paths, request)) {

@@ -134,7 +134,8 @@ export const COMMANDS: readonly Command[] = [
       oneOf(
         "by",
         ["class", "bandwidth", "p2p"],
-        "what each cell shows: class (the default; NV18, PIX, SYS and so on), bandwidth, or p2p for peer access",
+        "what each cell shows: class (the default; NV18, PIX, SYS and so on), " +
+          "bandwidth, or p2p for peer access",
       ),
       flag("pcie", "show the PCIe routes, ignoring NVLink and xGMI"),
       oneOf(
@@ -190,7 +191,8 @@ export const COMMANDS: readonly Command[] = [
       oneOf(
         "format",
         ["text", "ticket", "nagios", "junit", "npd"],
-        "text (the default), ticket (Markdown for the vendor), nagios, junit, or npd for Kubernetes' node-problem-detector",
+        "text (the default), ticket (Markdown for the vendor), nagios, junit, " +
+          "or npd for Kubernetes' node-problem-detector",
       ),
     ],
     readsMachine: true,

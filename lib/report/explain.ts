@@ -7,29 +7,27 @@ import { present } from "../base/lists.ts";
 import type { Origin } from "../base/origins.ts";
 import { counted, foldNames, listed } from "../base/words.ts";
 import type { Answer } from "../schema/answers.ts";
-import { findingJson, judgementText, tally } from "./findings.ts";
+import { findingJson, judgementText, STATUS_INDENT, tally } from "./findings.ts";
 import { definitions, type Line } from "./text/lines.ts";
 
 export function explainText(explanation: Explanation, width: number): Line[] {
   const { verdict, job } = explanation;
-  const size = sizeOf(job);
-  const result = [verdict === "pass" && "no cause found", tally(explanation)].filter(Boolean).join(
-    ", ",
-  );
-  const top = definitions([...blameRows(explanation), ...jobRows(job)], width, " ".repeat(8));
-  return judgementText(explanation, { headline: `${size}: ${result}`, top }, width);
+  const result = [verdict === "pass" && "no cause found", tally(explanation)].filter(Boolean);
+  const headline = `${describeSize(job)}: ${result.join(", ")}`;
+  const top = definitions([...blameRows(explanation), ...jobRows(job)], width, STATUS_INDENT);
+  return judgementText(explanation, { headline, top }, width);
 }
 
-function sizeOf({ ranks, ranksShown, nodes, isSizeStated, hosts }: JobSummary): string {
+function describeSize({ ranks, ranksShown, nodes, isSizeStated, hosts }: JobSummary): string {
   if (ranks === null && hosts.length === 0) return "A job";
-  const who = ranks === null ? "A job" : counted(ranks, "rank");
-  if (isSizeStated) return `${who} on ${counted(nodes, "node")}`;
+  const subject = ranks === null ? "A job" : counted(ranks, "rank");
+  if (isSizeStated) return `${subject} on ${counted(nodes, "node")}`;
   return ranksShown > 0 && ranksShown < (ranks ?? 0)
-    ? `${who}, of which the log has ${ranksShown}, from ${counted(hosts.length, "host")}`
-    : `${who} on ${counted(nodes, "node")}, as far as the log shows`;
+    ? `${subject}, of which the log has ${ranksShown}, from ${counted(hosts.length, "host")}`
+    : `${subject} on ${counted(nodes, "node")}, as far as the log shows`;
 }
 
-const OWNERS: Readonly<Record<Origin, string>> = {
+const ORIGIN_WORDS: Readonly<Record<Origin, string>> = {
   program: "the program",
   setup: "the set-up",
   machine: "a machine",
@@ -42,22 +40,22 @@ function blameRows({ findings: [first], suspects }: Explanation): (readonly [str
   const places = suspects.map((it) => [describePlace(it), it.gpu].filter(Boolean).join(", "));
   const rows = [
     ["Look at", places.filter(Boolean).join("; ")],
-    ["Fault of", first?.status === "fail" ? OWNERS[first.origin ?? "unknown"] : ""],
+    ["Fault of", first?.status === "fail" ? ORIGIN_WORDS[first.origin ?? "unknown"] : ""],
   ] as const;
   return rows.filter(([, text]) => text !== "");
 }
 
-/** As Slurm's `--exclude` takes them. */
+/** The hosts to keep out of the next run, as a host list for Slurm's `--exclude`. */
 export function explainHosts({ hostsToExclude, knownHosts }: Explanation): string {
   const list = slurmHostList(knownHosts)(hostsToExclude.filter(isHostName));
   return list && `${list}\n`;
 }
 
 function jobRows(job: JobSummary): (readonly [string, string])[] {
-  const nics = foldNames(job.nics) || (job.nicCount !== null && counted(job.nicCount, "NIC"));
+  const nicCount = job.nicCount === null ? null : counted(job.nicCount, "NIC");
   const network = present([
     job.network ?? "not shown",
-    nics,
+    foldNames(job.nics) || nicCount,
     job.gpuDirect && `GPUDirect RDMA ${job.gpuDirect === "partly" ? "partly on" : job.gpuDirect}`,
   ]);
   const rows = [

@@ -1,4 +1,6 @@
-/** Findings for people and for scripts. Every command that judges something prints through these. */
+/**
+ * Findings for people and for scripts. Every command that judges something prints through these.
+ */
 import {
   type Finding,
   type Judgement,
@@ -30,16 +32,20 @@ const STYLES: Record<Status, Style> = {
   pass: "green",
 };
 
-/** More parts than this are a fault of the node, and nobody pulls them one by one. */
+/** A finding about more parts than this is a fault of the whole node, so no serials are listed. */
 const MAX_PARTS_SHOWN = 2;
 
 /** Where more checks than this lack evidence, only their names are shown. */
-const MAX_LACKS_SHOWN = 2;
+const MAX_UNKNOWNS_IN_FULL = 2;
 
 /** In characters. PyTorch's line about a timeout fits, and the JSON has longer lines whole. */
 const MAX_LOG_LINE_SHOWN = 500;
 
-const statusLead = (status: Status) => styled(STYLES[status], status.toUpperCase().padEnd(8));
+/** Indents a line past the column that holds `FAIL` or `UNKNOWN`. */
+export const STATUS_INDENT = " ".repeat(8);
+
+const statusLead = (status: Status) =>
+  styled(STYLES[status], status.toUpperCase().padEnd(STATUS_INDENT.length));
 
 /** `1 failed, 9 passed, 2 not checked`. */
 export function tally({ findings, notChecked }: Omit<Judgement, "verdict">): string {
@@ -57,12 +63,13 @@ export function tally({ findings, notChecked }: Omit<Judgement, "verdict">): str
 export interface Page {
   /** The first line, after the verdict. */
   readonly headline: string;
-  /** What stands directly below the headline, and what stands after the findings. */
+  /** Lines directly below the headline. */
   readonly top?: readonly Line[];
+  /** Sections after the findings. */
   readonly details?: readonly (readonly Line[])[];
 }
 
-/** What was found comes first, then what is unknown, then what passed or was not checked. */
+/** Prints the verdict, then the faults and unknowns, then the checks that passed or did not run. */
 export function judgementText(judgement: Judgement, page: Page, width: number): Line[] {
   const { verdict, findings, notChecked } = judgement;
   const messages = new Set(findings.map(({ message }) => message));
@@ -78,27 +85,37 @@ export function judgementText(judgement: Judgement, page: Page, width: number): 
   );
 }
 
-/** Each with its status and check in columns, and below it its notes and its fix. */
-export function findingLines(all: readonly Finding[], width: number): Line[] {
-  const findings = all.filter(({ status, symptomOf }) => status !== "pass" && !symptomOf);
-  // One damaged section can make many checks unknown, and is shown for the first of them.
-  const firstWith = new Map(findings.toReversed().map((it) => [withHosts(it), it]));
-  const isLack = (it: Finding) =>
-    it.status === "unknown" && (!it.isSuspicion || firstWith.get(withHosts(it)) !== it);
-  const lacks = findings.filter(isLack);
-  const needed = lacks.filter(({ isMinor }) => !isMinor);
-  const inFull = [lacks, needed, []].find(({ length }) => length <= MAX_LACKS_SHOWN) ?? [];
-  const shown = [...findings.filter((it) => !isLack(it)), ...inFull];
+/** Each finding has its status and check in columns, with its notes and its fix below. */
+export function findingLines(allFindings: readonly Finding[], width: number): Line[] {
+  const findings = allFindings.filter(({ status, symptomOf }) => status !== "pass" && !symptomOf);
+  // One damaged section of the input can make many checks unknown with the same message. Only the
+  // first of them is shown as a suspicion, and the others count as missing evidence.
+  const firstByMessage = new Map(findings.toReversed().map((it) => [withHosts(it), it]));
+  const lacksEvidence = (it: Finding) =>
+    it.status === "unknown" && (!it.isSuspicion || firstByMessage.get(withHosts(it)) !== it);
+  const unknowns = findings.filter(lacksEvidence);
+  const inFull = unknownsToShowInFull(unknowns);
+  const shown = [...findings.filter((it) => !lacksEvidence(it)), ...inFull];
   const column = Math.max(0, ...shown.map(({ check }) => check.length)) + 2;
-  const indent = " ".repeat(column + 8);
+  const indent = STATUS_INDENT + " ".repeat(column);
   return [
-    ...shown.flatMap((it) => [
-      ...wrap(withHosts(it), width, [statusLead(it.status), bold(it.check.padEnd(column))]),
-      ...notesOf(it).flatMap((note) => wrap(note, width, indent, "dim")),
-      ...fixLines(it.fix, width, indent),
+    ...shown.flatMap((finding) => [
+      ...wrap(withHosts(finding), width, [
+        statusLead(finding.status),
+        bold(finding.check.padEnd(column)),
+      ]),
+      ...notesOf(finding).flatMap((note) => wrap(note, width, indent, "dim")),
+      ...fixLines(finding.fix, width, indent),
     ]),
-    ...foldedLines(lacks.filter((it) => !inFull.includes(it)), width),
+    ...missingEvidenceLines(unknowns.filter((it) => !inFull.includes(it)), width),
   ];
+}
+
+/** All of them if they are few, or else those that prevent a pass if these are few. */
+function unknownsToShowInFull(unknowns: readonly Finding[]): readonly Finding[] {
+  if (unknowns.length <= MAX_UNKNOWNS_IN_FULL) return unknowns;
+  const major = unknowns.filter(({ isMinor }) => !isMinor);
+  return major.length <= MAX_UNKNOWNS_IN_FULL ? major : [];
 }
 
 const withHosts = ({ message, hosts = [], namesItsHosts }: Finding) =>
@@ -109,10 +126,10 @@ const fixLines = (fix: string | null | undefined, width: number, indent: string)
 
 function notesOf(finding: Finding): string[] {
   const { status, action, parts, lines = [], hosts = [], varies, silenced } = finding;
-  const needsHands = status === "fail" && action !== "configure" && hosts.length < 2;
+  const shouldLocateParts = status === "fail" && action !== "configure" && hosts.length < 2;
   return [
     ...silenced ? [`silenced until ${silenced.until}: ${silenced.reason}`] : [],
-    ...needsHands && parts.length <= MAX_PARTS_SHOWN ? parts.flatMap(describePart) : [],
+    ...shouldLocateParts && parts.length <= MAX_PARTS_SHOWN ? parts.flatMap(describePart) : [],
     ...lines.map(({ file, number, text }) => `${file}:${number}: ${shortenLogLine(text)}`),
     ...varies && lines.length === 0 ? [`The figures are those of ${hosts[0]}.`] : [],
   ];
@@ -125,40 +142,44 @@ function shortenLogLine(line: string): string {
 }
 
 function describePart({ name, bus_id, slot, serial, module_id }: Part): string[] {
-  const marks = present([
+  const identifiers = present([
     slot !== null && `slot ${slot}`,
     module_id !== null && `module ${module_id}`,
     serial !== null && `serial ${serial}`,
     bus_id !== name && bus_id,
   ]);
-  return marks.length > 0 ? [`${name}: ${marks.join(", ")}`] : [];
+  return identifiers.length > 0 ? [`${name}: ${identifiers.join(", ")}`] : [];
 }
 
-/** For each set of hosts: the checks that lack evidence, and the step that would supply the most. */
-function foldedLines(lacks: readonly Finding[], width: number): Line[] {
-  return [...Map.groupBy(lacks, ({ hosts = [] }) => foldNames(hosts))].flatMap(([hosts, own]) => {
-    const checks = unique(own.map(({ check }) => check)).join(" ");
-    const byFix = Map.groupBy(own.filter(({ fix }) => fix), ({ fix }) => fix);
-    const [fix] = minBy(byFix, ([, helped]) => [
+/**
+ * For each set of hosts: the checks that lack evidence, and the step that would supply the most.
+ */
+function missingEvidenceLines(unknowns: readonly Finding[], width: number): Line[] {
+  const byHosts = Map.groupBy(unknowns, ({ hosts = [] }) => foldNames(hosts));
+  return [...byHosts].flatMap(([hosts, findings]) => {
+    const checks = unique(findings.map(({ check }) => check)).join(" ");
+    const byFix = Map.groupBy(findings.filter(({ fix }) => fix), ({ fix }) => fix);
+    const [bestFix] = minBy(byFix, ([, helped]) => [
       -helped.filter((it) => !it.isMinor).length,
       -helped.length,
     ]) ?? [];
+    const prefix = hosts === "" ? "" : `${hosts}: `;
     return [
-      ...wrap(`${hosts && `${hosts}: `}no evidence for ${checks}`, width, statusLead("unknown")),
-      ...fixLines(fix, width, " ".repeat(8)),
+      ...wrap(`${prefix}no evidence for ${checks}`, width, statusLead("unknown")),
+      ...fixLines(bestFix, width, STATUS_INDENT),
     ];
   });
 }
 
+/** Checks that need the same step are listed together. Their reason is given if they share one. */
 function notCheckedLines(notChecked: readonly NotChecked[], width: number): Line[] {
-  const groups = [...Map.groupBy(notChecked, ({ reason, fix }) => fix ?? reason)].map(
-    ([fix, own]) => {
-      const [reason, another] = unique(own.map(({ reason }) => reason));
-      const why = unique(another === undefined ? [reason, fix] : [fix]).join("; ");
-      return `${unique(own.map(({ check }) => check)).join(" ")} (${why})`;
-    },
-  );
-  return groups.length > 0 ? wrap(groups.join("; "), width, dim("not checked  ")) : [];
+  const byStep = Map.groupBy(notChecked, ({ reason, fix }) => fix ?? reason);
+  const texts = [...byStep].map(([step, entries]) => {
+    const reasons = unique(entries.map(({ reason }) => reason));
+    const explanation = reasons.length === 1 ? unique([...reasons, step]).join("; ") : step;
+    return `${unique(entries.map(({ check }) => check)).join(" ")} (${explanation})`;
+  });
+  return texts.length > 0 ? wrap(texts.join("; "), width, dim("not checked  ")) : [];
 }
 
 export function findingJson(finding: Finding): FindingJson {

@@ -3,7 +3,7 @@ import type { Health } from "../analysis/checks/run.ts";
 import type { Judgement } from "../analysis/finding.ts";
 import type { Host } from "../model/machine.ts";
 import type { Answer } from "../schema/answers.ts";
-import { findingJson, judgementText, tally } from "./findings.ts";
+import { findingJson, judgementText, STATUS_INDENT, tally } from "./findings.ts";
 import { hostTitle } from "./text/cells.ts";
 import { type Line, wrap } from "./text/lines.ts";
 
@@ -11,7 +11,7 @@ export const healthSummary = (health: Judgement): string => tally(health) || "no
 
 export function healthText(host: Host, health: Health, width: number): Line[] {
   const headline = `${hostTitle(host)}: ${healthSummary(health)}`;
-  const top = health.policy && wrap(`policy ${health.policy.path}`, width, " ".repeat(8), "dim");
+  const top = health.policy && wrap(`policy ${health.policy.path}`, width, STATUS_INDENT, "dim");
   return judgementText(health, { headline, top }, width);
 }
 

@@ -3,11 +3,11 @@ import type { Judgement } from "../analysis/finding.ts";
 import type { Incident, Stay } from "../analysis/history/follow_node.ts";
 import type { History } from "../analysis/history/history.ts";
 import { nameOf, type Unreadable } from "../analysis/history/judge.ts";
-import { present, sortBy, sum, unique } from "../base/lists.ts";
+import { sortBy, sum, unique } from "../base/lists.ts";
 import { formatDay } from "../base/units.ts";
 import { counted } from "../base/words.ts";
 import type { Answer } from "../schema/answers.ts";
-import { findingJson, judgementText } from "./findings.ts";
+import { findingJson, judgementText, STATUS_INDENT } from "./findings.ts";
 import { type Line, wrap } from "./text/lines.ts";
 import { table } from "./text/table.ts";
 
@@ -45,7 +45,7 @@ export function historyText(answer: HistoryAnswer, width: number): Line[] {
     { heading: "Check", cell: ({ incident }) => [...incident.checks].join(" ") },
     { heading: "Finding", cell: ({ incident }) => incident.failure.message, priority: 1 },
   ], width);
-  const top = policy ? wrap(`policy ${policy}`, width, " ".repeat(8), "dim") : [];
+  const top = policy ? wrap(`policy ${policy}`, width, STATUS_INDENT, "dim") : [];
   return judgementText(answer, { headline, top, details: [incidents] }, width);
 }
 
@@ -60,6 +60,11 @@ function incidentJson({ failure, checks, host, firstSeen, lastSeen, endedAt, pat
     message: failure.message,
     path,
   };
+}
+
+function kindOfChange(before: Stay | null | undefined, after: Stay | null | undefined) {
+  if (!before) return "added";
+  return after ? "replaced" : "removed";
 }
 
 export function historyJson(answer: HistoryAnswer): Answer<"history"> {
@@ -83,17 +88,19 @@ export function historyJson(answer: HistoryAnswer): Answer<"history"> {
       in_service: latest.removedAt === null,
       incidents: incidents.map(incidentJson),
     })),
-    changes: sortBy(nodes.flatMap(({ changes }) => changes), ({ time }) => [time]).flatMap(
-      ({ time, before, after }) =>
-        present([after ?? before]).map((stay) => ({
+    changes: sortBy(nodes.flatMap(({ changes }) => changes), ({ time }) => [time])
+      .flatMap(({ time, before, after }) => {
+        const stay = after ?? before;
+        if (!stay) return [];
+        return {
           host: stay.host,
           name: nameOf(stay),
           seen_at: timestamp(time),
-          change: !before ? "added" : after ? "replaced" : "removed",
+          change: kindOfChange(before, after),
           before: before?.identity?.id ?? null,
           after: after?.identity?.id ?? null,
-        })),
-    ),
+        };
+      }),
     findings: findings.map((it) => ({ ...findingJson(it), host: it.hosts?.[0] ?? null })),
     unreadable: [...unreadable],
   };

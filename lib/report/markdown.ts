@@ -1,10 +1,10 @@
-/** Writes Markdown in which text from a machine stays text, and which also reads well as it is. */
+/** Writes Markdown in which text from a machine stays text, and which reads well unrendered. */
 import { printable } from "./printable.ts";
 
 /** What CommonMark or GitHub's dialect could take for markup, a link or a mention. */
 const MARKUP = /[\\`*[\]<>&|~$#@]|:\/\/|www\.|(?<![a-z\d])_|_(?![a-z\d])/i;
 
-/** More backticks than any run in the text has. */
+/** A run of at least `least` backticks that is longer than any run in the text. */
 function fenceFor(text: string, least: number): string {
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
   return "`".repeat(Math.max(least, longest + 1));
@@ -13,14 +13,15 @@ function fenceFor(text: string, least: number): string {
 function quoteWord(word: string): string {
   if (!MARKUP.test(word)) return word;
   const code = word.replace(/[,.;:]$/, "");
-  const [fence, space] = [fenceFor(code, 1), code.includes("`") ? " " : ""];
+  const fence = fenceFor(code, 1);
+  const space = code.includes("`") ? " " : "";
   return fence + space + code + space + fence + word.slice(code.length);
 }
 
-/** For a place within a line. Each word that could be markup becomes a code span. */
+/** Escapes text for use within a line. Each word that could be markup becomes a code span. */
 export const inline = (text: string): string => printable(text).replace(/\S+/g, quoteWord);
 
-/** The same for topo's advice, whose commands are code spans already. */
+/** Like `inline`, but keeps the code spans that topo's own advice puts around commands. */
 export function inlineWithCommands(text: string): string {
   return printable(text).replace(
     /(`[^`]+`[,.;:)]?)(?!\S)|\S+/g,
@@ -38,7 +39,7 @@ export function codeBlock(lines: readonly string[]): string {
 export const bullets = (items: readonly string[]): string =>
   items.map((item) => `- ${item}`).join("\n");
 
-/** The blocks that are not empty under their heading, or nothing when all are empty. */
+/** A heading followed by its non-empty blocks. Returns "" when every block is empty. */
 export function section(heading: string, ...blocks: readonly string[]): string {
   const filled = blocks.filter(Boolean);
   return filled.length === 0 ? "" : [heading, ...filled].join("\n\n");

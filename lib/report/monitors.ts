@@ -1,7 +1,7 @@
 /** `topo check` for Nagios, node-problem-detector and test pipelines. */
 import { type Finding, STATUSES } from "../analysis/finding.ts";
 import type { Health } from "../analysis/checks/run.ts";
-import { present, unique } from "../base/lists.ts";
+import { present, sortBy, unique } from "../base/lists.ts";
 import { listed } from "../base/words.ts";
 import type { Host } from "../model/machine.ts";
 import { tally } from "./findings.ts";
@@ -16,7 +16,7 @@ export interface Monitor {
   writeError(message: string): string;
 }
 
-/** What is unknown comes with the step that supplies it. */
+/** An unknown finding also names the step that would supply its evidence. */
 const describe = ({ check, status, message, fix }: Finding) =>
   `${check}: ${message}${status === "unknown" && fix ? `; ${fix}` : ""}`;
 
@@ -24,11 +24,11 @@ function uncheckedNote({ notChecked }: Health): string {
   return notChecked.length > 0 ? `; ${tally({ findings: [], notChecked })}` : "";
 }
 
-/** The problems, with first the one that decides the verdict. */
+/** The findings that need attention. Those that decide the verdict come first. */
 function problemsOf({ findings, verdict }: Health): Finding[] {
   const decides = ({ status, isMinor }: Finding) => status === verdict && !isMinor;
-  return findings.filter(({ status }) => status !== "pass" && status !== "info")
-    .sort((a, b) => +decides(b) - +decides(a));
+  const problems = findings.filter(({ status }) => status !== "pass" && status !== "info");
+  return sortBy(problems, (it) => [decides(it) ? 0 : 1]);
 }
 
 const NAGIOS_WORDS = { pass: "OK", warn: "WARNING", fail: "CRITICAL", unknown: "UNKNOWN" };
@@ -36,7 +36,7 @@ const NAGIOS_WORDS = { pass: "OK", warn: "WARNING", fail: "CRITICAL", unknown: "
 /** A `|` would start the performance data. */
 const nagiosText = (text: string): string => printable(text).replaceAll("|", "/");
 
-/** The summary is also the reason for which Slurm drains a node. */
+/** The summary is kept short, because Slurm shows it as the reason for draining a node. */
 const MAX_SUMMARY = 120;
 
 const cutAtWord = (text: string): string =>
@@ -61,7 +61,7 @@ function nagios(health: Health): string {
   ].join("\n");
 }
 
-/** node-problem-detector cuts its message at this many bytes, in the middle of a letter or not. */
+/** node-problem-detector cuts its message at this many bytes, even inside a UTF-8 character. */
 const NPD_BYTES = 80;
 
 function npdLine(text: string): string {
@@ -69,7 +69,9 @@ function npdLine(text: string): string {
   return `${ascii.length < NPD_BYTES ? ascii : `${ascii.slice(0, NPD_BYTES - 4)}...`}\n`;
 }
 
-/** Sources: the Monitoring Plugins' guidelines, and node-problem-detector's custom plugin monitor. */
+/**
+ * Sources: the Monitoring Plugins' guidelines, and node-problem-detector's custom plugin monitor.
+ */
 export const MONITORS: Readonly<Record<string, Monitor>> = {
   nagios: {
     exitCodes: { pass: 0, warn: 1, fail: 2, unknown: 3 },
@@ -86,33 +88,40 @@ export const MONITORS: Readonly<Record<string, Monitor>> = {
   },
 };
 
+type CheckResult = Pick<Finding, "check" | "status" | "message" | "fix">;
+
+function testCase(name: string, results: readonly CheckResult[], isStrict: boolean) {
+  const failed = results.filter(({ status }) =>
+    status === "fail" || (isStrict && status === "warn")
+  );
+  const reasons = failed.length > 0 ? failed : results.filter(({ status }) => status === "unknown");
+  const log = results.map(({ status, message }) => `${status}: ${message}`).join("; ");
+  const body = [element("system-out", {}, log)];
+  let outcome = "passed";
+  if (reasons.length > 0) {
+    outcome = failed.length > 0 ? "failure" : "skipped";
+    const message = reasons.map(({ message }) => message).join("; ");
+    const fixes = listed(unique(present(reasons.map(({ fix }) => fix))));
+    body.unshift(element(outcome, { message }, fixes));
+  }
+  return { outcome, markup: element("testcase", { classname: "topo.check", name }, body) };
+}
+
 /** One test case for each check. A check that could not run is skipped. */
 export function healthJunit(host: Host, health: Health): string {
   const { findings, notChecked, strict, policy } = health;
-  const all = [
+  const results: CheckResult[] = [
     ...findings,
     ...notChecked.filter(({ check }) => !findings.some((it) => it.check === check))
-      .map(({ check, reason, fix }) => ({ check, status: "unknown", message: reason, fix })),
+      .map(({ check, reason, fix }) => ({
+        check,
+        status: "unknown" as const,
+        message: reason,
+        fix,
+      })),
   ];
-  const cases = [...Map.groupBy(all, ({ check }) => check)].map(([name, own]) => {
-    const failed = own.filter(({ status }) => status === "fail" || (strict && status === "warn"));
-    const unknown = own.filter(({ status }) => status === "unknown");
-    const outcome = failed.length > 0 ? "failure" : unknown.length > 0 ? "skipped" : null;
-    const reasons = failed.length > 0 ? failed : unknown;
-    const body = present([
-      outcome && element(
-        outcome,
-        { message: reasons.map(({ message }) => message).join("; ") },
-        listed(unique(present(reasons.map(({ fix }) => fix)))),
-      ),
-      element(
-        "system-out",
-        {},
-        own.map(({ status, message }) => `${status}: ${message}`).join("; "),
-      ),
-    ]);
-    return { outcome, markup: element("testcase", { classname: "topo.check", name }, body) };
-  });
+  const cases = [...Map.groupBy(results, ({ check }) => check)]
+    .map(([name, ofCheck]) => testCase(name, ofCheck, strict));
   const count = (outcome: string) => cases.filter((it) => it.outcome === outcome).length;
   const totals = { tests: cases.length, failures: count("failure"), errors: 0 };
   const attributes = { name: hostTitle(host), ...totals, skipped: count("skipped") };

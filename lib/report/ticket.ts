@@ -24,7 +24,9 @@ const CONCLUSIONS = {
   fail: "The node has failed its checks.",
 };
 
-/** `earlier` is an earlier snapshot of the node, which supplies what a lost part no longer tells. */
+/**
+ * `earlier` is an older snapshot of the node. It supplies the serial of a part that is now lost.
+ */
 export function ticketMarkdown(topology: Topology, health: Health, earlier?: Machine): string {
   const { machine } = topology;
   const { verdict, findings, notChecked, policy } = health;
@@ -39,7 +41,7 @@ export function ticketMarkdown(topology: Topology, health: Health, earlier?: Mac
   const details = machineDetails(context);
   const lines = faults.length > 0 ? logLinesOf(machine) : [];
   const otherLines = lines.filter((line) => !parts.some((part) => isAbout(line, part)));
-  const lacks = findings.filter((it) => it.status === "unknown" && !reported.includes(it))
+  const withoutEvidence = findings.filter((it) => it.status === "unknown" && !reported.includes(it))
     .map(({ check, message, fix }) => ({ check, reason: message, fix }));
 
   const summary = present([
@@ -68,7 +70,7 @@ export function ticketMarkdown(topology: Topology, health: Health, earlier?: Mac
       "## What is unknown",
       bullets([
         ...unknownDetails([{ name: "the machine", details }, ...parts]),
-        ...uncheckedItems([...lacks, ...notChecked]),
+        ...uncheckedItems([...withoutEvidence, ...notChecked]),
       ]),
     ),
     present([
@@ -107,29 +109,36 @@ function findingList(findings: readonly Finding[]): string {
   ));
 }
 
-/** One item for each reason. */
-function unknownDetails(owners: readonly { name: string; details: readonly Detail[] }[]): string[] {
-  const unknown = owners.flatMap(({ name, details }) =>
-    details.flatMap(({ label, value, whyUnknown: why }) =>
-      value === null && why ? [{ name, label, why }] : []
-    )
-  );
-  const perOwner = [...Map.groupBy(unknown, ({ name, why }) => `${name}\n${why}`).values()]
-    .flatMap((own) =>
-      own.slice(0, 1).map((it) => ({ ...it, label: own.map(({ label }) => label).join(", ") }))
-    );
-  return [...Map.groupBy(perOwner, ({ label, why }) => `${label}\n${why}`).values()].map((own) => {
-    const { label = "", why = "" } = own[0] ?? {};
-    const names = inline(foldNames(own.map(({ name }) => name)));
-    return `${label} (${names}): ${inlineWithCommands(why)}`;
+interface DetailOwner {
+  /** The name of a part, or "the machine". */
+  readonly name: string;
+  readonly details: readonly Detail[];
+}
+
+/** Lists the unknown details. Those that are unknown for the same reason share one item. */
+function unknownDetails(owners: readonly DetailOwner[]): string[] {
+  const entries = [...Map.groupBy(owners, ({ name }) => name)].flatMap(([name, sameName]) => {
+    const unknown = sameName.flatMap(({ details }) => details)
+      .filter(({ value, whyUnknown }) => value === null && whyUnknown);
+    return [...Map.groupBy(unknown, ({ whyUnknown = "" }) => whyUnknown)]
+      .map(([why, group]) => ({ name, why, labels: group.map(({ label }) => label).join(", ") }));
   });
+  return [...Map.groupBy(entries, ({ labels, why }) => `${labels}\n${why}`).values()].map(
+    (group) => {
+      const { labels = "", why = "" } = group[0] ?? {};
+      const names = inline(foldNames(group.map(({ name }) => name)));
+      return `${labels} (${names}): ${inlineWithCommands(why)}`;
+    },
+  );
 }
 
 /** One item for each step that would supply evidence. */
-function uncheckedItems(lacks: readonly NotChecked[]): string[] {
-  return [...Map.groupBy(lacks, ({ reason, fix }) => fix ?? reason).values()].map((own) => {
-    const checks = listed(unique(own.map(({ check }) => check)));
-    const why = [...unique(own.map(({ reason }) => reason)), ...present([own[0]?.fix])];
-    return `Not checked: ${checks}: ${inlineWithCommands(why.join("; "))}`;
-  });
+function uncheckedItems(withoutEvidence: readonly NotChecked[]): string[] {
+  return [...Map.groupBy(withoutEvidence, ({ reason, fix }) => fix ?? reason).values()].map(
+    (group) => {
+      const checks = listed(unique(group.map(({ check }) => check)));
+      const why = [...unique(group.map(({ reason }) => reason)), ...present([group[0]?.fix])];
+      return `Not checked: ${checks}: ${inlineWithCommands(why.join("; "))}`;
+    },
+  );
 }

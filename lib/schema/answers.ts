@@ -67,7 +67,7 @@ const solFields = {
   ranks: count,
   nodes: described(
     v.nullable(count),
-    "The number of nodes. null when a log has only the table of results, and its machine is unknown.",
+    "The number of nodes. null for a bare table of results whose machine is unknown.",
   ),
   peak_gbytes_per_s: described(
     rate,
@@ -174,7 +174,7 @@ export const ANSWERS = {
       ...pathSchema.entries,
       peer_access: described(
         v.nullable(v.boolean()),
-        "Whether two GPUs can access each other's memory. null when unknown, and for other devices.",
+        "Whether two GPUs can access each other's memory. null when unknown or not two GPUs.",
       ),
     })),
   }),
@@ -215,7 +215,8 @@ export const ANSWERS = {
           after: v.string(),
         }),
       ),
-      "The parts that were replaced or moved between two captures of one node. They do not affect `same`.",
+      "The parts that were replaced or moved between two captures of one node. " +
+        "They do not affect `same`.",
     ),
   }),
   fleet: document({

@@ -10,7 +10,9 @@ export const count = v.pipe(amount, v.integer());
 export const names = v.array(v.string());
 export const schema_version = v.literal(SCHEMA_VERSION);
 
-/** A field that is `null` when unknown. It may be absent, as in older reports, and is then `null`. */
+/**
+ * A field that is `null` when unknown. It may be absent, as in older reports, and is then `null`.
+ */
 export function maybe<Schema extends v.GenericSchema>(schema: Schema) {
   return v.optional(v.nullable(schema), null);
 }

@@ -1,4 +1,7 @@
-/** The schema of `topo --json`. The report carries every fact of the model, so that `--from` can read it back. */
+/**
+ * The schema of `topo --json`. The report carries every fact of the model, so that `--from` can
+ * read it back.
+ */
 import * as v from "valibot";
 import { GAP_CAUSES, TOPICS } from "../base/evidence.ts";
 import { GPU_FACTS } from "../facts/gpu.ts";
@@ -112,7 +115,7 @@ const gpu = v.object({
   nvlink: v.nullable(nvlink),
   nvlink_domain: described(
     maybe(v.object({ cluster_uuid: v.string(), clique_id: count })),
-    "GPUs with the same cluster_uuid and clique_id reach each other over NVLink, even across hosts.",
+    "GPUs with the same cluster_uuid and clique_id are connected by NVLink, even across hosts.",
   ),
   c2c: flag,
   xgmi: maybe(v.array(v.object({ name: v.string(), gbytes_per_s: v.nullable(amount) }))),
@@ -200,7 +203,8 @@ const occurrences = {
   time: described(text, "The time of the last occurrence, as the log gives it."),
   before: described(
     v.nullable(v.picklist(["reboot", "driver-reload", "gpu-reset", "recovery"])),
-    "What has happened since the last occurrence, which makes this a past event. null for a current event.",
+    "What has happened since the last occurrence, which makes this a past event. " +
+      "null for a current event.",
   ),
   occasions: described(
     list(v.string()),

@@ -1,4 +1,6 @@
-/** Text for people fits the terminal, and a narrow terminal shows every fact that a wide one does. */
+/**
+ * Text for people fits the terminal, and a narrow terminal shows every fact that a wide one does.
+ */
 import { parseCommandLine } from "../../lib/cli/parse.ts";
 import { helpText } from "../../lib/cli/help.ts";
 import { COMMANDS, OVERVIEW } from "../../lib/cli/table.ts";

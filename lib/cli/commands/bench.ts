@@ -91,7 +91,9 @@ function chooseGpus(
 /** Two copies for each GPU with the host, and three for each pair: each direction, and both. */
 const copyCount = (gpus: number) => 2 * gpus + 3 * gpus * (gpus - 1) / 2;
 
-/** Keeps what was measured before a hang or a crash. GPUs that the probe skips go into `skipped`. */
+/**
+ * Keeps what was measured before a hang or a crash. GPUs that the probe skips go into `skipped`.
+ */
 async function measure(library: string, plan: CopyPlan, seconds: number, skipped: Skipped) {
   const job = { task: "copies", library, copies: plan } as const;
   const limits = { ...timeLimits(seconds), callMs: Infinity };

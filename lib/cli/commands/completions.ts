@@ -1,4 +1,6 @@
-/** `topo completions`: completion scripts for bash, zsh and fish, made from the table of commands. */
+/**
+ * `topo completions`: completion scripts for bash, zsh and fish, made from the table of commands.
+ */
 import { DEMOS } from "../../../fixtures/demos.ts";
 import { present } from "../../base/lists.ts";
 import { CHECK_IDS } from "../../analysis/checks/run.ts";
@@ -34,7 +36,9 @@ export function completionsFor(shell: string): string {
   return `${script().join("\n")}\n`;
 }
 
-/** Shell code for bash and zsh that sets `$choices` and `$flags` from `$command` and `$previous`. */
+/**
+ * Shell code for bash and zsh that sets `$choices` and `$flags` from `$command` and `$previous`.
+ */
 function caseStatement(): string[] {
   const cases = [OVERVIEW, ...COMMANDS].flatMap((command) => {
     const options = optionsOf(command);

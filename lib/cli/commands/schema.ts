@@ -21,7 +21,9 @@ function schemaOf(name: string): object {
   return { title: `topo ${name}, version ${SCHEMA_VERSION}`, ...schema && toJsonSchema(schema) };
 }
 
-/** Without a name, it prints one schema that accepts any document, with each under `definitions`. */
+/**
+ * Without a name, it prints one schema that accepts any document, with each under `definitions`.
+ */
 export function run({ operands: [wanted] }: Arguments): Outcome {
   const names = Object.keys(DOCUMENTS);
   if (wanted !== undefined) {

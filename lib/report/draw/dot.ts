@@ -1,4 +1,4 @@
-/** The same scene for Graphviz. */
+/** `topo draw --format dot`: the scene as a graph for Graphviz. */
 import { memoize } from "../../base/lists.ts";
 import type { Branch } from "../../analysis/switch_tree.ts";
 import { describeSwitch } from "../text/cells.ts";
@@ -17,13 +17,15 @@ export function drawDot(scene: Scene): string {
   const { title, regions, hub, chords } = scene;
   let nodes = 0;
   const idOf = memoize((_: object) => `n${nodes++}`);
-  const node = (key: object, kind: keyof typeof BOXES, ...lines: string[]) =>
-    `${idOf(key)} [label=${quoted(...lines)}, fillcolor="${BOXES[kind][0]}", color="${
-      BOXES[kind][1]
-    }"];`;
-  const edge = (from: object, to: object, wire: Wire, colour: string, more = "") =>
-    `${idOf(from)} -- ${idOf(to)} [label=${quoted(wire.label)}, penwidth=${wire.weight}, ` +
-    `${wire.isDegraded ? `style=dashed, color="${COLOURS.fault}"` : `color="${colour}"`}${more}];`;
+  const node = (key: object, kind: keyof typeof BOXES, ...lines: string[]) => {
+    const [fill, border] = BOXES[kind];
+    return `${idOf(key)} [label=${quoted(...lines)}, fillcolor="${fill}", color="${border}"];`;
+  };
+  const edge = (from: object, to: object, wire: Wire, colour: string, extraAttributes = "") => {
+    const style = wire.isDegraded ? `style=dashed, color="${COLOURS.fault}"` : `color="${colour}"`;
+    const attributes = `label=${quoted(wire.label)}, penwidth=${wire.weight}, ${style}`;
+    return `${idOf(from)} -- ${idOf(to)} [${attributes}${extraAttributes}];`;
+  };
   const below = (parent: object) => ({ link, children }: Branch): string[] => {
     const { device } = link;
     return [

@@ -1,4 +1,4 @@
-/** Bandwidth against size, with the ceiling and the typical band. */
+/** `topo sol --format svg`: bandwidth by message size, with the ceiling and the typical range. */
 import type { LoggedRun } from "../../analysis/collectives/log.ts";
 import { present, range, unique } from "../../base/lists.ts";
 import { formatSize, round } from "../../base/units.ts";
@@ -10,61 +10,58 @@ const WIDTH = 760;
 const PLOT = { left: 64, right: 728, top: 56, bottom: 376 };
 const LEGEND_ROW = 20;
 
-/** Okabe and Ito's, which colour-blind readers can tell apart. */
+/** The Okabe-Ito palette, whose colours colour-blind readers can tell apart. */
 const LINE_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
 const BAND_COLOUR = "#e6f4ea";
 
 export function plotSvg(runs: readonly LoggedRun[]): string {
   const powers = runs.flatMap(({ points }) => points.map(({ sizeBytes }) => Math.log2(sizeBytes)));
-  const least = Math.floor(powers.reduce((a, b) => Math.min(a, b)));
-  const span = Math.max(1, Math.ceil(powers.reduce((a, b) => Math.max(a, b))) - least);
+  const minPower = Math.floor(powers.reduce((a, b) => Math.min(a, b)));
+  const powerRange = Math.max(1, Math.ceil(powers.reduce((a, b) => Math.max(a, b))) - minPower);
   const limits = present(runs.map(({ limit }) => limit));
   const peaks = unique(limits.map(({ peak }) => peak));
   const highest = Math.max(0.01, ...peaks, ...runs.map(({ best }) => best.busbw));
   const step = roundStep(highest / 5);
   const steps = Math.ceil(highest * 1.06 / step);
   const x = (power: number) =>
-    round(PLOT.left + (power - least) / span * (PLOT.right - PLOT.left), 1);
+    round(PLOT.left + (power - minPower) / powerRange * (PLOT.right - PLOT.left), 1);
   const y = (rate: number) =>
     round(PLOT.bottom - rate / (steps * step) * (PLOT.bottom - PLOT.top), 1);
-  const level = (rate: number, style: Record<string, string>) =>
+  const horizontalLine = (rate: number, style: Record<string, string>) =>
     element("line", { x1: PLOT.left, x2: PLOT.right, y1: y(rate), y2: y(rate), ...style });
-  const remark = (text: string, top: number, fill = COLOURS.faint) =>
+  const caption = (text: string, top: number, fill = COLOURS.faint) =>
     label(text, PLOT.left + 6, top, 600, { anchor: "start", size: 11, fill });
 
   // One band would mislead for runs with different ceilings.
   const [low, high] = peaks.length === 1 ? limits[0]?.typical ?? [] : [];
-  const band = low && high
-    ? [
-      element("rect", {
-        x: PLOT.left,
-        y: y(high),
-        width: PLOT.right - PLOT.left,
-        height: round(y(low) - y(high), 1),
-        fill: BAND_COLOUR,
-      }),
-      remark("typical of healthy machines", (y(low) + y(high)) / 2 + 4, COLOURS.gpuLink),
-    ]
-    : [];
-  const stride = Math.ceil(span / 10);
+  const band = low && high ? { top: y(high), bottom: y(low) } : null;
+  const bandArea = band && element("rect", {
+    x: PLOT.left,
+    y: band.top,
+    width: PLOT.right - PLOT.left,
+    height: round(band.bottom - band.top, 1),
+    fill: BAND_COLOUR,
+  });
+  const bandCaption = band &&
+    caption("typical of healthy machines", (band.bottom + band.top) / 2 + 4, COLOURS.gpuLink);
+  const powersPerTick = Math.ceil(powerRange / 10);
   const axes = [
     ...range(steps + 1).flatMap((at) => [
-      level(at * step, { stroke: at === 0 ? COLOURS.faint : "#e4e7eb" }),
+      horizontalLine(at * step, { stroke: at === 0 ? COLOURS.faint : "#e4e7eb" }),
       label(`${round(at * step, 3)}`, PLOT.left - 22, y(at * step) + 4, 48),
     ]),
-    ...range(Math.floor(span / stride) + 1).map((at) => least + span - at * stride)
+    ...range(Math.floor(powerRange / powersPerTick) + 1).map((at) =>
+      minPower + powerRange - at * powersPerTick
+    )
       .map((power) => label(formatSize(2 ** power), x(power), PLOT.bottom + 18, 64)),
   ];
-  const ceilings = peaks.flatMap((peak) => [
-    level(peak, { stroke: COLOURS.ink, "stroke-dasharray": "6 4" }),
-    remark(
-      `${limits.find((it) => it.peak === peak)?.isBound ? "upper bound" : "ceiling"} ${
-        round(peak)
-      } GB/s`,
-      y(peak) - 5,
-      COLOURS.ink,
-    ),
-  ]);
+  const ceilings = peaks.flatMap((peak) => {
+    const name = limits.find((it) => it.peak === peak)?.isBound ? "upper bound" : "ceiling";
+    return [
+      horizontalLine(peak, { stroke: COLOURS.ink, "stroke-dasharray": "6 4" }),
+      caption(`${name} ${round(peak)} GB/s`, y(peak) - 5, COLOURS.ink),
+    ];
+  });
   const lines = runs.flatMap((run, at): Markup[] => {
     const colour = LINE_COLOURS[at % LINE_COLOURS.length];
     const dots = run.points.map((it) => ({ cx: x(Math.log2(it.sizeBytes)), cy: y(it.busbw) }));
@@ -83,18 +80,20 @@ export function plotSvg(runs: readonly LoggedRun[]): string {
   });
   const title = "busbw in GB/s, by the size of the message";
   const heading = { anchor: "start", size: 15, bold: true, fill: COLOURS.ink } as const;
-  return page(title, WIDTH, PLOT.bottom + 48 + runs.length * LEGEND_ROW, [
+  const height = PLOT.bottom + 48 + runs.length * LEGEND_ROW;
+  const content = present([
     label(title, PLOT.left, 32, WIDTH, heading),
-    ...band.slice(0, 1),
+    bandArea,
     ...axes,
-    ...band.slice(1),
+    bandCaption,
     ...ceilings,
     ...lines,
   ]);
+  return page(title, WIDTH, height, content);
 }
 
-/** The next of 1, 2, 5, 10, 20 and so on. */
-function roundStep(least: number): number {
-  const unit = 10 ** Math.floor(Math.log10(least));
-  return unit * ([1, 2, 5].find((times) => times * unit >= least) ?? 10);
+/** Rounds up to the next of 1, 2, 5, 10, 20 and so on. */
+function roundStep(step: number): number {
+  const unit = 10 ** Math.floor(Math.log10(step));
+  return unit * ([1, 2, 5].find((times) => times * unit >= step) ?? 10);
 }

@@ -1,4 +1,6 @@
-/** What a picture of the machine shows, before it has a place on the page. */
+/**
+ * The content of a picture of the machine, without positions. SVG and Graphviz both draw from it.
+ */
 import { pairs, present, unique } from "../../base/lists.ts";
 import { formatRate, round } from "../../base/units.ts";
 import { counted } from "../../base/words.ts";
@@ -19,8 +21,9 @@ export interface Scene {
   readonly regions: readonly Region[];
   /** NVSwitches, or a mesh that joins every GPU to every other. */
   readonly hub: { readonly label: string; readonly spokes: readonly Spoke[] } | null;
+  /** The direct links between GPUs, when there is no hub. */
   readonly chords: readonly Chord[];
-  /** By device name: its worst finding. */
+  /** The worst finding of each device, by the device's name. */
   readonly faults: ReadonlyMap<string, Fault>;
   /** Names the policy by which the faults were judged; empty without one. */
   readonly policyNote: string;
@@ -31,6 +34,7 @@ export interface Fault {
   readonly status: "fail" | "warn";
 }
 
+/** A NUMA node. */
 export interface Region {
   readonly title: string;
   readonly detail: string;
@@ -45,13 +49,15 @@ export interface Wire {
   readonly isDegraded: boolean;
 }
 
+/** The link from a GPU to the hub. */
 export type Spoke = Wire & { readonly gpu: Device };
+/** The link between two GPUs. */
 export type Chord = Wire & { readonly ends: readonly [Device, Device] };
 
 export function sceneOf(topology: Topology, health: Health = runChecks(topology)): Scene {
   const { machine } = topology;
   const devices = machine.devices.filter(({ kind }) => kind !== "nvswitch");
-  // The levels of one switch chip are drawn as the one chip that they are.
+  // Nested switches that are really one chip are drawn as one switch.
   const top = switchTree(topology, devices, ({ nature }) => nature !== "internal");
   const isTreeless = devices.some(({ root, parent }) => root === null && parent === null);
   const links = gpuLinks(topology);
@@ -103,12 +109,12 @@ const C2C_GBYTES_PER_SEC = 450;
 
 export function pcieWire(link: Link): Wire {
   const label = link.device && isLost(link.device) ? "lost" : describeLink(link) ?? "";
-  const rate = link.nature === "c2c"
-    ? C2C_GBYTES_PER_SEC
-    : link.nature === "wire"
-    ? link.ceiling ?? link.gbytesPerSec
-    : null;
-  return wire(label, rate, isDegraded(link) || label === "lost");
+  return wire(label, drawnRate(link), isDegraded(link) || label === "lost");
+}
+
+function drawnRate({ nature, ceiling, gbytesPerSec }: Link): number | null {
+  if (nature === "c2c") return C2C_GBYTES_PER_SEC;
+  return nature === "wire" ? ceiling ?? gbytesPerSec : null;
 }
 
 export function deviceDetail(device: Device): string {
@@ -116,15 +122,18 @@ export function deviceDetail(device: Device): string {
   return present([isDown && "DOWN", shortModel(device)]).join(" · ");
 }
 
+/** A full mesh of more GPUs than this has too many lines to draw one by one. */
+const MAX_GPUS_WITHOUT_HUB = 4;
+
 function gpuLinks({ machine, route }: Topology): Pick<Scene, "hub" | "chords"> {
   const gpus = gpusOf(machine);
-  const most = Math.max(0, ...gpus.map(({ gpu }) => gpu.nvlink?.toSwitch ?? 0));
-  if (most > 0) {
+  const mostLinks = Math.max(0, ...gpus.map(({ gpu }) => gpu.nvlink?.toSwitch ?? 0));
+  if (mostLinks > 0) {
     const spokes = gpus.filter(({ gpu }) => gpu.nvlink && gpu.nvlink.total !== 0).map(
       (gpu): Spoke => {
         const links = gpu.gpu.nvlink?.toSwitch ?? 0;
-        const label = links < most ? `NV${links} (of ${most})` : `NV${links}`;
-        return { gpu, ...wire(label, nvlinkGbytesPerSec(gpu.gpu, links), links < most) };
+        const label = links < mostLinks ? `NV${links} (of ${mostLinks})` : `NV${links}`;
+        return { gpu, ...wire(label, nvlinkGbytesPerSec(gpu.gpu, links), links < mostLinks) };
       },
     );
     return { hub: { label: nvswitchesOf(machine) ?? "NVSwitch fabric", spokes }, chords: [] };
@@ -136,8 +145,10 @@ function gpuLinks({ machine, route }: Topology): Pick<Scene, "hub" | "chords"> {
   });
   const sizes = unique(linked.map(({ size }) => size));
   const first = linked[0]?.link;
-  if (first && gpus.length > 4 && linked.length === pairs(gpus).length && sizes.length === 1) {
-    const [rate, peers] = [first.gbytesPerSec, gpus.length - 1];
+  const isEvenMesh = linked.length === pairs(gpus).length && sizes.length === 1;
+  if (first && isEvenMesh && gpus.length > MAX_GPUS_WITHOUT_HUB) {
+    const rate = first.gbytesPerSec;
+    const peers = gpus.length - 1;
     const spokes = gpus.map((gpu) => ({
       gpu,
       ...wire(`${peers} × ${first.label}`, rate && rate * peers),

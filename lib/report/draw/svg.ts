@@ -25,7 +25,7 @@ export const COLOURS = {
   warning: "#e67700",
 };
 
-/** The fill and the edge of each kind of box. */
+/** The fill and border colours of each kind of box. */
 export const BOXES = {
   gpu: ["#d3f9d8", "#2f9e44"],
   accelerator: ["#d3f9d8", "#2f9e44"],
@@ -37,8 +37,10 @@ export const BOXES = {
   region: ["#f7f9fb", "#d5dbe1"],
 } as const;
 
-/** The mean width of a letter in the widest of the usual sans-serif fonts, as a share of its size. */
-const LETTER = 0.62;
+/**
+ * The mean width of a letter in the widest of the usual sans-serif fonts, as a share of its size.
+ */
+const LETTER_WIDTH = 0.62;
 const BOLD_WIDENING = 1.12;
 const TEXT_SIZE = 10;
 
@@ -65,7 +67,7 @@ interface TextStyle {
 
 /** How many letters fit into `room` pixels. This is an estimate, since the font is the viewer's. */
 export function lettersIn(room: number, { size = TEXT_SIZE, bold }: TextStyle): number {
-  return Math.floor(room / (size * LETTER * (bold ? BOLD_WIDENING : 1)));
+  return Math.floor(room / (size * LETTER_WIDTH * (bold ? BOLD_WIDENING : 1)));
 }
 
 /** One line of text, which is cut if it is wider than `room`. */
@@ -100,8 +102,8 @@ function stroke(d: string, wire: Wire, colour: string): Markup {
   });
 }
 
-/** A level line with its label above. One that trained low is dashed, and its label is bold. */
-function level(
+/** A horizontal link with its label above. A degraded link is dashed, and its label is bold. */
+function drawWire(
   [from, to]: readonly [number, number],
   y: number,
   wire: Wire,
@@ -132,7 +134,7 @@ function drawBranch({ branch: { link }, box, wire }: PlacedBranch, scene: Scene)
     fill: fault ? colourOf(fault) : COLOURS.ink,
   };
   return [
-    ...level(wire, y, pcieWire(link), COLOURS.pcie),
+    ...drawWire(wire, y, pcieWire(link), COLOURS.pcie),
     rectangle(box, device?.kind ?? "switch", fault),
     label(
       device ? deviceTitle(device, scene) : "switch",
@@ -161,15 +163,16 @@ function drawHub(
   { label: name, spokes }: NonNullable<Scene["hub"]>,
   { anchors, middle }: Layout,
 ): Markup[] {
-  const ends = spokes.flatMap((spoke) =>
-    present([anchors.get(spoke.gpu)]).map((at) => ({ spoke, at }))
-  );
-  const ys = ends.map(({ at }) => at.y);
+  const ends = spokes.flatMap((spoke) => {
+    const anchor = anchors.get(spoke.gpu);
+    return anchor ? [{ spoke, anchor }] : [];
+  });
+  const ys = ends.map(({ anchor }) => anchor.y);
   const centre = (Math.min(...ys) + Math.max(...ys)) / 2;
   const height = Math.max(Math.max(...ys) - Math.min(...ys) + 40, 130);
   return [
-    ...ends.flatMap(({ spoke, at }) =>
-      level([at.x, middle - at.towards * 22], at.y, spoke, COLOURS.gpuLink)
+    ...ends.flatMap(({ spoke, anchor }) =>
+      drawWire([anchor.x, middle - anchor.towards * 22], anchor.y, spoke, COLOURS.gpuLink)
     ),
     rectangle({ x: middle - 22, y: centre - height / 2, width: 44, height }, "nvswitch"),
     label(name, middle + 4, centre, height, {
@@ -181,46 +184,51 @@ function drawHub(
   ];
 }
 
-/** Within one side an arc, the wider the farther it goes; between the sides a curve across. */
+/** GPUs on one side are joined by an arc that widens with their distance, and others by a curve. */
 function drawChord(chord: Chord, { anchors, gutter }: Layout, isLabelled: boolean): Markup[] {
   const [a, b] = chord.ends.map((end) => anchors.get(end));
   if (!a || !b) return [];
   const isArc = a.towards === b.towards;
   const reach = isArc ? Math.min(36 + Math.abs(a.y - b.y) * 0.55, 210) : gutter / 2;
-  const d = `M${a.x} ${a.y}C${a.x + a.towards * reach} ${a.y} ${
-    b.x + b.towards * reach
-  } ${b.y} ${b.x} ${b.y}`;
-  const [x, y] = [(a.x + b.x) / 2 + (isArc ? a.towards * (reach * 0.75 + 24) : 0), (a.y + b.y) / 2];
+  const controlA = a.x + a.towards * reach;
+  const controlB = b.x + b.towards * reach;
+  const d = `M${a.x} ${a.y}C${controlA} ${a.y} ${controlB} ${b.y} ${b.x} ${b.y}`;
+  const x = (a.x + b.x) / 2 + (isArc ? a.towards * (reach * 0.75 + 24) : 0);
+  const y = (a.y + b.y) / 2;
   return present([
     stroke(d, chord, COLOURS.gpuLink),
     isLabelled && label(chord.label, x, isArc ? y + 4 : y - 8, 60),
   ]);
 }
 
-function drawLegend({ hub, chords }: Scene, layout: Layout, hasLabels: boolean): Markup[] {
-  const plain = wire("", 32);
-  const kinds = new Map(
-    chords.map((
-      it,
-    ) => [`${it.label}${it.gbytesPerSec ? ` ${round(it.gbytesPerSec)} GB/s` : ""}`, it]),
-  );
+type LegendEntry = readonly [text: string, sample: Wire, colour: string];
+
+const MAX_LINK_KINDS_IN_LEGEND = 4;
+
+/** Where the links between GPUs have no labels, the legend shows the line of each kind of link. */
+function gpuLinkEntries({ hub, chords }: Scene, hasLabels: boolean, sample: Wire): LegendEntry[] {
+  if (hub || (hasLabels && chords.length > 0)) {
+    const isXgmi = (hub?.spokes ?? chords)[0]?.label.includes("XGMI");
+    return [[isXgmi ? "xGMI" : "NVLink", sample, COLOURS.gpuLink]];
+  }
+  const describe = ({ label, gbytesPerSec }: Chord) =>
+    gbytesPerSec ? `${label} ${round(gbytesPerSec)} GB/s` : label;
+  const kinds = new Map(chords.map((chord) => [describe(chord), chord]));
+  return [...kinds].slice(0, MAX_LINK_KINDS_IN_LEGEND)
+    .map(([text, chord]) => [text, chord, COLOURS.gpuLink]);
+}
+
+function drawLegend(scene: Scene, layout: Layout, hasLabels: boolean): Markup[] {
+  const sample = wire("", 32);
   const wires = [
-    ...hub?.spokes ?? [],
+    ...scene.hub?.spokes ?? [],
     ...layout.branches.map(({ branch }) => pcieWire(branch.link)),
   ];
-  const entries = present<readonly [string, Wire, string]>([
-    ["PCIe", plain, COLOURS.pcie],
-    ...hub || hasLabels && chords.length > 0
-      ? [
-        [
-          /XGMI/.test((hub?.spokes ?? chords)[0]?.label ?? "") ? "xGMI" : "NVLink",
-          plain,
-          COLOURS.gpuLink,
-        ] as const,
-      ]
-      : [...kinds].slice(0, 4).map(([text, wire]) => [text, wire, COLOURS.gpuLink] as const),
+  const entries = present<LegendEntry>([
+    ["PCIe", sample, COLOURS.pcie],
+    ...gpuLinkEntries(scene, hasLabels, sample),
     wires.some(({ isDegraded }) => isDegraded) &&
-    ["below its best", { ...plain, isDegraded: true }, ""],
+    ["below its best", { ...sample, isDegraded: true }, COLOURS.fault],
   ]);
   let x = MARGIN;
   const y = layout.height - 26;
@@ -239,7 +247,7 @@ export function drawSvg(scene: Scene): string {
   const layout = layOut(scene);
   const { width, height } = layout;
   const room = width - 2 * MARGIN;
-  // More labels than this would lie on each other's lines, so the legend names the kinds instead.
+  // Links between GPUs are labelled only if no GPU has two, since labels would then cover lines.
   const hasLabels = scene.chords.length <= layout.anchors.size / 2 &&
     new Set(scene.chords.flatMap(({ ends }) => ends)).size === scene.chords.length * 2;
   return page(scene.title, width, height, [

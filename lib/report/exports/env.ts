@@ -6,7 +6,9 @@ import { computeNics, type Topology } from "../../analysis/topology.ts";
 import { usableNics } from "../../analysis/usable_nics.ts";
 import { printable } from "../printable.ts";
 
-/** One word for any POSIX shell. zsh would expand a bare word that starts with `=`. */
+/**
+ * Quotes text as one word for any POSIX shell. zsh would expand a bare word that starts with `=`.
+ */
 export function shellWord(text: string): string {
   return /^[\w./:,+-]+$/.test(text) ? text : `'${printable(text).replaceAll("'", "'\\''")}'`;
 }

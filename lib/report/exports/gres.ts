@@ -74,13 +74,15 @@ function amdDevice({ name, gpu: { renderMinor, xgmi } }: GpuDevice): GresDevice 
   };
 }
 
-/** The word of the model that has a number in it, such as `h100`. AutoDetect accepts any part. */
+/**
+ * The model's first word with a digit, such as `h100`. Slurm's AutoDetect accepts any substring.
+ */
 function typeOf({ model }: GpuDevice): string | null {
   const words = model?.toLowerCase().match(/[a-z\d]+/g) ?? [];
   return (words.find((word) => /\d/.test(word)) ?? words.join("_")).slice(0, 40) || null;
 }
 
-/** Whether `Cores` by socket and by NUMA node differ, so that Slurm's settings decide. */
+/** Whether sockets have several NUMA nodes. The right `Cores` then depends on Slurm's settings. */
 export const hasSplitSockets = ({ sockets, numaNodes }: Machine): boolean =>
   sockets.length > 0 && cpuNodes(numaNodes).length > sockets.length;
 
@@ -100,7 +102,7 @@ function coresOf(machine: Machine, { name, cpus }: GpuDevice, byNuma: boolean): 
   return near;
 }
 
-/** Each socket's NUMA nodes, as Slurm takes them under `numa_node_as_socket`. */
+/** Each socket's NUMA nodes, which Slurm treats as sockets under `numa_node_as_socket`. */
 function nodesAsSockets({ sockets, numaNodes }: Machine): Socket[] {
   const nodes = sortBy(cpuNodes(numaNodes), ({ cpus }) => [cpus?.[0] ?? 0]);
   return sockets.flatMap((socket) =>

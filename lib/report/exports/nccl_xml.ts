@@ -1,4 +1,6 @@
-/** A file for `NCCL_TOPO_FILE`: NUMA nodes, switches, GPUs and compute NICs. NCCL finds the rest. */
+/**
+ * A file for `NCCL_TOPO_FILE`: NUMA nodes, switches, GPUs and compute NICs. NCCL finds the rest.
+ */
 import { hex } from "../../base/bus_id.ts";
 import { formatCpuMask } from "../../base/cpu_set.ts";
 import { NoAnswer } from "../../base/errors.ts";
@@ -13,10 +15,10 @@ import { computeGpus } from "../../model/devices.ts";
 import { busIdOf } from "../json/report.ts";
 import { element, type Markup } from "../markup.ts";
 
-/** NCCL's limit, which also has to hold the elements that it adds itself. */
+/** NCCL's limit on XML elements. Those that NCCL adds at run time count towards it too. */
 const MAX_ELEMENTS = 256;
 
-/** NCCL takes a speed that it does not know for Gen3. */
+/** NCCL treats an unknown link speed as Gen3, so newer generations are written as this one. */
 const NEWEST_GENERATION = 6;
 
 export function ncclXmlExport(topology: Topology): string {
@@ -32,10 +34,10 @@ export function ncclXmlExport(topology: Topology): string {
     }
   }
   const cpus = byNumaNode(switchTree(topology, devices)).map(([numaid, branches]) => {
-    const near = machine.numaNodes.find(({ id }) => id === numaid)?.cpus;
+    const localCpus = machine.numaNodes.find(({ id }) => id === numaid)?.cpus;
     return element(
       "cpu",
-      { numaid, affinity: near?.length ? formatCpuMask(near) : null },
+      { numaid, affinity: localCpus?.length ? formatCpuMask(localCpus) : null },
       branches.map(pci),
     );
   });
@@ -51,24 +53,29 @@ export function ncclXmlExport(topology: Topology): string {
 
 function pci(branch: Branch): Markup {
   const { device, lower } = branch.link;
-  const own = device ?? lower;
+  const pciFunction = device ?? lower;
   const id = (value: number | null) => value === null ? null : `0x${hex(value, 4)}`;
   const { maxGeneration, maxWidth } = ratedLink(branch) ?? {};
   const speed = maxGeneration && gtPerSecOf(Math.min(maxGeneration, NEWEST_GENERATION));
-  const usualClass = !device ? CLASS.bridge : device.gpu ? CLASS.threeD : CLASS.infiniband;
   return element("pci", {
-    busid: busIdOf(own),
-    class: `${id(own.classCode ?? usualClass)}00`,
-    vendor: id(own.vendorId),
-    device: id(own.deviceId),
-    subsystem_vendor: id(own.subVendorId),
-    subsystem_device: id(own.subDeviceId),
+    busid: busIdOf(pciFunction),
+    class: `${id(pciFunction.classCode ?? defaultClass(device))}00`,
+    vendor: id(pciFunction.vendorId),
+    device: id(pciFunction.deviceId),
+    subsystem_vendor: id(pciFunction.subVendorId),
+    subsystem_device: id(pciFunction.subDeviceId),
     link_speed: speed ? `${speed.toFixed(1)} GT/s PCIe` : null,
     link_width: maxWidth,
   }, branch.children.map(pci));
 }
 
-/** An emulated switch limits nothing, so it gets the best link below it, not the one it claims. */
+/** The PCI class for an input that gives none. `null` stands for a switch. */
+function defaultClass(device: Link["device"]): number {
+  if (!device) return CLASS.bridge;
+  return device.gpu ? CLASS.threeD : CLASS.infiniband;
+}
+
+/** An emulated switch reports a made-up speed, so the fastest link below it is used instead. */
 function ratedLink({ link, children }: Branch): Link | undefined {
   if (link.nature === "c2c") return undefined;
   if (link.nature !== "emulated") return link;

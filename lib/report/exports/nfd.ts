@@ -11,7 +11,9 @@ import { printable } from "../printable.ts";
 
 const NAMESPACE = "topo.feature.node.kubernetes.io";
 
-/** At most 63 of `A-Za-z0-9._-`, starting and ending with a letter or a digit. */
+/**
+ * A valid label value: at most 63 of `A-Za-z0-9._-`, starting and ending with a letter or digit.
+ */
 export function labelValue(text: string): string {
   return text.replace(/[^\w.-]+/g, "-").replace(/^[_.-]+/, "").slice(0, 63).replace(/[_.-]+$/, "");
 }
@@ -21,15 +23,16 @@ export function nfdExport(topology: Topology, health: Health, expiry?: Date): st
   const { machine } = topology;
   const gpus = computeGpus(machine);
   const nics = usableNics(topology);
-  const shared = (read: (gpu: GpuDevice) => string | null) => {
+  const commonValue = (read: (gpu: GpuDevice) => string | null) => {
     const values = unique(gpus.map(read));
-    return values.includes(null) ? null : values.length > 1 ? "mixed" : values[0];
+    if (values.includes(null)) return null;
+    return values.length > 1 ? "mixed" : values[0];
   };
   const labels = {
     "gpu.count": gpus.length,
-    "gpu.model": shared(({ model }) => model),
-    "gpu.arch": shared(({ gpu }) => archOf(gpu)),
-    "gpu.interconnect": shared(interconnectOf),
+    "gpu.model": commonValue(({ model }) => model),
+    "gpu.arch": commonValue(({ gpu }) => archOf(gpu)),
+    "gpu.interconnect": commonValue(interconnectOf),
     "gpu.nvlinks": leastKnown(gpus.map(({ gpu }) => gpu.nvlink?.active)),
     "nic.count": nics.length,
     "nic.gbits": commonest(present(nics.map(gbitsPerSecOf))),
@@ -52,5 +55,7 @@ function labelLine(name: string, fact: string): string | null {
 
 function interconnectOf({ gpu: { nvlink, xgmi } }: GpuDevice): string | null {
   if (xgmi?.length) return "xgmi";
-  return nvlink && (nvlink.toSwitch > 0 ? "nvswitch" : nvlink.active > 0 ? "nvlink" : "pcie");
+  if (!nvlink) return null;
+  if (nvlink.toSwitch > 0) return "nvswitch";
+  return nvlink.active > 0 ? "nvlink" : "pcie";
 }

@@ -6,7 +6,9 @@ import { foldNames } from "../../base/words.ts";
 /** A GPU that fails one of these gives the other checks no readings. */
 const BLOCKING_CHECKS = ["driver", "gpu-lost", "gpu-hang", "fabric"];
 
-/** It comes and goes with the load, so it must not take the place of a lasting fault. */
+/**
+ * Throttling comes and goes with the load, so its alert must not replace that of a lasting fault.
+ */
 const INTERMITTENT_CHECK = "gpu-throttle";
 
 export interface Problem {
@@ -16,20 +18,20 @@ export interface Problem {
   readonly device: string | null;
 }
 
-/** One for each status and set of devices. For the node as a whole, one for each check. */
+/** One problem for each status and set of devices. The node as a whole gets one for each check. */
 export function problemsOf({ findings, verdict }: Judgement): Problem[] {
   const worthAlert = [
     ...findings.filter(({ status }) => status === "fail" || status === "warn"),
-    // Beside a failure, most missing evidence is a result of that failure.
+    // When a check has failed, most missing evidence is a result of that failure.
     ...verdict === "unknown" ? unexplainedUnknowns(findings) : [],
   ];
   const problems = sortBy(worthAlert, ({ check }) => [check === INTERMITTENT_CHECK ? 1 : 0])
     .map(({ check, status, affects }) => ({ check, status, device: foldNames(affects) || null }));
-  const alike = Map.groupBy(problems, (it) => `${it.status} ${it.device ?? it.check}`);
-  return [...alike.values()].flatMap((all) => all.slice(0, 1));
+  const groups = Map.groupBy(problems, (it) => `${it.status} ${it.device ?? it.check}`);
+  return [...groups.values()].flatMap(([first]) => first ?? []);
 }
 
-/** Those that stand in the way of a pass, and do not follow from a silenced fault. */
+/** The unknown findings that prevent a pass, except those that a silenced fault has caused. */
 function unexplainedUnknowns(findings: readonly Finding[]): Finding[] {
   const unknowns = findings.filter(({ status, isMinor }) => status === "unknown" && !isMinor);
   const blocked = findings.filter(({ silenced, check }) =>

@@ -1,5 +1,5 @@
-/** Metrics for node_exporter's textfile collector. What is unknown has no sample. */
-import { present, sum, unique } from "../../base/lists.ts";
+/** Metrics for node_exporter's textfile collector. An unknown value has no sample. */
+import { sum, unique } from "../../base/lists.ts";
 import { STATUSES, VERDICTS } from "../../analysis/finding.ts";
 import type { Health } from "../../analysis/checks/run.ts";
 import { nvlinkGbytesPerSec } from "../../analysis/gpu_links.ts";
@@ -11,24 +11,29 @@ import { formatBusId } from "../../base/bus_id.ts";
 import { rowsOf } from "../../facts/fact.ts";
 import { GPU_FACTS } from "../../facts/gpu.ts";
 import { gpusOf, nicsOf } from "../../model/devices.ts";
+import type { Gpu, Machine, NicDevice } from "../../model/machine.ts";
 import { busIdOf } from "../json/report.ts";
 import { printable } from "../printable.ts";
 import { problemsOf } from "./problems.ts";
 
 type Labels = Readonly<Record<string, string | number | null | undefined>>;
-type Sample = readonly [Labels, number | boolean | null | undefined];
+type Value = number | boolean | null | undefined;
+type Sample = readonly [Labels, Value];
+
+function escapeLabel(value: string): string {
+  const escapeLine = (line: string) => printable(line).toWellFormed().replace(/[\\"]/g, "\\$&");
+  return value.split("\n").map(escapeLine).join("\\n");
+}
+
+function formatLabels(labels: Labels): string {
+  const pairs = Object.entries(labels).filter(([, value]) => value !== null && value !== undefined)
+    .map(([key, value]) => `${key}="${escapeLabel(String(value))}"`);
+  return pairs.length > 0 ? `{${pairs.join(",")}}` : "";
+}
 
 function gauge(name: string, help: string, samples: readonly Sample[]): string {
-  const quoted = (value: string) =>
-    value.split("\n").map((line) => printable(line).toWellFormed().replace(/[\\"]/g, "\\$&")).join(
-      "\\n",
-    );
-  const lines = present(samples.map(([labels, value]) => {
-    const pairs = Object.entries(labels).filter(([, it]) => (it ?? null) !== null)
-      .map(([key, it]) => `${key}="${quoted(String(it))}"`);
-    const braced = pairs.length > 0 ? `{${pairs.join(",")}}` : "";
-    return (value ?? null) !== null && `topo_${name}${braced} ${Math.round(Number(value))}\n`;
-  }));
+  const lines = samples.filter(([, value]) => value !== null && value !== undefined)
+    .map(([labels, value]) => `topo_${name}${formatLabels(labels)} ${Math.round(Number(value))}\n`);
   return lines.length === 0
     ? ""
     : `# HELP topo_${name} ${help}\n# TYPE topo_${name} gauge\n${lines.join("")}`;
@@ -39,23 +44,17 @@ const bytes = (gbytes: number | null) => gbytes === null ? null : gbytes * 1e9;
 export function prometheusExport(topology: Topology, health: Health): string {
   const { machine, pathToRoot, pairing } = topology;
   const { host, devices } = machine;
-  const links = [...new Set(devices.flatMap((device) => pathToRoot(device).links))].filter(
-    isKnownWire,
-  );
-  const ofLinks = (value: (link: Link) => Sample[1]) =>
-    links.map((
-      link,
-    ): Sample => [
+  const links = unique(devices.flatMap((device) => pathToRoot(device).links)).filter(isKnownWire);
+  const ofLinks = (value: (link: Link) => Value): Sample[] =>
+    links.map((link) => [
       { device: lowerEndOf(link), bus_id: busIdOf(link.device ?? link.lower) },
       value(link),
     ]);
-  const linked = gpusOf(machine).filter(({ gpu }) => gpu.nvlink?.total !== 0);
-  const ofGpus = (value: (gpu: typeof linked[number]["gpu"]) => Sample[1]) =>
-    linked.map(({ name, gpu }): Sample => [{ device: name }, value(gpu)]);
-  const ofNics = (value: (nic: ReturnType<typeof nicsOf>[number]) => Sample[1]) =>
-    nicsOf(machine).map((
-      nic,
-    ): Sample => [{ device: nic.name, role: roleOf(topology, nic) }, value(nic)]);
+  const nvlinkGpus = gpusOf(machine).filter(({ gpu }) => gpu.nvlink?.total !== 0);
+  const ofGpus = (value: (gpu: Gpu) => Value): Sample[] =>
+    nvlinkGpus.map(({ name, gpu }) => [{ device: name }, value(gpu)]);
+  const ofNics = (value: (nic: NicDevice) => Value): Sample[] =>
+    nicsOf(machine).map((nic) => [{ device: nic.name, role: roleOf(topology, nic) }, value(nic)]);
   // The findings come worst first, so the first of each check is its status.
   const checks = [...Map.groupBy(health.findings, ({ check }) => check)].sort(([a], [b]) =>
     a < b ? -1 : 1
@@ -126,11 +125,11 @@ export function prometheusExport(topology: Topology, health: Health): string {
       ofNics((nic) => bytes((gbitsPerSecOf(nic) ?? 0) / 8 || null)),
     ),
     ...counters(topology, health),
-    ...forAlerts(health),
+    ...alertMetrics(health),
   ].join("");
 }
 
-function forAlerts(health: Health): string[] {
+function alertMetrics(health: Health): string[] {
   const silenced = Map.groupBy(health.findings.filter((it) => it.silenced), ({ check }) => check);
   return [
     gauge(
@@ -146,8 +145,8 @@ function forAlerts(health: Health): string[] {
     gauge(
       "silenced",
       "1 for each device of a finding that the policy has silenced.",
-      [...silenced].flatMap(([check, own]) =>
-        unique(own.flatMap(({ affects }) => affects.length > 0 ? affects : [""]))
+      [...silenced].flatMap(([check, group]) =>
+        unique(group.flatMap(({ affects }) => affects.length > 0 ? affects : [""]))
           .map((device): Sample => [{ check, device: device || null }, 1])
       ),
     ),
@@ -159,27 +158,38 @@ function forAlerts(health: Health): string[] {
   ];
 }
 
-/** They are gauges, because the driver and the kernel start them again at times of their own. */
+/** One sample for each device and code. */
+function xidSamples({ kernelLog, registry }: Machine): Sample[] {
+  const events = (kernelLog?.events ?? []).filter(({ kind, before }) =>
+    (kind === "xid" || kind === "sxid") && !before
+  );
+  const groups = Map.groupBy(events, ({ busId, code }) => `${busId} ${code}`);
+  return [...groups.values()].map((group) => {
+    const { busId = null, kind, code } = group[0] ?? {};
+    const device = busId === null
+      ? {}
+      : { device: registry.at(busId)?.name, bus_id: formatBusId(busId) };
+    return [{ ...device, kind, code }, sum(group.map(({ count }) => count))];
+  });
+}
+
+/** These counters are exported as gauges, because the driver and the kernel may reset them. */
 function counters({ machine }: Topology, { notChecked }: Health): string[] {
   const gpus = gpusOf(machine);
   const byKind = (labels: Labels, counts: object | null | undefined) =>
     Object.entries(counts ?? {}).filter(([kind]) => kind !== "bit_error_rate")
       .map(([kind, count]): Sample => [{ ...labels, kind }, count]);
-  const events = machine.kernelLog?.events.filter(({ kind, before }) =>
-    /xid/.test(kind) && !before
-  );
+  const factGauges = rowsOf(GPU_FACTS).map(({ key, metric, description }) => {
+    if (!metric) return "";
+    const valueOf = (gpu: Gpu) => gpu[key] === null ? null : Number(gpu[key]);
+    return gauge(
+      metric,
+      description,
+      gpus.map(({ name, gpu }) => [{ device: name }, valueOf(gpu)]),
+    );
+  });
   return [
-    ...rowsOf(GPU_FACTS).map(({ key, metric, description }) =>
-      metric
-        ? gauge(
-          metric,
-          description,
-          gpus.map((
-            { name, gpu },
-          ) => [{ device: name }, gpu[key] === null ? null : Number(gpu[key])]),
-        )
-        : ""
-    ),
+    ...factGauges,
     gauge(
       "nvlink_errors",
       "NVLink errors since the driver loaded.",
@@ -200,19 +210,7 @@ function counters({ machine }: Topology, { notChecked }: Health): string[] {
     gauge(
       "xid_events",
       "Xid and SXid lines in the kernel's log since the driver loaded.",
-      [...Map.groupBy(events ?? [], ({ busId, code }) => `${busId} ${code}`).values()].flatMap((
-        own,
-      ) =>
-        own.slice(0, 1).map(({ busId, kind, code }): Sample => [
-          {
-            ...busId !== null &&
-              { device: machine.registry.at(busId)?.name, bus_id: formatBusId(busId) },
-            kind,
-            code,
-          },
-          sum(own.map(({ count }) => count)),
-        ])
-      ),
+      xidSamples(machine),
     ),
     gauge(
       "check_not_checked",

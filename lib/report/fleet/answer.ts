@@ -12,7 +12,7 @@ import { formatAge } from "../../base/units.ts";
 import { foldNames } from "../../base/words.ts";
 
 export interface FleetNode extends Capture, NodeHealth {
-  /** As its input gives it. `name` is a path where another node has the same name. */
+  /** The host name from the input. When two nodes share one, `name` is the file's path instead. */
   readonly ownName: string;
   readonly inventory?: Inventory;
   /** As SVG. */
@@ -31,12 +31,13 @@ export function fleetVerdict({ products, nodes, missing, unreadable }: FleetAnsw
   return worstOf(nodes.map(({ health }) => health.verdict));
 }
 
-/** Notes are left to the JSON, except those that the policy has made of a fault. */
+/** Findings with the status `info` appear only in the JSON, unless they are silenced faults. */
 export const isShown = ({ status, silenced }: Finding): boolean =>
   status !== "info" || silenced !== undefined;
 
 export function describeStale(stale: FleetAnswer["stale"]): string[] {
-  return [...Map.groupBy(stale, ({ secondsBehind }) => formatAge(secondsBehind))].map((
-    [age, own],
-  ) => `${foldNames(own.map(({ host }) => host))}: captured ${age} before the newest`);
+  const byAge = Map.groupBy(stale, ({ secondsBehind }) => formatAge(secondsBehind));
+  return [...byAge].map(([age, nodes]) =>
+    `${foldNames(nodes.map(({ host }) => host))}: captured ${age} before the newest`
+  );
 }

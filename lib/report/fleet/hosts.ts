@@ -5,13 +5,13 @@ import { present } from "../../base/lists.ts";
 import { foldNames } from "../../base/words.ts";
 import { describeStale, type FleetAnswer, type FleetNode } from "./answer.ts";
 
-/** The list is empty when no node is fit. `wanted` are the names that the user gave as hosts. */
+/** The list is empty when no node is fit. `expectedHosts` are the names from `--hosts`. */
 export function fitHosts(
   { nodes, products, stale }: FleetAnswer,
-  wanted: readonly string[],
+  expectedHosts: readonly string[],
 ): { list: string; remarks: string[] } {
-  const fullName = fullNames([...nodes.map(({ ownName }) => ownName), ...wanted]);
-  const confirmed = new Set(wanted.map(fullName));
+  const fullName = fullNames([...nodes.map(({ ownName }) => ownName), ...expectedHosts]);
+  const confirmed = new Set(expectedHosts.map(fullName));
   const byName = Map.groupBy(nodes, ({ ownName }) => fullName(ownName));
   const whyLeftOut = ({ ownName, isNamed, health: { verdict } }: FleetNode): string | null => {
     if (verdict === "fail") return "failed";
@@ -26,12 +26,12 @@ export function fitHosts(
   const fit = byReason.get(null) ?? [];
   const differing = new Set(differingHosts(products));
   const fitNames = new Set(fit.map(({ name }) => name));
-  const remarkOn = (lead: string, some: readonly FleetNode[]) =>
-    some.length > 0 && `${lead}: ${foldNames(some.map(({ name }) => name))}`;
+  const remarkOn = (lead: string, group: readonly FleetNode[]) =>
+    group.length > 0 && `${lead}: ${foldNames(group.map(({ name }) => name))}`;
   return {
     list: slurmHostList([...byName.keys(), ...confirmed])([...fitNames].map(fullName)),
     remarks: present([
-      ...[...byReason].map(([why, some]) => why !== null && remarkOn(`left out (${why})`, some)),
+      ...[...byReason].map(([why, group]) => why !== null && remarkOn(`left out (${why})`, group)),
       remarkOn("listed by the name of its file", fit.filter(({ isNamed }) => !isNamed)),
       remarkOn("listed, but unlike its product", fit.filter(({ name }) => differing.has(name))),
       ...describeStale(stale.filter(({ host }) => fitNames.has(host))),

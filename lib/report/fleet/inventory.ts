@@ -16,7 +16,7 @@ const COLUMNS = [
   "uuid",
 ] as const;
 
-/** The heading, and a row for each part. New columns go last, since scripts count them. */
+/** The heading, and a row for each part. New columns go last, since scripts read by position. */
 export function inventoryRows(nodes: readonly FleetNode[]): string[][] {
   const rows = nodes.flatMap(({ name, health, inventory = [] }) =>
     inventory.map((part) =>
@@ -31,7 +31,7 @@ export function inventoryCsv(nodes: readonly FleetNode[]): string {
   return inventoryRows(nodes).map((row) => `${row.map(csvCell).join(",")}\n`).join("");
 }
 
-/** A spreadsheet runs a cell that starts like a formula, unless an apostrophe stands before it. */
+/** A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
 function csvCell(value: string): string {
   const text = value.replace(/^\s*[=+@-]/, "'$&");
   return /[",;]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;

@@ -29,20 +29,23 @@ export function fleetText(answer: FleetAnswer, width: number): Line[] {
       ...notes(dim("stale       "), describeStale(stale)),
       ...notes(
         dim("not checked "),
-        [...skipped].map(([checks, own]) => `${foldNames(own.map(({ name }) => name))}: ${checks}`),
+        [...skipped].map(([checks, group]) =>
+          `${foldNames(group.map(({ name }) => name))}: ${checks}`
+        ),
       ),
     ],
   );
 }
 
-function productLines(product: ComparedProduct, isNamed: boolean, width: number): Line[] {
+function productLines(product: ComparedProduct, isOneOfSeveral: boolean, width: number): Line[] {
   const { name, hosts, groups } = product;
   const column = String(groups[0]?.hosts.length).length;
-  const standard = isNamed && hosts.length === 1 ? "alone  " : "alike  ";
+  const standard = isOneOfSeveral && hosts.length === 1 ? "alone  " : "alike  ";
   return [
-    ...isNamed ? wrap(name, width, "", "bold") : [],
+    ...isOneOfSeveral ? wrap(name, width, "", "bold") : [],
     ...groups.flatMap(({ hosts, changes }, at) => {
-      const verb = at === 0 ? standard : hosts.length === 1 ? "differs" : "differ ";
+      const differs = hosts.length === 1 ? "differs" : "differ ";
+      const verb = at === 0 ? standard : differs;
       const lead = bold(`${String(hosts.length).padStart(column)} ${verb}  `);
       return [
         ...wrap(foldNames(hosts), width, lead),
@@ -53,27 +56,22 @@ function productLines(product: ComparedProduct, isNamed: boolean, width: number)
 }
 
 function headline({ products, nodes, missing, unreadable }: FleetAnswer): string {
-  const having = (verdict: string) =>
+  const countWithVerdict = (verdict: string) =>
     nodes.filter(({ health }) => health.verdict === verdict).length;
   const counts = [
-    [having("fail"), "failed"],
-    [having("warn"), "warned"],
-    [having("unknown"), "of unknown health"],
+    [countWithVerdict("fail"), "failed"],
+    [countWithVerdict("warn"), "warned"],
+    [countWithVerdict("unknown"), "of unknown health"],
     [nodes.filter(({ health }) => health.notChecked.length > 0).length, "not fully checked"],
     [missing.length, "missing"],
     [unreadable.length, "unreadable"],
   ] as const;
-  const rest = present(counts.map(([count, what]) => count > 0 && `${count} ${what}`));
+  const problems = present(counts.map(([count, what]) => count > 0 && `${count} ${what}`));
   const groups = sum(products.map(({ groups }) => groups.length));
-  const isMixed = products.length > 1;
-  const likeness = groups > products.length
-    ? ` in ${groups} groups`
-    : isMixed
-    ? ", alike within each"
-    : rest.length > 0
-    ? " read and wired alike"
-    : ", all alike";
-  return `${counted(nodes.length, "node")}${
-    isMixed ? ` of ${products.length} products` : ""
-  }${likeness}${rest.length > 0 ? `; ${rest.join(", ")}` : ""}`;
+  let text = counted(nodes.length, "node");
+  if (products.length > 1) text += ` of ${products.length} products`;
+  if (groups > products.length) text += ` in ${groups} groups`;
+  else if (products.length > 1) text += ", alike within each";
+  else text += problems.length > 0 ? " read and wired alike" : ", all alike";
+  return problems.length > 0 ? `${text}; ${problems.join(", ")}` : text;
 }

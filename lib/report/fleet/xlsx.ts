@@ -30,8 +30,8 @@ export function inventoryXlsx(nodes: readonly FleetNode[]): Promise<Uint8Array> 
 }
 
 function escaped(text: string): string {
-  // The library looks texts up in a plain object, where it would find `constructor`. It drops the
-  // NUL when it writes the text.
+  // The library looks strings up in a plain object, so one such as "constructor" would match an
+  // inherited property. A trailing NUL prevents that, and the library drops it on writing.
   if (text in Object.prototype) return `${text}\0`;
   // A spreadsheet reads `_x0041_` as `A`, unless its first underscore is escaped in the same way.
   return text.replace(/_(?=x[\da-f]{4}_)/gi, "_x005F_");

@@ -1,4 +1,4 @@
-/** What JSON allows in a string, but a terminal might obey. */
+/** Characters that `JSON.stringify` leaves as they are, but that could control a terminal. */
 const UNESCAPED = /[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g;
 
 export function escapeJson(json: string): string {

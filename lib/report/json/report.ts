@@ -64,11 +64,11 @@ export function reportJson(topology: Topology): Json.Report {
         ...occurrencesJson(event),
       })),
     },
-    messages: machine.messages.map((it) => ({
-      id: it.id,
-      values: it.values,
-      device_kind: it.deviceKind,
-      ...occurrencesJson(it),
+    messages: machine.messages.map((message) => ({
+      id: message.id,
+      values: message.values,
+      device_kind: message.deviceKind,
+      ...occurrencesJson(message),
     })),
     paths: reportedPairs(machine).map(([a, b]) => pathJson(topology.route(a, b))),
     gaps: gapsOf(topology).map(({ subject, field, reason, conflict, cause }) => (
@@ -88,14 +88,17 @@ function occurrencesJson({ busId, count, time, before, occasions }: Occurrences)
   };
 }
 
+function numaKindOf({ cpus, memoryBytes }: Model.NumaNode) {
+  if (cpus === null || memoryBytes === null) return null;
+  if (cpus.length > 0) return memoryBytes > 0 ? "cpu" : "cpu-without-memory";
+  return memoryBytes > 0 ? "memory-only" : "empty";
+}
+
 function numaNodeJson(node: Model.NumaNode): Json.Report["numa_nodes"][number] {
   const { id, cpus, memoryBytes, distances } = node;
-  const kinds = cpus?.length
-    ? ["cpu", "cpu-without-memory"] as const
-    : ["memory-only", "empty"] as const;
   return {
     id,
-    kind: cpus === null || memoryBytes === null ? null : kinds[memoryBytes > 0 ? 0 : 1],
+    kind: numaKindOf(node),
     cpus: cpuListOf(cpus),
     memory_bytes: memoryBytes,
     distances: distances && [...distances],
@@ -228,15 +231,15 @@ function nicJson(topology: Topology, device: Model.NicDevice): Json.NicJson {
     role: roleOf(topology, device),
     rdma,
     ...factsToJson(NIC_FACTS, device.nic),
-    ports: ports.map((it) => ({
-      device: it.device,
-      port: it.port,
-      state: it.state,
-      link_layer: it.linkLayer,
-      gbits_per_s: it.gbitsPerSec,
-      physical_state: it.physicalState ?? null,
-      errors: it.errors ?? null,
-      routable_gid: it.hasRoutableGid ?? null,
+    ports: ports.map((port) => ({
+      device: port.device,
+      port: port.port,
+      state: port.state,
+      link_layer: port.linkLayer,
+      gbits_per_s: port.gbitsPerSec,
+      physical_state: port.physicalState ?? null,
+      errors: port.errors ?? null,
+      routable_gid: port.hasRoutableGid ?? null,
     })),
     interfaces: interfaces.map(({ name, mbitsPerSec, mtu = null, master }) => (
       { name, mbits_per_s: mbitsPerSec, mtu, master }

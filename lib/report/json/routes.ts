@@ -9,18 +9,18 @@ import type { MatrixView } from "../text/matrix.ts";
 import { bottleneckOf } from "../text/path.ts";
 import { busIdOf, linkJson, pathJson, rate } from "./report.ts";
 
-export function matrixJson({ route }: Topology, view: MatrixView): Answer<"matrix"> {
-  const seen = (found: Route): Route =>
-    view.pcieOnly
-      ? { ...found, label: found.pcieClass, gbytesPerSec: found.pcieGbytesPerSec }
-      : found;
+export function matrixJson(topology: Topology, view: MatrixView): Answer<"matrix"> {
+  const pairJson = (route: Route) => {
+    const { pcieClass, pcieGbytesPerSec, peerAccess } = route;
+    const shown = view.pcieOnly
+      ? { ...route, label: pcieClass, gbytesPerSec: pcieGbytesPerSec }
+      : route;
+    return { ...pathJson(shown), peer_access: peerAccess };
+  };
   return {
     devices: view.columns.map(({ name }) => name),
     paths: pairs(view.columns).filter(([a]) => view.rows.includes(a))
-      .map(([a, b]) => route(a, b)).map((it) => ({
-        ...pathJson(seen(it)),
-        peer_access: it.peerAccess,
-      })),
+      .map(([a, b]) => pairJson(topology.route(a, b))),
   };
 }
 

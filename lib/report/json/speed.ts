@@ -59,9 +59,9 @@ function runJson({ collective, ranks, nodes, limit, best, notes }: GradedRun): S
   };
 }
 
-/** The first test's fields stand at the top as well, for scripts that run one test a file. */
-export function logJson(first: GradedRun, all: readonly LoggedRun[]): Answer<"sol"> {
-  const results = all.map((run) => ({
+/** The first run's fields are repeated at the top level, for scripts that grade a single run. */
+export function logJson(first: GradedRun, runs: readonly LoggedRun[]): Answer<"sol"> {
+  const results = runs.map((run) => ({
     ...runJson(run),
     hosts: [...run.hosts],
     file: run.file,

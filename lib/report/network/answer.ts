@@ -10,19 +10,20 @@ import { bold, definitions, type Line } from "../text/lines.ts";
 export function networkSummary(
   { hosts, leaves, spines, domains, homes, findings, notChecked }: Network,
 ): string {
+  const leafCount = `${leaves.length} ${leaves.length === 1 ? "leaf" : "leaves"}`;
   const counts = present([
     counted(hosts.length, "host"),
-    leaves.length > 0 &&
-    `${leaves.length} ${leaves.length === 1 ? "leaf" : "leaves"}${
-      homes.size > 0 ? " in rails" : ""
-    }`,
+    leaves.length > 0 && (homes.size > 0 ? `${leafCount} in rails` : leafCount),
     spines.length > 0 && counted(spines.length, "spine"),
     domains.length > 0 && counted(domains.length, "NVLink domain"),
   ]);
-  const clean = leaves.length + domains.length > 0 ? "no fault found" : "no connection is known";
-  return `${counts.join(", ")}: ${
-    [findings.length === 0 && clean, tally({ findings, notChecked })].filter(Boolean).join(", ")
-  }`;
+  const withoutFindings = leaves.length + domains.length > 0
+    ? "no fault found"
+    : "no connection is known";
+  const result = [findings.length === 0 && withoutFindings, tally({ findings, notChecked })].filter(
+    Boolean,
+  );
+  return `${counts.join(", ")}: ${result.join(", ")}`;
 }
 
 export function networkText(network: Network, width: number): Line[] {
@@ -38,11 +39,12 @@ export function networkText(network: Network, width: number): Line[] {
       "Hosts and their leaves",
       groups.map(({ hosts, leaves }) => [
         foldNames(hosts) || "unnamed",
+        // A space after each comma outside brackets lets a long list wrap.
         foldNames(leaves.map(({ name }) => name)).replace(/,(?![^[]*\])/g, ", "),
       ]),
     ),
   ];
-  // Each message names its host itself.
+  // Each message already names its hosts and parts, so the printer must not repeat them.
   const findings = network.findings.map((it) => ({ ...it, hosts: [], parts: [] }));
   return judgementText(
     { ...network, findings },

@@ -13,11 +13,19 @@ import { element, type Markup } from "../markup.ts";
 import { plainText, wrap } from "../text/lines.ts";
 import { networkSummary } from "./answer.ts";
 
-const [MARGIN, GAP, PAGE_WIDTH] = [24, 16, 1500];
-const [CELL, LEAF_WIDTH, LETTER] = [18, 210, 6.4];
+// Lengths are in pixels.
+const MARGIN = 24;
+const GAP = 16;
+const MIN_PAGE_WIDTH = 900;
+const PAGE_WIDTH = 1500;
+const CELL = 18;
+const ROW_NAME_WIDTH = 210;
+const LETTER_WIDTH = 6.4;
+
+const MAX_HOST_LETTERS = 28;
 const MAX_COLUMNS = 64;
 const MAX_FINDINGS_SHOWN = 40;
-const LEFT = { anchor: "start", size: 11 } as const;
+const LEFT_ALIGNED = { anchor: "start", size: 11 } as const;
 
 const HEALTH_COLOURS: Record<Verdict, string> = {
   pass: COLOURS.gpuLink,
@@ -26,7 +34,7 @@ const HEALTH_COLOURS: Record<Verdict, string> = {
   fail: COLOURS.fault,
 };
 
-/** By host, for those of which there is a capture. */
+/** The health of each host that has a capture, by the host's name. */
 export type NodeHealths = ReadonlyMap<string, Judgement>;
 
 interface Panel {
@@ -44,57 +52,63 @@ export function networkSvg(network: Network, healths: NodeHealths): string {
     !network.seesSpines && "LLDP on hosts cannot see the spines.",
   ]).join(" ");
   const namesHeight = 12 +
-    LETTER * Math.min(28, network.hosts.reduce((a, b) => Math.max(a, b.length), 0));
+    LETTER_WIDTH *
+      Math.min(MAX_HOST_LETTERS, network.hosts.reduce((a, b) => Math.max(a, b.length), 0));
   const byHost = Map.groupBy(network.attachments, ({ host }) => host);
   const healthRows = healths.size > 0 ? 1 : 0;
   const content: Markup[] = [];
-  let [x, y, rowHeight, width] = [MARGIN, subtitle === "" ? 56 : 76, 0, 900];
+  let x = MARGIN;
+  let y = subtitle === "" ? 56 : 76;
+  let rowHeight = 0;
+  let width = MIN_PAGE_WIDTH;
   for (const panel of panelsOf(network)) {
     const size = {
-      width: LEAF_WIDTH + CELL * panel.hosts.length + 24,
+      width: ROW_NAME_WIDTH + CELL * panel.hosts.length + 24,
       height: namesHeight + CELL * (panel.leaves.length + panel.domains.length + healthRows) + 20,
     };
     if (x > MARGIN && x + size.width > PAGE_WIDTH) {
-      [x, y, rowHeight] = [MARGIN, y + rowHeight + GAP, 0];
+      x = MARGIN;
+      y += rowHeight + GAP;
+      rowHeight = 0;
     }
     content.push(
       rectangle({ x, y, ...size }, "region"),
       ...drawPanel(panel, findings, healths, byHost, x + 12, y + 8 + namesHeight),
     );
-    [x, rowHeight] = [x + size.width + GAP, Math.max(rowHeight, size.height)];
+    x += size.width + GAP;
+    rowHeight = Math.max(rowHeight, size.height);
     width = Math.max(width, x - GAP + MARGIN);
   }
 
   const top = y + rowHeight + 2 * GAP;
   const room = width - 2 * MARGIN;
   const notes = notesOf(findings, healths).flatMap(({ text, fill }) =>
-    wrap(text, lettersIn(room, LEFT)).map((line) => ({ text: plainText(line), fill }))
+    wrap(text, lettersIn(room, LEFT_ALIGNED)).map((line) => ({ text: plainText(line), fill }))
   );
   const title = networkSummary(network);
   return page(title, width, top + notes.length * CELL, [
     label(title, MARGIN, 36, room, { anchor: "start", size: 16, bold: true, fill: COLOURS.ink }),
-    ...subtitle === "" ? [] : [label(subtitle, MARGIN, 58, room, LEFT)],
+    ...subtitle === "" ? [] : [label(subtitle, MARGIN, 58, room, LEFT_ALIGNED)],
     ...content,
     ...notes.map(({ text, fill }, at) =>
-      label(text, MARGIN, top + at * CELL, room, { ...LEFT, fill })
+      label(text, MARGIN, top + at * CELL, room, { ...LEFT_ALIGNED, fill })
     ),
   ]);
 }
 
 /** The network's findings, the worst finding of each node that fails or warns, and the legend. */
 function notesOf(findings: readonly Finding[], healths: NodeHealths) {
-  const ofNodes = [...healths].flatMap(([host, { verdict, findings }]) =>
-    verdict === "fail" || verdict === "warn"
-      ? findings.slice(0, 1).map((it) => ({ ...it, message: `${host}: ${it.message}` }))
-      : []
-  );
-  const all = worstFirst([...findings, ...ofNodes]);
+  const ofNodes = [...healths].flatMap(([host, { verdict, findings: [worst] }]) => {
+    const isFaulty = verdict === "fail" || verdict === "warn";
+    return isFaulty && worst ? [{ ...worst, message: `${host}: ${worst.message}` }] : [];
+  });
+  const faults = worstFirst([...findings, ...ofNodes]);
   return [
-    ...all.slice(0, MAX_FINDINGS_SHOWN).map((it) => (
+    ...faults.slice(0, MAX_FINDINGS_SHOWN).map((it) => (
       { text: `${it.check}: ${it.message}`, fill: colourOf(it) }
     )),
     ...present([
-      all.length > MAX_FINDINGS_SHOWN && `and ${all.length - MAX_FINDINGS_SHOWN} more`,
+      faults.length > MAX_FINDINGS_SHOWN && `and ${faults.length - MAX_FINDINGS_SHOWN} more`,
       "Blue: a cable from that host to that leaf, or a tray in that NVLink domain. ↑: uplinks.",
       healths.size > 0 &&
       "Health, as topo check gives it: green passes, orange warns, red fails, and grey is unknown.",
@@ -109,24 +123,21 @@ function panelsOf({ groups, hosts, domains }: Network): Panel[] {
     domains.flatMap((domain) => domain.hosts.map((host) => ({ host, domain }))),
     (it) => it.host,
   );
-  const rest = Map.groupBy(
+  const unplacedByDomain = Map.groupBy(
     hosts.filter((it) => !placed.has(it)),
     (it) => domainsOf.get(it)?.[0]?.domain,
   );
-  return [...groups, ...[...rest.values()].map((hosts) => ({ hosts, leaves: [] }))].flatMap((
-    { hosts, leaves },
-  ) =>
+  const unplacedGroups = [...unplacedByDomain.values()].map((hosts) => ({ hosts, leaves: [] }));
+  return [...groups, ...unplacedGroups].flatMap(({ hosts, leaves }) =>
     range(Math.ceil(hosts.length / MAX_COLUMNS) || 1).map((at) => {
-      const own = hosts.slice(at * MAX_COLUMNS, (at + 1) * MAX_COLUMNS);
-      const domains = unique(
-        own.flatMap((it) => domainsOf.get(it)?.map(({ domain }) => domain) ?? []),
-      );
-      return { hosts: own, leaves, domains };
+      const columns = hosts.slice(at * MAX_COLUMNS, (at + 1) * MAX_COLUMNS);
+      const memberships = columns.flatMap((host) => domainsOf.get(host) ?? []);
+      return { hosts: columns, leaves, domains: unique(memberships.map(({ domain }) => domain)) };
     })
   );
 }
 
-/** `top` is that of its first row. */
+/** `top` is the y of the first row. The hosts' names are written above it. */
 function drawPanel(
   { hosts, leaves, domains }: Panel,
   findings: readonly Finding[],
@@ -142,9 +153,9 @@ function drawPanel(
       findings.filter((it) => it.status !== "unknown" && isWanted(it)),
       ({ status }) => [status === "fail" ? 0 : 1],
     );
-  const marked = (fault?: Finding) =>
+  const styleFor = (fault?: Finding) =>
     fault ? { fill: colourOf(fault), bold: true } : { fill: COLOURS.ink };
-  const columnOf = (at: number) => left + LEAF_WIDTH + at * CELL;
+  const columnOf = (at: number) => left + ROW_NAME_WIDTH + at * CELL;
   const cell = (column: number, row: number) => ({
     x: columnOf(column) + 2,
     y: top + row * CELL + 2,
@@ -152,13 +163,16 @@ function drawPanel(
     height: CELL - 4,
   });
   const rowName = (text: string, row: number, fault?: Finding) =>
-    label(text, left, top + row * CELL + 13, LEAF_WIDTH, { anchor: "start", ...marked(fault) });
+    label(text, left, top + row * CELL + 13, ROW_NAME_WIDTH, {
+      anchor: "start",
+      ...styleFor(fault),
+    });
 
   const names = hosts.map((host, at) =>
     label(host, columnOf(at) + 13, top - 4, 200, {
       anchor: "start",
       turned: true,
-      ...marked(worst((it) => isAbout(it, host))),
+      ...styleFor(worst((it) => isAbout(it, host))),
     })
   );
   const cables = leaves.flatMap(({ node, name, uplinks }, row) => [
@@ -186,11 +200,11 @@ function drawPanel(
     }),
   ]);
   const lastRow = leaves.length + domains.length;
-  const health = hosts.flatMap((host, column) =>
-    present([healths.get(host)]).map(({ verdict }) =>
-      element("rect", { ...cell(column, lastRow), rx: 7, fill: HEALTH_COLOURS[verdict] })
-    )
-  );
+  const health = hosts.flatMap((host, column) => {
+    const verdict = healths.get(host)?.verdict;
+    if (!verdict) return [];
+    return element("rect", { ...cell(column, lastRow), rx: 7, fill: HEALTH_COLOURS[verdict] });
+  });
   return [
     ...names,
     ...cables,

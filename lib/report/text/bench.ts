@@ -8,6 +8,10 @@ import { bold, type Line, sections, type Span, styled, wrap } from "./lines.ts";
 import { notesOf } from "./speed.ts";
 import { table } from "./table.ts";
 
+/** The widths of the column of GPU names and of a column of figures, with their gaps. */
+const NAME_WIDTH = 6;
+const FIGURE_WIDTH = 11;
+
 function figure(copy: GradedCopy | undefined): Span {
   if (!copy) return "";
   if (copy.gbytesPerSec === null) return styled("red", "failed");
@@ -16,7 +20,7 @@ function figure(copy: GradedCopy | undefined): Span {
   return copy.isLow ? styled("red", `!${text}`) : text;
 }
 
-/** A table for each kind of copy that there is. `title` replaces the tables' own. */
+/** A table for each kind of copy that there is. `title` is put before each table's subject. */
 function grids(copies: readonly GradedCopy[], width: number, title?: string): Line[] {
   const gpus = unique(copies.flatMap(({ gpu, peer }) => present([gpu, peer])))
     .sort((a, b) => a.length - b.length || a.localeCompare(b));
@@ -25,7 +29,7 @@ function grids(copies: readonly GradedCopy[], width: number, title?: string): Li
     byEnds.get(`${kind} ${gpu} ${peer}`);
   const has = (kind: CopyKind) => copies.some((copy) => copy.kind === kind);
   const grid = (subject: string, columns: (readonly [string, (gpu: string) => Span])[]) => {
-    const perBlock = Math.max(1, Math.floor((width - 6) / 11));
+    const perBlock = Math.max(1, Math.floor((width - NAME_WIDTH) / FIGURE_WIDTH));
     const blocks = Map.groupBy(columns, (_, at) => Math.floor(at / perBlock));
     return [
       ...wrap(title ? `${title}: ${subject.toLowerCase()}` : subject, width, "", "bold"),
@@ -70,7 +74,7 @@ export function copyRunText({ tool, file, matrices, notes }: GradedCopyRun, widt
 
 function legend(copies: readonly GradedCopy[], width: number): Line[] {
   const remarks = [...Map.groupBy(copies, (copy) => copy.problem ?? copy.note)]
-    .map(([text, own]) => text && `${foldNames(own.map(({ gpu }) => gpu))}: ${text}.`);
+    .map(([text, group]) => text && `${foldNames(group.map(({ gpu }) => gpu))}: ${text}.`);
   return present([
     "GB/s, and the share of the route's ceiling.",
     copies.some(({ isLow }) => isLow) &&

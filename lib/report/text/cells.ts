@@ -43,7 +43,7 @@ export function portCell({ nic }: NicDevice): Span | null {
     (port?.state === "active" ? "up" : null);
 }
 
-/** Without the maker's name, where the rest says enough. */
+/** The model without the maker's name, unless only a PCI id or a single letter would remain. */
 export function shortModel({ model }: Device): string | null {
   const maker = /^(?:NVIDIA|AMD|Tesla) (?![\da-f]{4}:)(?:GeForce |Instinct )?(?=\w{2})/;
   return model?.replace(maker, "") ?? null;

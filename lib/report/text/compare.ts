@@ -1,6 +1,5 @@
-/** The differences between nodes. */
+/** The differences between nodes, for `topo diff` and `topo fleet`. */
 import { counted, foldNames } from "../../base/words.ts";
-
 import { type Change, describeChange } from "../../analysis/compare/diff.ts";
 import type { PartChange } from "../../analysis/compare/parts.ts";
 import { type Line, sections, styled, wrap } from "./lines.ts";
@@ -9,35 +8,38 @@ const STYLES = { shape: "red", link: "red", version: "yellow" } as const;
 
 const withoutBusId = (text: string | null) => text && text.replace(/ at [\da-f:.]+$/, "");
 
-/** Makes one change of the same change on several devices. */
+/** Merges the same change on several devices into one, with a subject such as `GPU[0-3]`. */
 export function foldChanges(changes: readonly Change[]): Change[] {
-  const general = (it: Change) => ({
-    ...it,
+  const withoutDevice = (change: Change) => ({
+    ...change,
     subject: "",
-    before: withoutBusId(it.before),
-    after: withoutBusId(it.after),
+    before: withoutBusId(change.before),
+    after: withoutBusId(change.after),
   });
-  const alike = Map.groupBy(
+  // A subject of several words is not a device's name, and stays in a group of its own.
+  const groups = Map.groupBy(
     changes,
-    (it) => it.subject.includes(" ") ? it : JSON.stringify(general(it)),
+    (it) => it.subject.includes(" ") ? it : JSON.stringify(withoutDevice(it)),
   );
-  return [...alike.values()].flatMap((group) => {
-    const [first, another] = group;
-    if (!first) return [];
-    return another
-      ? { ...general(first), subject: foldNames(group.map(({ subject }) => subject)) }
-      : first;
+  return [...groups.values()].flatMap((group) => {
+    const [first] = group;
+    if (!first || group.length === 1) return group;
+    return { ...withoutDevice(first), subject: foldNames(group.map(({ subject }) => subject)) };
   });
 }
 
+/** `oldValueLabel` introduces the value that is compared with, as in `x8 (was x16)`. */
 export function changeLines(
   changes: readonly Change[],
-  was: string,
+  oldValueLabel: string,
   width: number,
   indent = "",
 ): Line[] {
   return foldChanges(changes).flatMap((it) =>
-    wrap(describeChange(it, was), width, [indent, styled(STYLES[it.kind], it.kind.padEnd(9))])
+    wrap(describeChange(it, oldValueLabel), width, [
+      indent,
+      styled(STYLES[it.kind], it.kind.padEnd(9)),
+    ])
   );
 }
 

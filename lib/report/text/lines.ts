@@ -68,7 +68,9 @@ export function splitAtCommas(text: string, width: number): string[] {
   return [...pieces, text.slice(start)];
 }
 
-/** Breaks prose at spaces. `lead` starts the first line, and the other lines are indented as far. */
+/**
+ * Breaks prose at spaces. `lead` starts the first line, and the other lines are indented as far.
+ */
 export function wrap(text: string, width: number, lead: Line = "", style?: Style): Line[] {
   const indent = widthOf(lead);
   const room = Math.max(MIN_TEXT_WIDTH, width - indent);

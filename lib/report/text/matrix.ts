@@ -1,4 +1,4 @@
-/** The matrix of routes, in our layout and in that of `nvidia-smi topo -m`. */
+/** The matrix of routes, in topo's layout and in that of `nvidia-smi topo -m`. */
 import { formatCpuList } from "../../base/cpu_set.ts";
 import { present, sum } from "../../base/lists.ts";
 import { round } from "../../base/units.ts";
@@ -52,41 +52,43 @@ const legendKey = (label: string) => label.replace(/^NV\d+/, "NV#");
 
 export function matrixText({ route }: Topology, view: MatrixView, width: number): Line[] {
   const { rows, columns, by, pcieOnly } = view;
-  const seen = new Set<string>();
+  const classesShown = new Set<string>();
   const cell = (a: Device, b: Device): Span => {
     if (a === b) return dim("·");
-    const found = route(a, b);
-    if (by === "p2p") {
-      const { peerAccess } = found;
-      return peerAccess === null
-        ? dim(UNKNOWN)
-        : peerAccess
-        ? styled("green", "yes")
-        : styled("red", "no");
-    }
-    const label = classOf(found, pcieOnly);
-    seen.add(legendKey(label));
-    const rate = pcieOnly ? found.pcieGbytesPerSec : found.gbytesPerSec;
-    const text = by === "class" ? label : rate === null ? UNKNOWN : String(round(rate, 1));
-    return styled(MEANINGS[legendKey(label)]?.[1], text);
+    const pair = route(a, b);
+    if (by === "p2p") return peerAccessCell(pair);
+    const label = classOf(pair, pcieOnly);
+    classesShown.add(legendKey(label));
+    const style = MEANINGS[legendKey(label)]?.[1];
+    if (by === "class") return styled(style, label);
+    const rate = pcieOnly ? pair.pcieGbytesPerSec : pair.gbytesPerSec;
+    return styled(style, rate === null ? UNKNOWN : String(round(rate, 1)));
   };
-  const grid = layOut(rows, columns.map((b) => ({ b, cells: rows.map((a) => cell(a, b)) })), width);
-  const legend = by === "class" ? legendOf(seen, width) : wrap(CAPTIONS[by], width, "", "dim");
+  const filled = columns.map((device) => ({ device, cells: rows.map((row) => cell(row, device)) }));
+  const grid = layOut(rows, filled, width);
+  const legend = by === "class"
+    ? legendOf(classesShown, width)
+    : wrap(CAPTIONS[by], width, "", "dim");
   return sections(grid, legend);
 }
 
+function peerAccessCell({ peerAccess }: Route): Span {
+  if (peerAccess === null) return dim(UNKNOWN);
+  return peerAccess ? styled("green", "yes") : styled("red", "no");
+}
+
 interface Column {
-  readonly b: Device;
+  readonly device: Device;
   readonly cells: readonly Span[];
 }
 
-/** Columns that do not fit go into further blocks, and then each kind of device starts its own. */
+/** A matrix that is too wide is split into blocks of columns, each with one kind of device. */
 function layOut(rows: readonly Device[], columns: readonly Column[], width: number): Line[] {
   // A line must have room for the name of one row and of one column.
   const longestName = Math.floor(width / 2) - 1;
   const names = rows.map(({ name }) => clip(bold(name), longestName));
   const margin = Math.max(...names.map(widthOf));
-  const sized = columns.map(({ b: { name, kind }, cells }) => {
+  const sized = columns.map(({ device: { name, kind }, cells }) => {
     const heading = clip(bold(name), longestName);
     return {
       kind,
@@ -95,13 +97,15 @@ function layOut(rows: readonly Device[], columns: readonly Column[], width: numb
     };
   });
   const fitsWith = (gap: number) => margin + sum(sized.map(({ size }) => size + gap)) <= width;
-  const gap = fitsWith(1) || !fitsWith(0) ? 1 : 0;
+  // The extra space between columns is given up only when that avoids a split.
+  const isOneBlock = fitsWith(0);
+  const gap = isOneBlock && !fitsWith(1) ? 0 : 1;
 
   const blocks: (typeof sized)[] = [];
   for (const column of sized) {
     const last = blocks.at(-1);
     const used = margin + sum([...last ?? [], column].map(({ size }) => size + gap));
-    if (last && used <= width && (fitsWith(0) || last[0]?.kind === column.kind)) last.push(column);
+    if (last && used <= width && (isOneBlock || last[0]?.kind === column.kind)) last.push(column);
     else blocks.push([column]);
   }
   return sections(...blocks.map((block) =>

@@ -95,24 +95,23 @@ function sharedColumns(topology: Topology) {
 
 function gpuTable(topology: Topology, gpus: readonly GpuDevice[], width: number): Line[] {
   const { model, busId, link, node } = sharedColumns(topology);
-  const most = Math.max(...gpus.map(({ gpu }) => gpu.nvlink?.active ?? 0));
+  const mostLinks = Math.max(...gpus.map(({ gpu }) => gpu.nvlink?.active ?? 0));
   const nvlink = ({ gpu: { nvlink } }: GpuDevice) => {
     if (!nvlink || nvlink.total === 0) return null;
     const text = nvlink.total === null ? `${nvlink.active}` : `${nvlink.active}/${nvlink.total}`;
-    return styled(nvlink.active > 0 && nvlink.active < most ? "red" : null, text);
+    return styled(nvlink.active > 0 && nvlink.active < mostLinks ? "red" : null, text);
   };
   const nic = (gpu: GpuDevice) => {
     const nic = topology.pairing.nicOf.get(gpu);
-    const isDown = nic?.nic.ports.length && nic.nic.ports.every((it) => it.state === "down");
-    return nic ? isDown ? styled("red", `${nic.name} (down)`) : nic.name : null;
+    if (!nic) return null;
+    const { ports } = nic.nic;
+    const isDown = ports.length > 0 && ports.every((it) => it.state === "down");
+    return isDown ? styled("red", `${nic.name} (down)`) : nic.name;
   };
   const state = (device: GpuDevice) => {
     const { state, mig } = device.gpu;
-    return state && state !== "ok"
-      ? styled(isLost(device) ? "red" : "yellow", state)
-      : mig
-      ? "MIG"
-      : null;
+    if (state && state !== "ok") return styled(isLost(device) ? "red" : "yellow", state);
+    return mig ? "MIG" : null;
   };
   return table<GpuDevice>(
     gpus,
@@ -150,7 +149,9 @@ function deviceTable(topology: Topology, width: number): Line[] {
   );
 }
 
-/** What failed and what to do about it, then what limits the report as a whole. */
+/**
+ * The sources that failed, the hints to run `topo check`, and the gaps that affect the whole view.
+ */
 function notes(topology: Topology, width: number): Line[] {
   const { machine } = topology;
   const hasNvidia = machine.devices.some(mayBeNvidia);
@@ -161,12 +162,12 @@ function notes(topology: Topology, width: number): Line[] {
   const degraded = jobDevices(topology).filter((device) =>
     topology.pathToRoot(device).links.some((link) => hasTrainedLow(topology, link))
   );
-  const limits = gapsOf(topology).filter(({ subject, field, conflict }) =>
-    !conflict &&
-    ((subject === "devices" &&
-      (field !== "kind" || machine.devices.length === 0 || machine.isWholeBus)) ||
-      (subject === "paths" && field === "class"))
-  );
+  const limits = gapsOf(topology).filter(({ subject, field, conflict }) => {
+    if (conflict) return false;
+    if (subject === "paths") return field === "class";
+    if (subject !== "devices") return false;
+    return field !== "kind" || machine.devices.length === 0 || machine.isWholeBus;
+  });
   return [
     ...failed.flatMap(({ name, status, detail, fix }) => {
       const text = present([status, detail && `: ${detail}`, fix && `. Next: ${fix}`]).join("");
@@ -183,6 +184,7 @@ function notes(topology: Topology, width: number): Line[] {
   ];
 }
 
+/** For other tools' output: which formats were read, and which command's output to add next. */
 function inputLines(machine: Machine, width: number): Line[] {
   const read = unique(
     machine.sources.filter(({ status }) => status === "ok").map(({ name }) => name),

@@ -28,6 +28,8 @@ export function pathText(topology: Topology, route: Route, width: number): Line[
   const speed = (rate: number | null) =>
     rate === null ? "rate unknown" : `${formatRate(rate)} one way`;
   const ucx = ucxDistance(a, b);
+  const ucxRate = (mbytesPerSec: number | null) =>
+    mbytesPerSec === null ? "unlimited" : `${Math.round(mbytesPerSec)} MB/s`;
   const facts = present<readonly [string, string]>([
     ["Bottleneck", bottleneckOf(route) ?? "unknown"],
     gpuLink?.kind === "nvswitch" && ["NVSwitch", "these links are shared by all of a GPU's peers"],
@@ -35,12 +37,7 @@ export function pathText(topology: Topology, route: Route, width: number): Line[
     pcieClass === "SYS" && !gpuLink && ["Not counted", "the link between the NUMA nodes"],
     [...route.fromA, ...route.fromB].some(({ nature }) => nature === "tunnel") &&
     ["Not counted", "the Thunderbolt tunnel, which may be slower still"],
-    ucx && [
-      "UCX distance",
-      `${ucx.latencyNs} ns, ${
-        ucx.mbytesPerSec === null ? "unlimited" : `${Math.round(ucx.mbytesPerSec)} MB/s`
-      }`,
-    ],
+    ucx && ["UCX distance", `${ucx.latencyNs} ns, ${ucxRate(ucx.mbytesPerSec)}`],
   ]);
   return sections(
     [[bold(`${a.name} to ${b.name}`), `: ${route.label ?? UNKNOWN}, ${speed(route.gbytesPerSec)}`]],
@@ -64,7 +61,7 @@ function hops({ pathToRoot }: Topology, route: Route): Line[] {
       ? styled("yellow", "  ← narrowest")
       : "",
   ];
-  const stop = (link: Link): Line => {
+  const lowerEnd = (link: Link): Line => {
     const { device } = link;
     if (!device) return describeSwitch(link);
     return [
@@ -75,11 +72,12 @@ function hops({ pathToRoot }: Topology, route: Route): Line[] {
   const hostBridge = ({ root, numaNode }: Device) =>
     present([`host bridge${root ? ` ${root}` : ""}`, numaNode !== null && `NUMA node ${numaNode}`])
       .join(", ");
-  const meeting = pathToRoot(a).links[fromA.length];
-  const turn = meeting ? [stop(meeting)] : unique([a, b].map(hostBridge));
+  // The route climbs to a switch that both devices are below, or else to their host bridges.
+  const sharedSwitch = pathToRoot(a).links[fromA.length];
+  const top = sharedSwitch ? [lowerEnd(sharedSwitch)] : unique([a, b].map(hostBridge));
   return [
-    ...fromA.flatMap((link) => [stop(link), wire(link)]),
-    ...turn.flatMap((line, at) => at > 0 ? [dim("  │"), line] : [line]),
-    ...fromB.toReversed().flatMap((link) => [wire(link), stop(link)]),
+    ...fromA.flatMap((link) => [lowerEnd(link), wire(link)]),
+    ...top.flatMap((line, at) => at > 0 ? [dim("  │"), line] : [line]),
+    ...fromB.toReversed().flatMap((link) => [wire(link), lowerEnd(link)]),
   ];
 }

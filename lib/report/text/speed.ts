@@ -1,4 +1,4 @@
-/** `topo sol`. */
+/** `topo sol` for a terminal: a collective's ceiling, the grade of a run, and a chart by size. */
 import { present } from "../../base/lists.ts";
 import { formatRate, formatSize, grouped, round } from "../../base/units.ts";
 import { counted } from "../../base/words.ts";
@@ -17,33 +17,33 @@ type Row = readonly [term: Line, text: string];
 /** The chart shows the largest sizes; the small ones measure latency. */
 const CHART_ROWS = 12;
 
+/** The columns that are kept for the size and the rate on either side of a bar. */
+const CHART_MARGINS = 32;
+const MIN_BAR_WIDTH = 10;
+const MAX_BAR_WIDTH = 50;
+
 const microseconds = (value: number) => `${grouped(round(value, value < 100 ? 2 : 0))} µs`;
-const between = ([low, high]: readonly [number, number]) =>
+const rateRange = ([low, high]: readonly [number, number]) =>
   `${round(low, 0)} to ${round(high, 0)} GB/s`;
 
 export function runTitle(
   { collective, ranks, nodes }: Pick<GradedRun, "collective" | "ranks" | "nodes">,
 ): string {
-  return `${collective.name} on ${counted(ranks, "GPU")}${
-    (nodes ?? 1) > 1 ? ` in ${nodes} nodes` : ""
-  }`;
+  const where = (nodes ?? 1) > 1 ? ` in ${nodes} nodes` : "";
+  return `${collective.name} on ${counted(ranks, "GPU")}${where}`;
 }
 
 function limitRows({ peak, bottleneck, typical, nvls, isBound }: Limit): Row[] {
+  const ceiling = `${isBound ? "at most " : ""}${formatRate(peak)}`;
   return present<Row>([
-    [
-      "Ceiling",
-      `${isBound ? "at most " : ""}${formatRate(peak)} busbw, one way (${
-        round(peak * 2)
-      } both ways)`,
-    ],
+    ["Ceiling", `${ceiling} busbw, one way (${round(peak * 2)} both ways)`],
     ["Bottleneck", bottleneck],
     typical &&
-    ["Typical", `${between(typical)} on healthy machines, with a ring and large messages`],
+    ["Typical", `${rateRange(typical)} on healthy machines, with a ring and large messages`],
     nvls && [
       "NVLS",
       "the NVSwitches can do the adding, so less crosses the links than busbw assumes and it may " +
-      `pass 100%: typically ${between(nvls.typical)}, at most ${round(nvls.limit, 0)}`,
+      `pass 100%: typically ${rateRange(nvls.typical)}, at most ${round(nvls.limit, 0)}`,
     ],
   ]);
 }
@@ -51,24 +51,18 @@ function limitRows({ peak, bottleneck, typical, nvls, isBound }: Limit): Row[] {
 function gradeRows(limit: Limit, bytes: number, time: number): Row[] {
   const graded = grade(limit, bytes, time);
   const { algbw, busbw, percent, isImpossible } = graded;
-  const judgement: Row = isImpossible
-    ? [
-      styled("red", "Impossible"),
-      `no algorithm passes ${
-        formatRate(limit.hardLimit)
-      } busbw here; check the size, the time and the GPUs`,
-    ]
-    : [
-      bold("Of the ceiling"),
-      `${limit.isBound ? "at least " : ""}${round(percent, 1)}%${comment(limit, graded)}`,
-    ];
-  return [[
-    "Measured",
-    `${microseconds(time)}: algbw ${formatRate(algbw)}, busbw ${formatRate(busbw)}`,
-  ], judgement];
+  const rates = `algbw ${formatRate(algbw)}, busbw ${formatRate(busbw)}`;
+  const measured: Row = ["Measured", `${microseconds(time)}: ${rates}`];
+  if (isImpossible) {
+    const fastest = formatRate(limit.hardLimit);
+    const text = `no algorithm passes ${fastest} busbw here; check the size, the time and the GPUs`;
+    return [measured, [styled("red", "Impossible"), text]];
+  }
+  const share = `${limit.isBound ? "at least " : ""}${round(percent, 1)}%`;
+  return [measured, [bold("Of the ceiling"), share + commentOnGrade(limit, graded)]];
 }
 
-function comment({ peak, nvls }: Limit, { busbw, isBelowTypical }: Grade): string {
+function commentOnGrade({ peak, nvls }: Limit, { busbw, isBelowTypical }: Grade): string {
   if (busbw > peak) return `, which takes ${nvls ? "NVLS" : "more than one ring's links"}`;
   return isBelowTypical
     ? ", below what is typical; `topo explain` reads NCCL's log for the cause"
@@ -110,6 +104,7 @@ export function logText(runs: readonly LoggedRun[], width: number): Line[] {
       ? [...limitRows(limit), ...gradeRows(limit, best.sizeBytes, best.microseconds)]
       : [["Measured", `algbw ${formatRate(best.algbw)}, busbw ${formatRate(best.busbw)}`]];
     const heading = `${hasSeveralFiles ? `${run.file}: ` : ""}${runTitle(run)}`;
+    const isSlow = limit && grade(limit, best.sizeBytes, best.microseconds).isBelowTypical;
     return [
       [
         ...wrap(`${heading}, best at ${formatSize(best.sizeBytes)}`, width, "", "bold"),
@@ -117,25 +112,28 @@ export function logText(runs: readonly LoggedRun[], width: number): Line[] {
       ],
       chart(run, width),
       notesOf(run.notes, width),
-      run.causes?.length === 0 && limit &&
-        grade(limit, best.sizeBytes, best.microseconds).isBelowTypical
+      isSlow && run.causes?.length === 0
         ? wrap("NCCL's lines show no cause; run `topo check` on the nodes.", width)
         : findingLines(run.causes ?? [], width),
     ];
   }));
 }
 
-/** A bar of busbw for each size. The dots run on to the ceiling. */
+/** A bar of busbw for each size. Dots fill the rest of the way to the ceiling. */
 function chart({ points, best, limit }: GradedRun, width: number): Line[] {
-  const room = Math.max(10, Math.min(width - 32, 50));
-  const cells = (rate: number) =>
-    Math.round(rate / (Math.max(best.busbw, limit?.peak ?? 0) || 1) * room);
+  const room = Math.max(MIN_BAR_WIDTH, Math.min(width - CHART_MARGINS, MAX_BAR_WIDTH));
+  const fullScale = Math.max(best.busbw, limit?.peak ?? 0) || 1;
+  const lengthOf = (rate: number) => Math.round(rate / fullScale * room);
+  const ceilingLength = lengthOf(limit?.peak ?? 0);
   const first = Math.max(0, Math.min(points.indexOf(best), points.length - CHART_ROWS));
-  return points.slice(first, first + CHART_ROWS).map((point) => [
-    `${formatSize(point.sizeBytes).padStart(11)} `,
-    styled(point === best ? "green" : null, "█".repeat(cells(point.busbw))),
-    dim("·".repeat(Math.max(0, cells(limit?.peak ?? 0) - cells(point.busbw)))),
-    " ".repeat(room - Math.max(cells(point.busbw), cells(limit?.peak ?? 0))),
-    `${point.busbw.toFixed(1).padStart(8)} GB/s`,
-  ]);
+  return points.slice(first, first + CHART_ROWS).map((point) => {
+    const length = lengthOf(point.busbw);
+    return [
+      `${formatSize(point.sizeBytes).padStart(11)} `,
+      styled(point === best ? "green" : null, "█".repeat(length)),
+      dim("·".repeat(Math.max(0, ceilingLength - length))),
+      " ".repeat(room - Math.max(length, ceilingLength)),
+      `${point.busbw.toFixed(1).padStart(8)} GB/s`,
+    ];
+  });
 }

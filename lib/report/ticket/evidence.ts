@@ -18,10 +18,10 @@ import { describeLink } from "../text/cells.ts";
 
 const MAX_LINES = 20;
 
-/** Every time zone is a multiple of this away from UTC. */
+/** Every time zone's offset from UTC is a multiple of 15 minutes. */
 const ZONE_STEP_SECONDS = 900;
 
-const BEFORE = {
+const PAST_EVENT_WORDS = {
   reboot: "before the last boot",
   "driver-reload": "before the driver was last loaded",
   "gpu-reset": "before the GPU last started",
@@ -31,16 +31,17 @@ const BEFORE = {
 export const formatUtc = (ms: number): string =>
   new Date(ms).toISOString().replace("T", " ").replace(/\.\d+Z$/, " UTC");
 
-/** The items of a list, in Markdown. */
+/** A part's link and counters, as the items of a Markdown list. */
 export function readingsOf(topology: Topology, { device, bridge }: AffectedPart): string[] {
-  const end = device ?? bridge;
+  const pciFunction = device ?? bridge;
   const link = device
     ? !isLost(device) && describeLink(ownLink(topology, device))
     : bridge && formatLanes(bridge.link.generation, bridge.link.width);
   const items = [
     link ? `PCIe link: ${link}` : null,
-    end && pcieErrors("", end),
-    end?.parent && pcieErrors(` at its port ${formatBusId(end.parent.busId)}`, end.parent),
+    pciFunction && pcieErrors("", pciFunction),
+    pciFunction?.parent &&
+    pcieErrors(` at its port ${formatBusId(pciFunction.parent.busId)}`, pciFunction.parent),
     bridge?.fatalErrorsBelow ? `Fatal PCIe errors below it: ${bridge.fatalErrorsBelow}` : null,
     ...device?.gpu ? gpuReadings(device.gpu) : [],
     ...device?.nic?.ports.map(portReading) ?? [],
@@ -48,7 +49,7 @@ export function readingsOf(topology: Topology, { device, bridge }: AffectedPart)
   return present(items).map(inline);
 }
 
-/** `replay 0, crc 101`, of those that are known. */
+/** `replay 0, crc 101`. Unknown counters are left out. */
 function describeCounts(counts: object): string {
   return Object.entries(counts).filter(([, count]) => count !== null)
     .map(([name, count]) => `${name} ${Number.isInteger(count) ? grouped(count) : count}`).join(
@@ -89,20 +90,23 @@ function portReading(port: RdmaPort): string {
     (errors ? `; counters since boot: ${describeCounts(errors)}` : "");
 }
 
-/** History first. Of the lines that say one thing, the machine has only the last. */
+/**
+ * The log lines, past events first. For a message that repeats, the model has only the last line.
+ */
 export function logLinesOf({ kernelLog, messages }: Machine): Occurrences[] {
-  const alike = Map.groupBy(
+  const byMessage = Map.groupBy(
     [...kernelLog?.events ?? [], ...messages].filter(({ text }) => text),
     (it) => [it.busId, ..."id" in it ? [it.id, it.values.part] : [it.kind, it.code]].join(),
   );
-  // A file in /var/log counts as history, although it may also hold the lines of this boot.
-  const lines = [...alike.values()].flatMap((all) => {
-    const standing = all.find(({ before }) => before !== "reboot");
-    const copy = standing &&
-      all.find((it) => it.before === "reboot" && mayBeAtOneTime(it, standing));
-    if (!standing || !copy) return all;
-    const joined = { ...standing, count: Math.max(standing.count, copy.count) };
-    return [joined, ...all.filter((it) => it !== standing && it !== copy)];
+  // Lines from /var/log count as an earlier boot's, but may be copies of this boot's. Such a copy
+  // is merged with the current line.
+  const lines = [...byMessage.values()].flatMap((occurrences) => {
+    const current = occurrences.find(({ before }) => before !== "reboot");
+    const copy = current &&
+      occurrences.find((it) => it.before === "reboot" && mayBeSameMoment(it, current));
+    if (!current || !copy) return occurrences;
+    const joined = { ...current, count: Math.max(current.count, copy.count) };
+    return [joined, ...occurrences.filter((it) => it !== current && it !== copy)];
   });
   return sortBy(lines, ({ before, time, ageSeconds }) => [
     before ? 0 : 1,
@@ -111,14 +115,16 @@ export function logLinesOf({ kernelLog, messages }: Machine): Occurrences[] {
 }
 
 /** Two logs can stamp one line a second apart, and in different time zones. */
-function mayBeAtOneTime(a: Occurrences, b: Occurrences): boolean {
+function mayBeSameMoment(a: Occurrences, b: Occurrences): boolean {
   const [first, second] = [a, b].map(({ time }) => parseWallTime(time ?? ""));
   if (!first || !second) return Boolean(first || second) || a.time === b.time;
   const apart = Math.abs(first.seconds - second.seconds);
-  return (first.calendar === second.calendar ? apart : (apart + 1) % ZONE_STEP_SECONDS) <= 2;
+  if (first.calendar === second.calendar) return apart <= 2;
+  // The difference must be within a second of some offset between time zones.
+  return (apart + 1) % ZONE_STEP_SECONDS <= 2;
 }
 
-/** Empty when there are none. */
+/** The lines as a code block, each with its time. Returns "" when there are no lines. */
 export function logBlock({ clock: { takenAt } }: Machine, lines: readonly Occurrences[]): string {
   if (lines.length === 0) return "";
   const describe = ({ time, ageSeconds, ageAt, count, before, text = "" }: Occurrences) => {
@@ -127,11 +133,11 @@ export function logBlock({ clock: { takenAt } }: Machine, lines: readonly Occurr
       isDated && formatUtc(takenAt - ageSeconds * 1000),
       time ?? "no time given",
       count > 1 && `the last of ${grouped(count)}`,
-      before && BEFORE[before],
+      before && PAST_EVENT_WORDS[before],
     ]);
     return `[${notes.join("; ")}] ${text.replace(/\\x0a\s*/g, " ").trim()}`;
   };
-  // What still stands comes before history, and the first lines of a fault before its echoes.
+  // When there are too many, current events are kept before past ones, and early lines before late.
   const kept = sortBy(lines, ({ before }) => [before ? 1 : 0]).slice(0, MAX_LINES);
   const more = lines.length - kept.length;
   return codeBlock([

@@ -12,7 +12,7 @@ import { formatUtc } from "./evidence.ts";
 export interface Detail {
   readonly label: string;
   readonly value: string | null;
-  /** For one that is unknown: why, and how to get it. Without this, it is not worth a mention. */
+  /** Why the value is unknown, and how to get it. An unknown detail without this is left out. */
   readonly whyUnknown?: string;
 }
 
@@ -27,7 +27,7 @@ const RUN_AS_ROOT = "run `sudo topo check --format ticket` on the node";
 const REDACTED = "the snapshot is redacted; use one that was taken without `--redact`";
 const ASK_BASELINE = "give a snapshot from before the fault with `--baseline FILE`";
 
-function explain({ machine, gaps }: Context, subject: string, field: string): string {
+function reasonForGap({ machine, gaps }: Context, subject: string, field: string): string {
   const gap = gaps.find((it) => it.subject === subject && it.field === field && !it.conflict);
   if (gap?.cause === "needs-root") return `${gap.reason}; ${RUN_AS_ROOT}`;
   if (gap?.cause === "unsupported") return `${gap.reason}; look for it on the label`;
@@ -36,11 +36,11 @@ function explain({ machine, gaps }: Context, subject: string, field: string): st
 }
 
 /** The numbers in a redacted snapshot are made up, and must not reach a vendor as serials. */
-const identity = (machine: Machine, value: string | null | undefined) =>
+const unlessRedacted = (machine: Machine, value: string | null | undefined) =>
   isRedacted(machine) ? null : firmwareText.parse(value ?? "");
 
-const orEarlier = (now: string | null, then: string | null) =>
-  now ?? (then && `${then} (from the baseline)`);
+const orEarlier = (current: string | null, baseline: string | null) =>
+  current ?? (baseline && `${baseline} (from the baseline)`);
 
 function captureTime({ clock, statedTime }: Machine): string | null {
   return clock.takenAt === null ? statedTime : formatUtc(clock.takenAt);
@@ -49,9 +49,12 @@ function captureTime({ clock, statedTime }: Machine): string | null {
 export function machineDetails(context: Context): Detail[] {
   const { machine, earlier } = context;
   const { host, clock: { uptimeSeconds } } = machine;
-  const why = (field: string) => explain(context, "host", field);
+  const why = (field: string) => reasonForGap(context, "host", field);
   const serialOf = (key: "serial" | "chassisSerial" | "boardSerial") =>
-    orEarlier(identity(machine, host[key]), earlier ? identity(earlier, earlier.host[key]) : null);
+    orEarlier(
+      unlessRedacted(machine, host[key]),
+      earlier ? unlessRedacted(earlier, earlier.host[key]) : null,
+    );
   const [serial, chassis] = [serialOf("serial"), serialOf("chassisSerial")];
   const gpus = computeGpus(machine);
   const module = host.openKernelModule ? " (open kernel module)" : "";
@@ -66,12 +69,12 @@ export function machineDetails(context: Context): Detail[] {
     { label: "Mainboard serial", value: serialOf("boardSerial") },
     {
       label: "NVLink rack serial",
-      value: identity(machine, gpus.find(({ gpu }) => gpu.chassisSerial)?.gpu.chassisSerial),
+      value: unlessRedacted(machine, gpus.find(({ gpu }) => gpu.chassisSerial)?.gpu.chassisSerial),
     },
     { label: "Virtual machine", value: host.virtualized ? "yes; this is not the host" : null },
     {
       label: "GPUs",
-      value: models.map(([it, all]) => `${all.length} x ${it}`).join(", ") || null,
+      value: models.map(([model, { length }]) => `${length} x ${model}`).join(", ") || null,
     },
     { label: "BIOS", value: host.bios, whyUnknown: why("bios") },
     { label: "Kernel", value: host.kernel, whyUnknown: why("kernel") },
@@ -90,19 +93,19 @@ export function machineDetails(context: Context): Detail[] {
 const pciIds = ({ vendorId, deviceId }: PciFunction) =>
   vendorId === null || deviceId === null ? null : `${hex(vendorId, 4)}:${hex(deviceId, 4)}`;
 
-function marksOf(machine: Machine, device: Device) {
+function identifiersOf(machine: Machine, device: Device) {
   const { gpu, nic } = device;
   const { slot, serial, module_id } = partOf(machine, device.name);
   return {
     model: device.model,
     slot,
     module: module_id?.toString() ?? null,
-    serial: identity(machine, serial),
+    serial: unlessRedacted(machine, serial),
     partNumber: firmwareText.parse(gpu?.partNumber ?? nic?.partNumber ?? ""),
     firmware: gpu?.vbios ?? nic?.firmware ?? null,
     psid: nic?.boardId ?? null,
-    uuid: identity(machine, gpu?.uuid),
-    guid: identity(machine, nic?.guid),
+    uuid: unlessRedacted(machine, gpu?.uuid),
+    guid: unlessRedacted(machine, nic?.guid),
     ids: pciIds(device),
   };
 }
@@ -122,50 +125,49 @@ export function partDetails(context: Context, part: AffectedPart): Detail[] {
       { label: "PCI ids", value: pciIds(bridge) },
     ];
   }
-  const now = device && marksOf(machine, device);
-  const then = earlier && part.earlier && marksOf(earlier, part.earlier);
-  const mark = (key: keyof NonNullable<typeof now>) =>
-    orEarlier(now?.[key] ?? null, then?.[key] ?? null);
-  const logged = busId === null ? null : machine.kernelLog?.gpuSerials?.get(busId);
+  const current = device && identifiersOf(machine, device);
+  const baseline = earlier && part.earlier && identifiersOf(earlier, part.earlier);
+  const identifier = (key: keyof NonNullable<typeof current>) =>
+    orEarlier(current?.[key] ?? null, baseline?.[key] ?? null);
+  const serialInLog = busId === null ? null : machine.kernelLog?.gpuSerials?.get(busId);
   const prefix = device?.gpu ? "gpu." : "nic.";
   const why = (field: string) => {
     if (device && !device.gpu && !device.nic?.rdma) return "topo does not read it for such a part";
-    if (device ? !isLost(device) : !machine.isWholeBus) {
-      return explain(context, name, prefix + field);
-    }
+    const isGone = device ? isLost(device) : machine.isWholeBus;
+    if (!isGone) return reasonForGap(context, name, prefix + field);
     const reason = device ? "the GPU does not answer" : "no GPU or NIC answers at this bus id";
     return `${reason}; ${earlier ? "the baseline does not give it either" : ASK_BASELINE}`;
   };
   return [
-    { label: "Model", value: mark("model") },
+    { label: "Model", value: identifier("model") },
     {
       label: "State",
-      value: !device && machine.isWholeBus && then ? "no longer on the bus" : null,
+      value: !device && machine.isWholeBus && baseline ? "no longer on the bus" : null,
     },
     {
       label: "Slot",
-      value: mark("slot"),
+      value: identifier("slot"),
       whyUnknown: isCaptured(machine)
         ? "the firmware names none; the bus id locates the part"
         : `the input does not give it; ${RUN_AS_ROOT}`,
     },
-    { label: "Baseboard module", value: mark("module") },
-    { label: "Bus id", value: address, whyUnknown: explain(context, name, "bus_id") },
+    { label: "Baseboard module", value: identifier("module") },
+    { label: "Bus id", value: address, whyUnknown: reasonForGap(context, name, "bus_id") },
     {
       label: "Serial",
-      value: (device ? null : identity(machine, logged)) ?? mark("serial"),
+      value: (device ? null : unlessRedacted(machine, serialInLog)) ?? identifier("serial"),
       whyUnknown: isRedacted(machine) ? REDACTED : why("serial"),
     },
-    { label: "Part number", value: mark("partNumber"), whyUnknown: why("part_number") },
+    { label: "Part number", value: identifier("partNumber"), whyUnknown: why("part_number") },
     {
       label: "Firmware",
-      value: mark("firmware"),
+      value: identifier("firmware"),
       whyUnknown: why(device?.gpu ? "vbios" : "firmware"),
     },
-    { label: "PSID", value: mark("psid") },
-    { label: "UUID", value: mark("uuid") },
-    { label: "GUID", value: mark("guid") },
-    { label: "PCI ids", value: mark("ids") },
+    { label: "PSID", value: identifier("psid") },
+    { label: "UUID", value: identifier("uuid") },
+    { label: "GUID", value: identifier("guid") },
+    { label: "PCI ids", value: identifier("ids") },
     { label: "Driver", value: device?.driver ?? null },
   ];
 }

@@ -3,30 +3,30 @@ import { present } from "../../../base/lists.ts";
 import { foldNames } from "../../../base/words.ts";
 import { element, type Markup } from "../../markup.ts";
 
-const MAX_UNBROKEN = 4;
+const MAX_NAMES_WITHOUT_BREAKS = 4;
 
 export type Content = string | readonly (Markup | false | null | undefined)[];
 
 /** `name` may have classes after it, as in `p.note`. */
 export function tag(name: string, content: Content, attributes = {}): Markup {
   const [tagName = name, ...classes] = name.split(".");
-  const all = { class: classes.join(" ") || null, ...attributes };
-  if (typeof content === "string") return element(tagName, all, content);
+  const allAttributes = { class: classes.join(" ") || null, ...attributes };
+  if (typeof content === "string") return element(tagName, allAttributes, content);
   // `element` would indent the children, which copies a large record once for each level.
   const end = `</${tagName}>`;
-  const start = element(tagName, all, "").xml.slice(0, -end.length);
+  const start = element(tagName, allAttributes, "").xml.slice(0, -end.length);
   return { xml: `${start}${present(content).map(({ xml }) => xml).join("")}${end}\n` };
 }
 
 /** A long list breaks after its commas, and can still be pasted into a Slurm command. */
 export function nameList(names: readonly string[]): Markup {
   const { xml } = tag("span", foldNames(names));
-  return { xml: names.length > MAX_UNBROKEN ? xml.replaceAll(",", ",<wbr>") : xml };
+  return { xml: names.length > MAX_NAMES_WITHOUT_BREAKS ? xml.replaceAll(",", ",<wbr>") : xml };
 }
 
 export const note = (text: string): Markup => tag("p.note", text);
 
-/** The word is there for a black and white print. */
+/** A badge has the status as a word as well as a colour, for printing in black and white. */
 export const badge = (status: string): Markup => tag(`span.badge.${status}`, status);
 
 export function table(
@@ -47,19 +47,19 @@ export function foldable(summary: Content, isOpen: boolean, content: Content): M
   });
 }
 
-/** A table whose rows after the first `most` are folded. */
+/** A table whose rows after the first `maxOpenRows` are folded. */
 export function longTable(
   kind: string,
   headings: readonly string[],
   rows: readonly (readonly Content[])[],
-  most = 50,
+  maxOpenRows = 50,
 ): Markup {
-  const rest = rows.slice(most);
+  const foldedRows = rows.slice(maxOpenRows);
   return tag("div", [
-    table(kind, headings, rows.slice(0, most)),
-    rest.length > 0 &&
-    foldable(`${rest.length} more, folded; they are printed only when opened`, false, [
-      table(kind, headings, rest),
+    table(kind, headings, rows.slice(0, maxOpenRows)),
+    foldedRows.length > 0 &&
+    foldable(`${foldedRows.length} more, folded; they are printed only when opened`, false, [
+      table(kind, headings, foldedRows),
     ]),
   ]);
 }

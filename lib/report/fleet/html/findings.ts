@@ -16,35 +16,35 @@ import {
   tag,
 } from "./elements.ts";
 
-/** Each takes a page of paper. */
+/** Each failing node takes a printed page, so any further ones are folded. */
 const MAX_OPEN_NODES = 10;
 
-/** More parts than this are a fault of the node, and its list of parts names them. */
+/** A finding about more parts than this gives only their names, without slots and serials. */
 const MAX_PARTS_NAMED = 4;
 
 const HEADINGS = ["Status", "Check", "Nodes", "Finding"];
 
-export function findingsPart(nodes: readonly FleetNode[]): Content {
-  const all = sharedFindings(nodes).filter(isShown);
+export function findingsSection(nodes: readonly FleetNode[]): Content {
+  const shown = sharedFindings(nodes).filter(isShown);
   const tableOf = (findings: readonly Finding[]) =>
     longTable("findings", HEADINGS, findings.map((it) => rowOf(it, [nameList(it.hosts ?? [])])));
-  const [open, silenced] = [all.filter((it) => !it.silenced), all.filter((it) => it.silenced)];
-  const lacks = Map.groupBy(
+  const open = shown.filter((it) => !it.silenced);
+  const silenced = shown.filter((it) => it.silenced);
+  const notCheckedByReason = Map.groupBy(
     nodes.flatMap(({ name, health }) => health.notChecked.map((it) => ({ ...it, name }))),
     ({ check, reason }) => `${check} ${reason}`,
   );
-  const lackRows = [...lacks.values()].flatMap((own) =>
-    own.slice(0, 1).map((
-      { check, reason },
-    ) => ["not run", check, [nameList(own.map(({ name }) => name))], reason])
-  );
+  const notCheckedRows = [...notCheckedByReason.values()].map((group) => {
+    const { check = "", reason = "" } = group[0] ?? {};
+    return ["not run", check, [nameList(group.map(({ name }) => name))], reason];
+  });
   return [
     open.length > 0 ? tableOf(open) : note("No check failed or warned."),
     ...silenced.length > 0 ? [tag("h3", "Silenced by the policy"), tableOf(silenced)] : [],
-    ...lackRows.length > 0
+    ...notCheckedRows.length > 0
       ? [
         tag("h3", "Not checked for lack of evidence"),
-        longTable("findings", HEADINGS.with(-1, "Reason"), lackRows),
+        longTable("findings", HEADINGS.with(-1, "Reason"), notCheckedRows),
       ]
       : [],
   ];
@@ -60,7 +60,7 @@ function rowOf(finding: Finding, where: Content): Content[] {
 }
 
 /** `idOf` gives the target of the links to a node. */
-export function failingPart(
+export function failingSection(
   failing: readonly FleetNode[],
   idOf: (node: FleetNode) => string,
 ): Content {

@@ -13,7 +13,7 @@ export interface Run {
   /** Milliseconds since 1970. */
   readonly time: number;
   readonly policy: CheckOptions["policy"];
-  /** The options that bear on the verdict, each as it was typed. */
+  /** The options that affect the verdict, each as it was typed. */
   readonly options: readonly string[];
 }
 
@@ -44,15 +44,15 @@ export function heading(answer: FleetAnswer, { time, policy, options }: Run): Ma
 }
 
 function tally({ nodes, products, missing, unreadable }: FleetAnswer): string {
-  const having = (verdict: string) => nodes.filter(({ health }) => health.verdict === verdict);
+  const withVerdict = (verdict: string) => nodes.filter(({ health }) => health.verdict === verdict);
   const silenced = nodes.filter(({ health }) => health.findings.some((it) => it.silenced));
   const list = (counts: Record<string, readonly unknown[]>) =>
     present(Object.entries(counts).map(([what, { length }]) => length > 0 && `${length} ${what}`));
   const verdicts = list({
-    passed: having("pass"),
-    warned: having("warn"),
-    "of unknown health": having("unknown"),
-    failed: having("fail"),
+    passed: withVerdict("pass"),
+    warned: withVerdict("warn"),
+    "of unknown health": withVerdict("unknown"),
+    failed: withVerdict("fail"),
   });
   const others = list({
     "with differences": differingHosts(products),
@@ -66,8 +66,8 @@ function tally({ nodes, products, missing, unreadable }: FleetAnswer): string {
 
 function describeProduct({ name, hosts, confirmed }: ComparedProduct): string {
   const others = hosts.length - confirmed;
-  const rest = others > 0 ? `, and ${counted(others, "other node")} compared with that` : "";
-  return `${confirmed} × ${name}${rest}`;
+  const suffix = others > 0 ? `, and ${counted(others, "other node")} compared with that` : "";
+  return `${confirmed} × ${name}${suffix}`;
 }
 
 function captureTimes({ nodes }: FleetAnswer): string {
@@ -79,7 +79,7 @@ function captureTimes({ nodes }: FleetAnswer): string {
   ]).join("; ");
 }
 
-/** Whoever reads the record may not have the policy's file. */
+/** The record spells out each rule, because its reader may not have the policy file. */
 function describeRule({ hosts, product, ...settings }: NodeRule): string {
   const words = (key: string) => key.replace(/[A-Z]/g, (it) => ` ${it.toLowerCase()}`);
   const given = Object.entries(settings).filter(([, value]) => value !== undefined)

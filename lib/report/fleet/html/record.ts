@@ -1,4 +1,6 @@
-/** `topo fleet --format html`: the acceptance record, one page with no script that loads nothing. */
+/**
+ * `topo fleet --format html`: the acceptance record, a single page without scripts or other files.
+ */
 import { describeChange } from "../../../analysis/compare/diff.ts";
 import { type ComparedProduct, differingHosts } from "../../../analysis/compare/fleet.ts";
 import { describeDuplicate } from "../../../analysis/compare/roster.ts";
@@ -9,9 +11,9 @@ import { element, type Markup } from "../../markup.ts";
 import { foldChanges } from "../../text/compare.ts";
 import { describeStale, type FleetAnswer, type FleetNode } from "../answer.ts";
 import { badge, type Content, longTable, nameList, note, tag } from "./elements.ts";
-import { failingPart, findingsPart } from "./findings.ts";
+import { failingSection, findingsSection } from "./findings.ts";
 import { formatTime, heading, type Run } from "./heading.ts";
-import { partsPart } from "./parts.ts";
+import { inventorySection } from "./inventory.ts";
 import { STYLE } from "./style.ts";
 
 const CONTENT_SECURITY_POLICY =
@@ -26,13 +28,13 @@ export function acceptanceRecord(answer: FleetAnswer, run: Run): string {
   const partsId = (node: FleetNode) => `parts-${numbers.get(node)}`;
   const inputs = inputRows(answer);
   const sections = present<[id: string, title: string, Content]>([
-    ["nodes", "Nodes", nodesPart(answer, (it) => (hasFailed(it) ? failureId : partsId)(it))],
+    ["nodes", "Nodes", nodesSection(answer, (it) => (hasFailed(it) ? failureId : partsId)(it))],
     ["differences", "Differences", products.flatMap(differencesOf)],
-    ["findings", "Findings", findingsPart(nodes)],
+    ["findings", "Findings", findingsSection(nodes)],
     inputs.length > 0 &&
     ["inputs", "Inputs", [longTable("differences", ["Remark", "Input"], inputs)]],
-    failing.length > 0 && ["failing", "Failing nodes", failingPart(failing, failureId)],
-    ["parts", "Parts", partsPart(nodes, partsId)],
+    failing.length > 0 && ["failing", "Failing nodes", failingSection(failing, failureId)],
+    ["parts", "Parts", inventorySection(nodes, partsId)],
   ]);
   const head = tag("head", [
     element("meta", { charset: "utf-8" }),
@@ -54,7 +56,7 @@ export function acceptanceRecord(answer: FleetAnswer, run: Run): string {
 
 const hasFailed = ({ health }: FleetNode) => health.verdict === "fail";
 
-function nodesPart(answer: FleetAnswer, idOf: (node: FleetNode) => string): Content {
+function nodesSection(answer: FleetAnswer, idOf: (node: FleetNode) => string): Content {
   const { nodes, products, missing, unreadable } = answer;
   const differing = new Set(differingHosts(products));
   const grid = (status: string, tiles: readonly Markup[]) =>

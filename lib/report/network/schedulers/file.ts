@@ -1,4 +1,4 @@
-/** What the files for schedulers share. Each refuses where a node's place is unknown. */
+/** Helpers for the schedulers' files. No file is written when a node's place is unknown. */
 import type { ClusterNode } from "../../../analysis/network/attachment.ts";
 import type { LeafGroup } from "../../../analysis/network/cluster.ts";
 import { isTray } from "../../../analysis/network/domains.ts";
@@ -27,13 +27,13 @@ function refuseUnknown(nodes: readonly ClusterNode[], what: string, fix: string)
   if (nodes.length > 0) throw new NoAnswer(`the ${what} of ${foldNodes(nodes)} is unknown; ${fix}`);
 }
 
-/** A redacted capture hides its tray's domain, which does not show that the tray has none. */
+/** Redaction removes a tray's NVLink domain, so a redacted tray would wrongly seem to have none. */
 export function refuseRedactedTrays(nodes: readonly ClusterNode[]): void {
   const redacted = nodes.filter((node) => isTray(node) && node.attachments.isRedacted);
   refuseUnknown(redacted, "NVLink domain", "capture it without --redact");
 }
 
-/** The groups that have hosts, once every captured node is in one. */
+/** The groups of leaves that have hosts. Throws unless every captured node is in one of them. */
 export function placedGroups({ groups, nodes, hasMap }: Network): LeafGroup[] {
   if (!hasMap) throw new NoAnswer(`the leaves are unknown; ${ADD_A_MAP}`);
   const placed = new Set(groups.flatMap(({ hosts }) => hosts));
@@ -50,12 +50,14 @@ export function placedGroups({ groups, nodes, hasMap }: Network): LeafGroup[] {
   return groups.filter(({ hosts }) => hosts.length > 0);
 }
 
-/** A line for each reason that some nodes have, such as `left out (in no NVLink domain): t[3-4]`. */
+/**
+ * A line for each reason that some nodes have, such as `left out (in no NVLink domain): t[3-4]`.
+ */
 export function remarksByReason(
   lead: string,
   nodes: readonly ClusterNode[],
   reasonOf: (node: ClusterNode) => string | null,
 ): string[] {
   return [...Map.groupBy(nodes, reasonOf)]
-    .flatMap(([reason, some]) => reason ? `${lead} (${reason}): ${foldNodes(some)}` : []);
+    .flatMap(([reason, group]) => reason ? `${lead} (${reason}): ${foldNodes(group)}` : []);
 }

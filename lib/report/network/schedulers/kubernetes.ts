@@ -1,4 +1,4 @@
-/** Kubernetes' labels for a node's place, by the names of NVIDIA's topograph. */
+/** Kubernetes labels for a node's place in the network, with the keys of NVIDIA's topograph. */
 import type { LeafGroup } from "../../../analysis/network/cluster.ts";
 import { domainOf, isTray, whyNoDomain } from "../../../analysis/network/domains.ts";
 import type { Network } from "../../../analysis/network/network.ts";
@@ -15,12 +15,14 @@ import {
   type SchedulerFile,
 } from "./file.ts";
 
-/** topograph's names up to 0.5, and from 1.0 on. Tier 0 is the switch nearest to the node. */
+/** The prefix of topograph's keys up to version 0.5. */
 const OLD_PREFIX = "network.topology.nvidia.com";
+
+/** topograph's keys from version 1.0 on. Tier 0 is the switch nearest to the node. */
 const TIER = "fabric.topograph.run/tier";
 
 /**
- * GPU feature discovery writes the first one too, with the same value, and also not for a node
+ * GPU feature discovery writes the first key too, with the same value. Like topo, it skips a node
  * whose GPUs disagree. Source: k8s-device-plugin's internal/lm/imex.go.
  */
 const DOMAIN_KEYS = [
@@ -54,11 +56,11 @@ export function kubernetesLabels(network: Network): SchedulerFile {
     hosts.filter((host) => labelsOf(host).length > 0),
     (host) => checkedName(host).toLowerCase(),
   );
-  const twins = [...byName.values()].find(({ length }) => length > 1);
-  if (twins) throw new NoAnswer(`${listed(twins)} would be one node in Kubernetes`);
-  const misnamed = [...byName].flatMap(([name, own]) => isNodeName(name) ? [] : own);
+  const collision = [...byName.values()].find(({ length }) => length > 1);
+  if (collision) throw new NoAnswer(`${listed(collision)} would be one node in Kubernetes`);
+  const misnamed = [...byName].flatMap(([name, spellings]) => isNodeName(name) ? [] : spellings);
   const content = [...byName].filter(([name]) => isNodeName(name))
-    .map(([name, own]) => `${name} ${own.flatMap(labelsOf).join(" ")}\n`).join("");
+    .map(([name, spellings]) => `${name} ${spellings.flatMap(labelsOf).join(" ")}\n`).join("");
   const misnamedRemark = `left out (not a name that Kubernetes allows): ${foldNames(misnamed)}`;
   if (content === "") throw new NoAnswer(misnamed.length > 0 ? misnamedRemark : NO_PLACE);
 
@@ -81,14 +83,15 @@ const NO_PLACE = "no tray has all its GPUs in one NVLink domain; see `topo netwo
 const isNodeName = (name: string) =>
   name.length <= 253 && name.split(".").every((part) => /^(?!-)[a-z\d-]+(?<!-)$/.test(part));
 
-/** A set of switches goes by the least id among its leaves. */
+/** A set of switches is labelled with the lowest GUID among its leaves. */
 function switchLabels({ pods, islands, spines, seesSpines }: Network, group: LeafGroup): string[] {
   const valueAmong = (prefix: string, sets: readonly (readonly LeafGroup[])[]) => {
     const leaves = sets.find((it) => it.includes(group))?.flatMap(({ leaves }) => leaves) ?? [];
     return valueOf(prefix, leaves.map(({ node }) => node.guid).sort()[0] ?? "");
   };
-  const [leaf, spine] = [valueAmong("leaf-", [[group]]), valueAmong("spine-", pods)];
-  // Kueue passes over a node that lacks one of its levels, so all nodes get a tier or none does.
+  const leaf = valueAmong("leaf-", [[group]]);
+  const spine = valueAmong("spine-", pods);
+  // Kueue ignores a node that lacks one of its levels, so all nodes get a tier or none does.
   return present([
     `${OLD_PREFIX}/leaf=${leaf}`,
     seesSpines && `${OLD_PREFIX}/spine=${spine}`,
@@ -98,7 +101,9 @@ function switchLabels({ pods, islands, spines, seesSpines }: Network, group: Lea
   ]);
 }
 
-/** A MAC address gets dashes. Another id that no label can hold is hashed, as topograph does it. */
+/**
+ * A MAC address gets dashes. Any other id that is not a valid label is hashed, as topograph does.
+ */
 function valueOf(prefix: string, id: string): string {
   const value = prefix +
     (/^[\da-f]{2}(?::[\da-f]{2}){5}$/i.test(id) ? id.replaceAll(":", "-") : id);

@@ -12,19 +12,19 @@ export function nodeLists(cluster: readonly string[]): (hosts: readonly string[]
   return (hosts) => `Nodes=${list(hosts.map(checkedName))}`;
 }
 
-/** The remarks stand in the file too. */
+/** The remarks are also written into the file, as comments. */
 export function topologyFile(
   plugin: string,
   cluster: readonly string[],
   lines: readonly string[],
-  ownRemarks: readonly string[],
+  pluginRemarks: readonly string[],
 ): SchedulerFile {
   const remarks = needsWholeNames(cluster)
     ? [
-      ...ownRemarks,
+      ...pluginRemarks,
       "some hosts differ only in their domains, so each NodeName must be a whole name",
     ]
-    : ownRemarks;
-  const all = [`# For TopologyPlugin=topology/${plugin}`, ...remarks.map(comment), ...lines];
-  return { content: `${all.join("\n")}\n`, remarks };
+    : pluginRemarks;
+  const fileLines = [`# For TopologyPlugin=topology/${plugin}`, ...remarks.map(comment), ...lines];
+  return { content: `${fileLines.join("\n")}\n`, remarks };
 }

@@ -14,14 +14,14 @@ import { counted, foldNames } from "../../../base/words.ts";
 import { foldNodes, refuseRedactedTrays, remarksByReason, type SchedulerFile } from "./file.ts";
 import { comment, nodeLists, topologyFile } from "./slurm.ts";
 
-/** From this many trays on, a clique is taken for a partition that somebody made. */
+/** From this many trays on, a clique is assumed to be a deliberate partition. */
 const MIN_PARTITION_TRAYS = 4;
 
 const sizeOf = ({ hosts }: NvlinkDomain) => hosts.length;
 
 /**
- * Slurm 24.11 takes no block that is smaller than `BlockSizes`, and no segment that is larger. One
- * tiny block would therefore end segments in every rack, so its trays get no block.
+ * Slurm 24.11 accepts no block that is smaller than `BlockSizes`, and no segment that is larger.
+ * One tiny block would limit the segment size in every rack, so its trays are left out.
  */
 export function slurmBlock({ nodes, hosts, domains }: Network): SchedulerFile {
   if (domains.length === 0) {
@@ -30,7 +30,8 @@ export function slurmBlock({ nodes, hosts, domains }: Network): SchedulerFile {
     );
   }
   refuseRedactedTrays(nodes);
-  const [trays, members] = [nodes.filter(isTray), nodes.filter(domainOf)];
+  const trays = nodes.filter(isTray);
+  const members = nodes.filter(domainOf);
   if (members.length < trays.length / 2) {
     const others = foldNodes(trays.filter((it) => !domainOf(it)));
     throw new NoAnswer(`most trays are not in one NVLink domain (${others}); see \`topo network\``);

@@ -8,7 +8,7 @@ import { comment, nodeLists, topologyFile } from "./slurm.ts";
 const UNKNOWN_LAYERS =
   "the layers above the leaves are unknown; the switch top only lets a job span several leaves";
 
-/** The leaves of one group of rails are one switch, since every host of the group is on all. */
+/** A group of rail leaves becomes one switch, because each of its hosts is cabled to every leaf. */
 export function slurmTree(network: Network): SchedulerFile {
   const groups = placedGroups(network);
   const nodeList = nodeLists(network.hosts);
@@ -20,15 +20,15 @@ export function slurmTree(network: Network): SchedulerFile {
   // Slurm runs no job across switches that have no common ancestor.
   const parents = network.seesSpines
     ? [
-      ...network.pods.map((set, at) => ({ name: `spine${at}`, set })),
-      ...network.islands.map((set, at) => ({ name: `core${at}`, set })),
+      ...network.pods.map((members, at) => ({ name: `spine${at}`, members })),
+      ...network.islands.map((members, at) => ({ name: `core${at}`, members })),
     ]
-    : [{ name: "top", set: groups }];
-  for (const { name, set } of parents) {
-    const children = unique(present(set.map((group) => names.get(group))));
+    : [{ name: "top", members: groups }];
+  for (const { name, members } of parents) {
+    const children = unique(present(members.map((group) => names.get(group))));
     if (children.length < 2) continue;
     lines.push(`SwitchName=${name} Switches=${foldNames(children)}`);
-    for (const group of set) names.set(group, name);
+    for (const group of members) names.set(group, name);
   }
   const remarks = !network.seesSpines && groups.length > 1 ? [UNKNOWN_LAYERS] : [];
   return topologyFile("tree", network.hosts, lines, remarks);

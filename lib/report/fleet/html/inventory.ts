@@ -1,4 +1,4 @@
-/** The parts in the acceptance record: how many there are of each model, and each node's own. */
+/** The parts in the acceptance record: the totals for each model, and a list for each node. */
 import type { Inventory } from "../../../analysis/compare/inventory.ts";
 import { unique } from "../../../base/lists.ts";
 import { compareNames } from "../../../base/words.ts";
@@ -15,7 +15,7 @@ import {
   tag,
 } from "./elements.ts";
 
-/** Each list takes up to a page of paper. */
+/** A node's list of parts takes up to a printed page, so a larger fleet has its lists folded. */
 const MAX_NODES_OPEN = 32;
 
 const COLUMNS: Record<string, (part: Inventory[number]) => string | number | null> = {
@@ -30,7 +30,10 @@ const COLUMNS: Record<string, (part: Inventory[number]) => string | number | nul
 };
 
 /** `idOf` gives the target of the links to a node. */
-export function partsPart(nodes: readonly FleetNode[], idOf: (node: FleetNode) => string): Content {
+export function inventorySection(
+  nodes: readonly FleetNode[],
+  idOf: (node: FleetNode) => string,
+): Content {
   const isOpen = nodes.length <= MAX_NODES_OPEN;
   const lists = nodes.map((node) =>
     foldable([tag("strong", node.name), badge(node.health.verdict)], isOpen, [
@@ -56,10 +59,10 @@ function totals(nodes: readonly FleetNode[]): Markup {
   );
   const rows = [...Map.groupBy(parts, ({ cells }) => cells.join("\n"))]
     .sort(([a], [b]) => compareNames(a, b))
-    .map(([, own]) => {
-      const hosts = unique(own.map(({ host }) => host));
+    .map(([, group]) => {
+      const hosts = unique(group.map(({ host }) => host));
       const where = hosts.length === nodes.length ? "all" : [nameList(hosts)];
-      return [String(own.length), ...own[0]?.cells ?? [], where];
+      return [String(group.length), ...group[0]?.cells ?? [], where];
     });
   return longTable("totals", ["Count", "Kind", "Model", "Part number", "Firmware", "Nodes"], rows);
 }
@@ -67,7 +70,9 @@ function totals(nodes: readonly FleetNode[]): Markup {
 /** Without the columns that are empty on this node. */
 function partsTable(parts: Inventory): Markup {
   if (parts.length === 0) return note("The input shows no parts.");
-  const columns = Object.entries(COLUMNS).filter(([, of]) => parts.some((it) => of(it) !== null));
-  const rows = parts.map((part) => columns.map(([, of]) => String(of(part) ?? "")));
+  const columns = Object.entries(COLUMNS).filter(([, cell]) =>
+    parts.some((it) => cell(it) !== null)
+  );
+  const rows = parts.map((part) => columns.map(([, cell]) => String(cell(part) ?? "")));
   return table("parts", columns.map(([name]) => name), rows);
 }
