@@ -1,6 +1,7 @@
 /** The log of `nvidia-bug-report.sh`: many commands and files, of which a few are wanted. */
 import { isKnownCommand } from "../../decode/formats.ts";
 import { type Section, sliceSection } from "../section.ts";
+import { splitLogFilesByBoot } from "./log_files.ts";
 
 export const BUG_REPORT_START = /^Start of NVIDIA bug report log file/;
 export const BUG_REPORT_END = /^End of NVIDIA bug report log file/;
@@ -43,15 +44,5 @@ function wantedSections(report: Section): Section[] {
       isVerbatim: true,
     }];
   });
-  // A kernel log in /var/log may be from an earlier boot. If another log covers the current boot
-  // from the driver's start, the files in /var/log are relabelled as the previous boot's journal.
-  const hasWholeBoot = parts.some(({ command, lines }) =>
-    (command === "dmesg" || command === "journalctl -b -0") &&
-    lines.some(({ text }) => text.includes("Nvlink Core is being initialized"))
-  );
-  return parts.map((part) =>
-    hasWholeBoot && /^\/var\/log\/(?!fabricmanager)/.test(part.command)
-      ? { ...part, command: "journalctl -b -1" }
-      : part
-  );
+  return splitLogFilesByBoot(parts);
 }
