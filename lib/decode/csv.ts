@@ -1,7 +1,7 @@
-/** One line of CSV, as a program prints it or a spreadsheet saves it. */
+/** Parses one line of CSV, as a program prints it or a spreadsheet saves it. */
 import { CsvError, parse } from "csv-parse/sync";
 
-/** A spreadsheet may save semicolons or tabs. The names in a header hold none of these. */
+/** A spreadsheet may save semicolons or tabs. No column name contains a delimiter. */
 export function delimiterOf(header: string): string {
   return [",", ";", "\t"].find((it) => header.includes(it)) ?? ",";
 }

@@ -1,38 +1,40 @@
+/** The interface between the loader and the decoder of each text format. */
 import type { Topic } from "../base/evidence.ts";
 import type { Facts } from "../model/source_facts.ts";
 import type { Snapshot } from "../snapshot/snapshot.ts";
 
-/** What there is to know about one kind of text, apart from how to read it. */
+/** Describes a text format, without the code that decodes it. */
 export interface FormatInfo {
-  /** Its name among the report's sources. */
+  /** The format's name in the report's `sources`. */
   readonly name: string;
-  /** How to make it, for the help. */
+  /** The command that prints it, as the help shows it. */
   readonly madeBy: string;
-  /** Matches the commands that print it. Their sections of a bug report or a sosreport are read. */
+  /** Matches the commands whose sections of a bug report or a sosreport are read as this format. */
   readonly command?: RegExp;
-  /** What it can testify to. When it is damaged, no check of these topics can pass. */
+  /** The topics that it gives evidence on. If the text is damaged, no check of these can pass. */
   readonly topics: readonly Topic[];
 }
 
-/** One kind of text that `--from` reads. */
+/** A text format that `--from` reads. */
 export interface Format extends FormatInfo {
   /**
-   * Whether its text can begin at this line. It then runs up to another format's, a prompt or a
-   * fence. `next` is the next line that is not blank, and `command` that of the last prompt.
+   * Whether this format's text can begin at `line`. The text then runs up to the start of another
+   * format, a shell prompt or a Markdown fence. `next` is the next line that is not blank, and
+   * `command` is the command at the last prompt.
    */
   starts(line: string, next: string, command: string): boolean;
-  /** Where other texts begin alike: a line that this format must also have. */
+  /** A line that the text must also contain, for a format that other texts begin like. */
   readonly signature?: RegExp;
-  /** Lines that stay its own once it has begun, although another format could begin there. */
+  /** Lines that continue this format's text, although another format could begin at them. */
   readonly keeps?: RegExp;
-  /** The commands whose empty output is an answer. `decode` then gets no lines. */
+  /** Matches the commands whose empty output has a meaning. `decode` then gets no lines. */
   readonly whenEmpty?: RegExp;
   /**
-   * A key for a line that one run of the command prints only once, such as a device's heading.
-   * Where a key comes again, another run has begun.
+   * Returns a key for a line that one run of the command prints only once, such as a device's
+   * heading. A repeated key marks the start of another run.
    */
   uniqueKey?(line: string, next: string): string | undefined;
-  /** Its lines that bear on health. One that stands outside its text is reported as not read. */
+  /** Lines that matter for health. One found outside the format's text is reported as not read. */
   readonly evidence?: readonly EvidenceLine[];
   /** Gets the lines of one run of the command, on one host. */
   decode(lines: readonly string[], command: string): Decoded | Snapshot;
@@ -41,7 +43,7 @@ export interface Format extends FormatInfo {
 export type EvidenceLine = readonly [pattern: RegExp, topic: Topic];
 
 export interface Decoded extends Facts {
-  /** What the decoder could not use, although it used the rest. */
+  /** The lines that the decoder could not use. It used the others. */
   readonly problems?: readonly Problem[];
 }
 
@@ -49,6 +51,6 @@ export interface Problem {
   /** Counted from 1, among the lines that the decoder was given. */
   readonly line: number;
   readonly topics: readonly Topic[];
-  /** Without this, the line is quoted as not understood. */
+  /** Without a reason, the line is quoted as not understood. */
   readonly reason?: string;
 }

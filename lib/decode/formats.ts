@@ -1,3 +1,4 @@
+/** The list of text formats, and advice for the inputs that people send by mistake. */
 import type { Topic } from "../base/evidence.ts";
 import { unique } from "../base/lists.ts";
 import type { Format, FormatInfo } from "./format.ts";
@@ -28,7 +29,7 @@ import { SMI_TABLE } from "./tools/smi_table.ts";
 import { SMI_TOPO, SMI_TOPO_PCIE } from "./tools/smi_topo.ts";
 import { TOPO_JSON } from "./topo_json.ts";
 
-/** In the order in which they are believed, when they disagree. */
+/** In order of trust: when two formats disagree, the earlier one wins. */
 export const FORMATS: readonly Format[] = [
   TOPO_JSON,
   SMI_QUERY_XML,
@@ -64,30 +65,30 @@ export const FORMATS: readonly Format[] = [
   UNAME,
 ];
 
-/** The kernel's lines can stand anywhere among those of the others, so its log has no start. */
+/** The kernel log is no `Format`: its lines can appear anywhere, so it has no first line. */
 export const ALL_FORMATS: readonly FormatInfo[] = [...FORMATS, KERNEL_LOG];
 
 export function formatAt(line: string, next: string, command: string): Format | undefined {
   return FORMATS.find((format) => format.starts(line, next, command));
 }
 
-/** By the name of its source, which is all that a saved report has. */
+/** Looks a format up by its source name, which is all that a saved report records of it. */
 export const topicsOfFormat = (name: string): Topic[] =>
   unique(ALL_FORMATS.filter((it) => it.name === name).flatMap(({ topics }) => topics));
 
-/** Whether topo reads what this command prints, or this file holds. */
+/** Whether topo can decode the output of this command, or the file at this path. */
 export const isKnownCommand = (command: string): boolean =>
   [...ALL_FORMATS, LLDPCTL].some((format) => format.command?.test(command));
 
-interface LookAlike {
+interface MistakenInput {
   readonly pattern: RegExp;
   readonly advice: string;
-  /** For a text that another command reads: how its lines begin, by which their prefix is found. */
+  /** For a text that another command reads: how its lines begin, so that a prefix can be found. */
   readonly starts?: RegExp;
 }
 
 /** What people send by mistake, and what to ask them for. */
-export const LOOK_ALIKES: readonly LookAlike[] = [
+export const LOOK_ALIKES: readonly MistakenInput[] = [
   { pattern: /^\s*Machine \(/, advice: "this is lstopo's text; run `lstopo --of xml` instead" },
   {
     pattern: /# nThread \d|# Using devices/,

@@ -1,4 +1,4 @@
-/** Finds the messages of a job's libraries and launchers, beside NCCL's own lines. */
+/** Reads a job's log: NCCL's own lines, and the messages of other libraries and launchers. */
 import { PatternIndex } from "../base/pattern_index.ts";
 import { copyOf } from "../base/strings.ts";
 import { parseCount } from "../base/units.ts";
@@ -10,18 +10,23 @@ import { NcclLogReader } from "./nccl_log/reader.ts";
 
 const ROWS = new PatternIndex(JOB_MESSAGES);
 
-const [MAX_LINE, MAX_KEPT_LINE] = [2000, 400];
+const MAX_LINE = 2000;
+const MAX_KEPT_LINE = 400;
 
-/** Each rank of a very large job can have a few. Later ones only echo these. */
+/** Two messages are the same if this many characters of their texts agree, apart from numbers. */
+const COMPARED_CHARACTERS = 60;
+
+/** Enough for a few messages from each rank of a very large job. Later ones are consequences. */
 const MAX_MESSAGES = 100_000;
 
-/** PyTorch's label, or mpirun's. */
+/** The rank label that PyTorch or mpirun puts before a line. */
 const RANK = /\[rank(\d{1,7})\]:|\[\d+,(\d{1,7})\]<std/;
+/** The task label of `srun --label`. */
 const TASK = /^ *(\d{1,7}): /;
-/** As NCCL and nccl-tests sign their lines. */
+/** The host name in the lines of NCCL and nccl-tests. */
 const NCCL_HOST = /([\w.-]{1,253}):(?:\d+:\d+ \[\d+\]| Test \w+ failure) /;
 
-/** What else stands beside `Last error:`. */
+/** The lines next to PyTorch's `Last error:` that are not the NCCL warning which it quotes. */
 const NOT_A_WARNING = /^$|\bnccl(?:\w+Error|Invalid\w+):|NCCL error|Exception raised|frame #/;
 
 const MAY_BE_EXCEPTION = /Error|Exception|what\(\)/;
@@ -31,65 +36,75 @@ const SUMMARY_FIELD = /\b(host|rank|exitcode) +: (\S+)(?: \((?:local_rank|pid): 
 export class JobLogReader extends NcclLogReader implements JobLog {
   readonly messages: JobMessage[] = [];
   readonly lineCounts = new Map<string, number>();
-  readonly #seen = new Set<string>();
-  /** The ranks whose next line is NCCL's last warning, each with its prefix. */
+  readonly #messageKeys = new Set<string>();
+  /** The ranks that have just printed `Last error:`, each with the prefix of that line. */
   readonly #awaitingError = new Map<number | null, string>();
   #previous?: LogLine;
-  /** The ranks whose next exception Python has called ignored. */
-  readonly #ignoring = new Set<number | null>();
-  /** The entry of torchrun's summary that each of Slurm's tasks is printing. */
-  readonly #entries = new Map<number | null, Record<string, string | undefined>>();
+  /** The ranks that have just printed Python's "Exception ignored". */
+  readonly #ranksIgnoringException = new Set<number | null>();
+  /** For each Slurm task, the fields so far of the current entry in torchrun's failure summary. */
+  readonly #summaryEntries = new Map<number | null, Record<string, string | undefined>>();
 
-  override add(file: string, number: number, whole: string): boolean {
-    const isOfNccl = super.add(file, number, whole);
-    if (whole !== "") this.lineCounts.set(file, number);
-    // One of NCCL's INFO lines says why a connection was closed, and is a row like any other.
-    const isRead = isOfNccl && !(whole.includes("by localRank") && whole.includes("NCCL INFO "));
-    if (!isRead && this.messages.length < MAX_MESSAGES) this.#readOther(file, number, whole);
-    return isOfNccl;
+  override add(file: string, number: number, fullText: string): boolean {
+    const isNcclLine = super.add(file, number, fullText);
+    if (fullText !== "") this.lineCounts.set(file, number);
+    // The INFO line that says why a connection was closed is matched against the message rows too.
+    const isHandled = isNcclLine &&
+      !(fullText.includes("by localRank") && fullText.includes("NCCL INFO "));
+    if (!isHandled && this.messages.length < MAX_MESSAGES) {
+      this.#readMessage(file, number, fullText);
+    }
+    return isNcclLine;
   }
 
-  #readOther(file: string, number: number, whole: string): void {
-    const line = { file, number, text: whole.slice(0, MAX_LINE) };
+  #readMessage(file: string, number: number, fullText: string): void {
+    const line = { file, number, text: fullText.slice(0, MAX_LINE) };
     this.#readLastError(line);
     const text = this.#summaryEntry(line.text) ?? line.text;
-    const [found] = ROWS.mayMatch(text) ? ROWS.matches(text) : [];
-    if (found) this.#keep(found.row, found.match.groups, line);
+    const [first] = ROWS.mayMatch(text) ? ROWS.matches(text) : [];
+    if (first) this.#keep(first.row, first.match.groups, line);
     else if (MAY_BE_EXCEPTION.test(text)) this.#readException(line);
   }
 
-  /** Log viewers can list the lines in reverse, so the warning may stand on either side. */
+  /**
+   * Keeps the NCCL warning that PyTorch quotes after `Last error:`. Log viewers can list lines in
+   * reverse, so the line before it is tried as well.
+   */
   #readLastError(line: LogLine): void {
     const { text } = line;
-    const keep = (prefix: string, it: LogLine) => {
-      const quoted = it.text.slice(it.text.startsWith(prefix) ? prefix.length : 0).trim();
-      if (!NOT_A_WARNING.test(quoted)) this.#keep(LAST_ERROR, { quoted }, it);
-    };
     const prefix = this.#awaitingError.size > 0 ? this.#awaitingError.get(rankOf(text)) : undefined;
     if (prefix !== undefined) {
       this.#awaitingError.delete(rankOf(text));
-      keep(prefix, line);
+      this.#keepQuotedWarning(prefix, line);
     }
     const match = LAST_ERROR.pattern.exec(text);
     if (match) {
       const end = match.index + match[0].length;
-      if (end < text.length) keep(text.slice(0, end), line);
+      if (end < text.length) this.#keepQuotedWarning(text.slice(0, end), line);
       else {
         this.#awaitingError.set(rankOf(text), text.slice(0, match.index));
         if (this.#previous && rankOf(this.#previous.text) === rankOf(text)) {
-          keep(text.slice(0, match.index), this.#previous);
+          this.#keepQuotedWarning(text.slice(0, match.index), this.#previous);
         }
       }
     }
     this.#previous = line;
   }
 
-  /** At the last field of an entry, gives the whole entry as one line. */
+  #keepQuotedWarning(prefix: string, line: LogLine): void {
+    const quoted = line.text.slice(line.text.startsWith(prefix) ? prefix.length : 0).trim();
+    if (!NOT_A_WARNING.test(quoted)) this.#keep(LAST_ERROR, { quoted }, line);
+  }
+
+  /**
+   * Collects the fields of torchrun's summary, and returns an entry as one line at its last field.
+   */
   #summaryEntry(text: string): string | undefined {
-    const [, field, value, inBrackets] = text.includes(" : ") && SUMMARY_FIELD.exec(text) || [];
+    if (!text.includes(" : ")) return undefined;
+    const [, field, value, inBrackets] = SUMMARY_FIELD.exec(text) ?? [];
     if (!field) return undefined;
-    const entry = this.#entries.get(taskOf(text)) ?? {};
-    this.#entries.set(taskOf(text), field === "exitcode" ? {} : entry);
+    const entry = this.#summaryEntries.get(taskOf(text)) ?? {};
+    this.#summaryEntries.set(taskOf(text), field === "exitcode" ? {} : entry);
     if (field === "host") entry.host = value;
     if (field === "rank") [entry.rank, entry.localRank] = [value, inBrackets];
     if (field !== "exitcode" || !entry.rank) return undefined;
@@ -99,9 +114,11 @@ export class JobLogReader extends NcclLogReader implements JobLog {
 
   #readException(line: LogLine): void {
     const { text } = line;
-    if (text.includes("Exception ignored")) return void this.#ignoring.add(rankOf(text));
+    if (text.includes("Exception ignored")) {
+      return void this.#ranksIgnoringException.add(rankOf(text));
+    }
     const values = EXCEPTION.pattern.exec(text)?.groups;
-    if (!values || this.#ignoring.delete(rankOf(text))) return;
+    if (!values || this.#ranksIgnoringException.delete(rankOf(text))) return;
     this.#keep(PASSED_ON.pattern.test(text) ? PASSED_ON : EXCEPTION, values, line);
   }
 
@@ -110,11 +127,12 @@ export class JobLogReader extends NcclLogReader implements JobLog {
     const task = parseCount(values.task) ?? taskOf(line.text);
     const host = values.host ?? NCCL_HOST.exec(line.text)?.[1] ?? null;
     const { groupRank, group, pid, left, quoted, text = quoted } = values;
-    const kindOfText = text?.replace(/\d+/g, "").slice(0, 60);
-    const key = [row.id, rank, task, host, groupRank, group, pid, left, kindOfText].join();
-    if (this.#seen.has(key)) return;
-    this.#seen.add(copyOf(key));
+    const textWithoutNumbers = text?.replace(/\d+/g, "").slice(0, COMPARED_CHARACTERS);
+    const key = [row.id, rank, task, host, groupRank, group, pid, left, textWithoutNumbers].join();
+    if (this.#messageKeys.has(key)) return;
+    this.#messageKeys.add(copyOf(key));
     const kept = { ...line, text: line.text.trim().slice(0, MAX_KEPT_LINE) };
+    // The clone copies the strings, which would otherwise keep whole chunks of the file in memory.
     this.messages.push({
       row,
       ...structuredClone({ values: { ...values }, rank, task, host, line: kept }),
@@ -123,8 +141,8 @@ export class JobLogReader extends NcclLogReader implements JobLog {
 }
 
 function rankOf(text: string): number | null {
-  const [, ofTorch, ofMpi] = RANK.exec(text) ?? [];
-  return parseCount(ofTorch ?? ofMpi);
+  const [, torchRank, mpiRank] = RANK.exec(text) ?? [];
+  return parseCount(torchRank ?? mpiRank);
 }
 
 const taskOf = (text: string) => parseCount(TASK.exec(text)?.[1]);

@@ -1,21 +1,27 @@
+/** Finds and parses a JSON object within other text. */
 import { cutShort, InputError, LineError, messageOf } from "../base/errors.ts";
 import { enforce } from "../base/limits.ts";
 
-const [QUOTE, BACKSLASH, COMMA] = [0x22, 0x5c, 0x2c];
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const COMMA = 0x2c;
+const [OPEN_BRACE, CLOSE_BRACE] = [0x7b, 0x7d];
+const [OPEN_BRACKET, CLOSE_BRACKET] = [0x5b, 0x5d];
 
-/** No text of this length can cost much memory. */
+/** A text below this length cannot use much memory when parsed, so it needs no check first. */
 export const SMALL_TEXT = 2 ** 19;
 
 /**
- * Parses the JSON object that starts at `start`, whatever stands before and after it. A long text is
- * measured first, so that nesting or sheer number is refused before it costs memory.
+ * Parses the JSON object that starts at `start`, and ignores the text around it. A long text is
+ * scanned first, so that deep nesting or too many values are refused before they use memory.
  */
 export function parseJsonObject(text: string, start: number): Record<string, unknown> {
   if (text.length < SMALL_TEXT && text[start] === "{") {
     try {
       return JSON.parse(text.slice(start));
     } catch {
-      // The way below finds its end, or says what is wrong with it.
+      // Other text may follow the object. The code below finds the object's end, or reports the
+      // error.
     }
   }
   const lineAt = (offset: number) => text.slice(0, offset).split("\n").length;
@@ -43,7 +49,9 @@ export function parseJsonObject(text: string, start: number): Record<string, unk
 
 /** The offset after the bracket that closes the one at `start`; `null` when none does. */
 export function endOfJson(text: string, start: number): number | null {
-  let [depth, values, at] = [0, 0, start];
+  let depth = 0;
+  let values = 0;
+  let at = start;
   do {
     const code = text.charCodeAt(at++);
     if (code === QUOTE) {
@@ -52,8 +60,8 @@ export function endOfJson(text: string, start: number): number | null {
       }
       at++;
     } else if (code === COMMA) enforce("JSON values", ++values);
-    else if (code === 0x7b || code === 0x5b) enforce("levels of nesting", ++depth);
-    else if (code === 0x7d || code === 0x5d) depth--;
+    else if (code === OPEN_BRACE || code === OPEN_BRACKET) enforce("levels of nesting", ++depth);
+    else if (code === CLOSE_BRACE || code === CLOSE_BRACKET) depth--;
   } while (depth > 0 && at < text.length);
   return depth > 0 ? null : at;
 }

@@ -1,4 +1,7 @@
-/** Folds the lines of a kernel's log into events and messages, and tells which of them are history. */
+/**
+ * Groups the lines of a kernel log into events and messages, and marks those that a later reboot,
+ * driver reload or recovery has made history.
+ */
 import type { BusId } from "../base/bus_id.ts";
 import { enforce } from "../base/limits.ts";
 import { unique } from "../base/lists.ts";
@@ -17,11 +20,11 @@ import type { Incident, KernelLine } from "../snapshot/kernel_lines.ts";
 import { MAX_UNKNOWN_ERRORS, messageKey, type MessageLine } from "../snapshot/log_messages.ts";
 
 export interface Moment {
-  /** For people. */
+  /** The time as it is shown to the user. */
   readonly time: string | null;
-  /** On any one clock. */
+  /** The time as a number. The moments of one log share a clock, which may be any clock. */
   readonly seconds: number | null;
-  /** What the log says at that moment. */
+  /** The text of the line. */
   readonly text?: string;
 }
 
@@ -29,26 +32,30 @@ export function afterBoot(seconds: number): Moment {
   return { time: `${grouped(Math.floor(seconds))} s after boot`, seconds };
 }
 
-/** All the lines that say one thing of one device. `line` is the last of them. */
+/** All the lines that report the same thing for one device. `line` is the last of them. */
 interface Entry extends Moment, Pick<Occurrences, "count" | "before" | "occasions"> {
   readonly line: Incident | MessageLine;
 }
 
-/** Loading NVIDIA's driver again ends only what was said by that driver, or about it. */
-const isOfNvidiaDriver = ({ line }: Entry) =>
+/** Reloading NVIDIA's driver clears only the entries from that driver or about it. */
+const isAboutNvidiaDriver = ({ line }: Entry) =>
   line.kind === "message" ? line.speaker.isAboutNvidia === true : line.kind !== "aer";
 
-export class EventFolder {
+const isEchoLine = (line: Entry["line"]) => line.kind !== "message" && line.isEcho === true;
+
+export class KernelEventCollector {
   /** The GPUs that have had events since the last boot. */
   readonly #gpus = new Map<BusId, FunctionFacts>();
   readonly #gpuSerials = new Map<BusId, string>();
-  /** The devices that any line of a driver names. */
+  /** The driver of each device that a line has named. */
   readonly #drivers = new Map<BusId | null, Speaker>();
+  /** The entries that a restart or a recovery has cleared, by key. */
   readonly #history = new Map<string, Entry>();
+  /** The entries that nothing has cleared, by device and then by key. */
   readonly #current = new Map<BusId | null, Map<string, Entry>>();
   #hasSeenDriverLoad = false;
-  #awaitsDriver = false;
-  #kinds = 0;
+  #awaitsFirstDriverLoad = false;
+  #distinctEntries = 0;
   #unknownErrors = 0;
 
   get gpus(): FunctionFacts[] {
@@ -64,31 +71,31 @@ export class EventFolder {
       case "boot":
         this.#gpus.clear();
         this.#gpuSerials.clear();
-        this.#hasSeenDriverLoad = this.#awaitsDriver = true;
-        return this.#close([...this.#current.keys()], "reboot", () => true);
+        this.#hasSeenDriverLoad = this.#awaitsFirstDriverLoad = true;
+        return this.#moveToHistory([...this.#current.keys()], "reboot", () => true);
       case "driver-loaded":
         this.#hasSeenDriverLoad = true;
-        // An Xid between a boot and the driver's first loading is out of its place.
-        if (this.#awaitsDriver) {
-          this.#awaitsDriver = false;
-          return this.#close(
+        // The first load after a boot clears no Xid: one that precedes it is only out of order.
+        if (this.#awaitsFirstDriverLoad) {
+          this.#awaitsFirstDriverLoad = false;
+          return this.#moveToHistory(
             [null],
             "driver-reload",
-            (it) => isOfNvidiaDriver(it) && it.line.kind === "message",
+            (it) => isAboutNvidiaDriver(it) && it.line.kind === "message",
           );
         }
-        return this.#close([...this.#current.keys()], "driver-reload", isOfNvidiaDriver);
+        return this.#moveToHistory([...this.#current.keys()], "driver-reload", isAboutNvidiaDriver);
       case "gpu-started":
         this.#addGpu(line.busId, VENDOR.nvidia, line.uuid);
         if (line.serial) this.#gpuSerials.set(line.busId, line.serial);
         // falls through: the driver prints that line again only after the GPU has started again.
       case "gpu-recovered":
-        return this.#close(
+        return this.#moveToHistory(
           [line.busId],
           "gpu-reset",
-          // That line also comes just before an Xid, and stamps may be too coarse to keep their order.
+          // "GPU at" is also printed just before an Xid, and coarse stamps may swap the two.
           (entry) =>
-            isOfNvidiaDriver(entry) &&
+            isAboutNvidiaDriver(entry) &&
             (line.kind === "gpu-recovered" || entry.seconds === null ||
               entry.seconds !== moment.seconds),
         );
@@ -97,18 +104,19 @@ export class EventFolder {
     }
     const { kind, busId, code, severity, isEcho } = line;
     if (kind === "xid" || kind === "init-failed") this.#addGpu(busId, VENDOR.nvidia);
-    const isKnown = [...this.#current.get(busId)?.values() ?? []]
-      .some(({ line: it }) =>
-        it.kind === kind && it.code === code && (!it.isEcho || it.severity !== severity)
-      );
-    if (!isEcho || !isKnown) {
+    // An echo repeats an event that normally has its own line, and counts only without that line.
+    const isCounted = [...this.#current.get(busId)?.values() ?? []].some(({ line: earlier }) =>
+      earlier.kind === kind && earlier.code === code &&
+      (!earlier.isEcho || earlier.severity !== severity)
+    );
+    if (!isEcho || !isCounted) {
       this.#count([kind, busId, code, severity].join(), line, moment, repeats);
     }
   }
 
   /** `start` is `null` for a log that goes back to the boot. */
   finish(start: string | null, nowSeconds: number | null, ageAt: Occurrences["ageAt"]): KernelLog {
-    const current = [...this.#current.values()].flatMap((own) => [...own.values()]);
+    const current = [...this.#current.values()].flatMap((entries) => [...entries.values()]);
     const events: KernelEvent[] = [];
     const messages: LoggedMessage[] = [];
     for (const { line, seconds, ...rest } of [...this.#history.values(), ...current]) {
@@ -131,12 +139,15 @@ export class EventFolder {
 
   #addMessage(line: MessageLine, moment: Moment, repeats: number): void {
     const { id, busId, ends, speaker: { drives, isUserProgram } } = line;
-    const isEnded = ({ line: it }: Entry) =>
-      it.kind === "message" && ends.includes(it.id) &&
-      (it.values.part ?? line.values.part) === (line.values.part ?? it.values.part);
+    const { part } = line.values;
+    // A line that names no part of the device applies to every part.
+    const isSamePart = (other?: string) =>
+      part === undefined || other === undefined || other === part;
+    const isEnded = ({ line: earlier }: Entry) =>
+      earlier.kind === "message" && ends.includes(earlier.id) && isSamePart(earlier.values.part);
     if (ends.length > 0) {
       const devices = isUserProgram && busId === null ? [...this.#current.keys()] : [busId, null];
-      this.#close(devices, "recovery", isEnded);
+      this.#moveToHistory(devices, "recovery", isEnded);
     }
     if (line.isHarmless) return;
     const key = messageKey(line);
@@ -154,40 +165,42 @@ export class EventFolder {
   }
 
   #count(key: string, line: Entry["line"], moment: Moment, repeats: number): void {
-    const own = this.#current.get(line.busId) ?? new Map<string, Entry>();
-    this.#current.set(line.busId, own);
-    const earlier = own.get(key);
-    if (!earlier && !this.#history.has(key)) enforce("kinds of kernel event", ++this.#kinds);
-    const wasEcho = earlier?.line.kind !== "message" && earlier?.line.isEcho;
-    const count = (wasEcho ? 0 : earlier?.count ?? 0) +
-      (line.kind !== "message" && line.isEcho ? 1 : repeats);
-    own.set(key, { line, ...moment, before: null, count, occasions: [] });
+    const entries = this.#current.get(line.busId) ?? new Map<string, Entry>();
+    this.#current.set(line.busId, entries);
+    const earlier = entries.get(key);
+    if (!earlier && !this.#history.has(key)) {
+      enforce("kinds of kernel event", ++this.#distinctEntries);
+    }
+    // Any number of echoes count as one event, until the event's own line replaces them.
+    const earlierCount = !earlier || isEchoLine(earlier.line) ? 0 : earlier.count;
+    const count = earlierCount + (isEchoLine(line) ? 1 : repeats);
+    entries.set(key, { line, ...moment, before: null, count, occasions: [] });
   }
 
-  #close(
+  #moveToHistory(
     busIds: readonly (BusId | null)[],
     before: Entry["before"],
     isEnded: (entry: Entry) => boolean,
   ) {
     if (before === "reboot") this.#unknownErrors = 0;
     for (const busId of busIds) {
-      const own = this.#current.get(busId) ?? new Map<string, Entry>();
-      for (const [key, entry] of [...own].filter(([, entry]) => isEnded(entry))) {
-        own.delete(key);
+      const entries = this.#current.get(busId) ?? new Map<string, Entry>();
+      for (const [key, entry] of [...entries].filter(([, entry]) => isEnded(entry))) {
+        entries.delete(key);
         if (entry.line.kind === "message" && entry.line.id === UNKNOWN_ERROR.id) {
-          this.#kinds--;
+          this.#distinctEntries--;
           continue;
         }
         const { count = 0, occasions = [] } = this.#history.get(key) ?? {};
-        const all = unique([...occasions, entry.time ?? `time ${occasions.length + 1}`]);
+        const times = unique([...occasions, entry.time ?? `time ${occasions.length + 1}`]);
         this.#history.set(key, {
           ...entry,
           before,
           count: entry.count + count,
-          occasions: all.slice(-MAX_OCCASIONS),
+          occasions: times.slice(-MAX_OCCASIONS),
         });
       }
-      if (own.size === 0) this.#current.delete(busId);
+      if (entries.size === 0) this.#current.delete(busId);
     }
   }
 }

@@ -1,15 +1,15 @@
 /** One line of an input, without what a logger put around it. */
 export interface Line {
   readonly text: string;
-  /** Its place in the file, counted from 1. */
+  /** The line's number in the file, counted from 1. */
   readonly number: number;
   /** The date and time, as the logger wrote them. */
   readonly wallTime: string | null;
   /** Seconds since boot. */
   readonly uptime: number | null;
-  /** The kernel's level, where the prefix has it: the lower, the worse. */
+  /** The kernel's log level, where the prefix has it. Lower is more severe. */
   readonly level?: number;
-  /** Set where the prefix shows that it is from the kernel's log, to which users can write too. */
+  /** Set when the prefix is that of the kernel log, which user programs can also write to. */
   readonly writer: "kernel" | "user" | null;
 }
 

@@ -1,3 +1,4 @@
+/** Parses and validates the speeds and widths of PCIe links. */
 import { parseCount } from "../base/units.ts";
 import { generationAt, gtPerSecOf } from "../catalog/pcie.ts";
 
@@ -12,7 +13,7 @@ export function parseLinkSpeed(text: string | null | undefined): number | null {
 
 const WIDTHS = [1, 2, 4, 8, 12, 16, 32];
 
-/** 0 is no link, 63 is a read of all ones, and 255 is the kernel's word for unknown. */
+/** `null` for an invalid width: 0 is no link, 63 is a read of all ones, and 255 is unknown. */
 export function linkWidth(lanes: number | null): number | null {
   return lanes !== null && WIDTHS.includes(lanes) ? lanes : null;
 }
@@ -21,7 +22,7 @@ export function parseLinkWidth(text: string | null | undefined): number | null {
   return linkWidth(parseCount(text));
 }
 
-/** For a generation given as a number, by NVML or by a link register. */
+/** Validates a generation that NVML or a link register gives as a number. */
 export function linkGeneration(number: number | null): number | null {
   return number !== null && gtPerSecOf(number) !== null ? number : null;
 }

@@ -11,11 +11,13 @@ const checks = v.optional(list);
 const versions = v.optional(v.pipe(list, v.nonEmpty("it is empty, so no node could meet it")));
 const flag = v.boolean("write true or false, without quotes");
 
-const COUNT = "write a whole number such as 8, without quotes";
-const count = v.optional(v.pipe(v.number(COUNT), v.integer(COUNT), v.minValue(0, COUNT)));
+const COUNT_HINT = "write a whole number such as 8, without quotes";
+const count = v.optional(
+  v.pipe(v.number(COUNT_HINT), v.integer(COUNT_HINT), v.minValue(0, COUNT_HINT)),
+);
 
-const VERSION = 'write a version in quotes, such as "570.133"';
-const version = v.pipe(v.string(VERSION), v.regex(/^\d+(\.\d+)*$/, VERSION));
+const VERSION_HINT = 'write a version in quotes, such as "570.133"';
+const version = v.pipe(v.string(VERSION_HINT), v.regex(/^\d+(\.\d+)*$/, VERSION_HINT));
 
 const day = v.pipe(
   v.custom<TomlDate>(
@@ -38,7 +40,7 @@ const hosts = v.optional(v.pipe(
   }),
 ));
 
-/** By itself, valibot takes a list or a date for an object too. */
+/** A TOML table. valibot alone would also accept a list or a date as an object. */
 function table<Entries extends v.ObjectEntries>(heading: string, entries: Entries) {
   const isTable = (it: unknown) => Object.prototype.toString.call(it) === "[object Object]";
   return v.pipe(v.unknown(), v.check(isTable, `start it with ${heading}`), v.strictObject(entries));
@@ -77,7 +79,8 @@ const FILE = v.strictObject({
 export function decodePolicy(source: string, path: string, today: string): Policy {
   const result = v.safeParse(FILE, parseToml(source));
   if (!result.success) {
-    // A misspelt key also makes the right one missing, and says more.
+    // A misspelt key is both an unknown key and a missing one. The unknown key is the better
+    // message.
     throw new InputError(describeIssue(result.issues.find(isUnknownKey) ?? result.issues[0]));
   }
   const { nodes, silence, slurm } = result.output;
@@ -110,14 +113,14 @@ function refuseImpossibleDays(source: string, days: readonly string[]): void {
 }
 
 /** A web page or a word processor puts these in the place of spaces and quotes. */
-const LOOK_ALIKES = /[\u00a0\u2007\u202f\u2018\u2019\u201c\u201d]/;
+const TYPOGRAPHIC_CHARACTERS = /[\u00a0\u2007\u202f\u2018\u2019\u201c\u201d]/;
 
 function parseToml(source: string): unknown {
   try {
     return parse(source);
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
-    const hint = LOOK_ALIKES.test(source.split("\n")[error.line - 1] ?? "")
+    const hint = TYPOGRAPHIC_CHARACTERS.test(source.split("\n")[error.line - 1] ?? "")
       ? "; the line has a no-break space or a curly quote, so type it again"
       : "";
     throw new LineError(error.line, error.message.split("\n")[0] + hint);

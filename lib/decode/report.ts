@@ -1,4 +1,7 @@
-/** A saved `topo --json`. What was derived is left out, to be derived again. */
+/**
+ * Decodes a saved `topo --json`. Derived values, such as routes, are ignored and computed again.
+ */
+import type { InferOutput } from "valibot";
 import { parseBusId } from "../base/bus_id.ts";
 import { parseCpuList } from "../base/cpu_set.ts";
 import { type GapCause, UNSUPPORTED_GAP } from "../base/evidence.ts";
@@ -8,6 +11,7 @@ import { factsFromJson } from "../facts/fact.ts";
 import { GPU_FACTS } from "../facts/gpu.ts";
 import { HOST_FACTS } from "../facts/host.ts";
 import { NIC_FACTS } from "../facts/nic.ts";
+import type { Nvlink } from "../model/machine.ts";
 import { type Facts, type FunctionFacts, nvlinkWith, type Ref } from "../model/source_facts.ts";
 import {
   type DeviceJson,
@@ -26,16 +30,15 @@ export function decodeReport(json: { schema_version: unknown }): Facts {
   const report = validate("report", reportSchema, json);
   enforce("listed devices", report.devices.length);
   enforce("NUMA nodes", Math.max(report.numa_nodes.length, report.sockets.length));
-
+  // Each kind can be listed twice: as current, and as history.
   enforce(
     "kinds of kernel event",
     ((report.kernel_log?.events.length ?? 0) + report.messages.length) / 2,
   );
 
-  const hasSysfs = report.sources.some(({ name, status }) => name === "sysfs" && status === "ok");
   const devices = new Map(report.devices.map((device) => [device.name, device]));
   const refOf = (name: string): Ref => parseBusId(devices.get(name)?.bus_id ?? "") ?? name;
-  const isPlaced = (name: string) =>
+  const hasPlaceInTree = (name: string) =>
     devices.get(name)?.pci.root && devices.get(name)?.numa_node !== null;
   // `nvlink: null` is "none" unless a gap says that it is "unknown".
   const unknownNvlink = new Set(
@@ -43,15 +46,15 @@ export function decodeReport(json: { schema_version: unknown }): Facts {
   );
   return {
     sources: report.sources,
-    coverage: report.whole_bus ?? hasSysfs ? "bus" : report.all_gpus_listed ? "gpus" : undefined,
+    coverage: coverageOf(report),
     kernelLog: {
       isOfUserPrograms: !report.kernel_log,
       startsAt: report.kernel_log?.starts_at ?? null,
       events: report.kernel_log?.events.map(({ recovery_code, inferred, ...event }) => (
         { ...withBusId(event), recoveryCode: recovery_code, isInferred: inferred }
       )) ?? [],
-      messages: report.messages.map(({ device_kind, ...it }) => ({
-        ...withBusId(it),
+      messages: report.messages.map(({ device_kind, ...message }) => ({
+        ...withBusId(message),
         deviceKind: device_kind,
       })),
     },
@@ -80,7 +83,9 @@ export function decodeReport(json: { schema_version: unknown }): Facts {
       })),
     ],
     classes: report.paths.flatMap(({ a, b, pcie_class: pcieClass }) =>
-      pcieClass && !(isPlaced(a) && isPlaced(b)) ? [{ a: refOf(a), b: refOf(b), pcieClass }] : []
+      pcieClass && !(hasPlaceInTree(a) && hasPlaceInTree(b))
+        ? [{ a: refOf(a), b: refOf(b), pcieClass }]
+        : []
     ),
     gaps: report.gaps.map((gap) => ({
       ...gap,
@@ -89,6 +94,13 @@ export function decodeReport(json: { schema_version: unknown }): Facts {
     })),
     unread: report.unread,
   };
+}
+
+function coverageOf(report: InferOutput<typeof reportSchema>): Facts["coverage"] {
+  // Older reports have no `whole_bus`.
+  const hasSysfs = report.sources.some(({ name, status }) => name === "sysfs" && status === "ok");
+  if (report.whole_bus ?? hasSysfs) return "bus";
+  return report.all_gpus_listed ? "gpus" : undefined;
 }
 
 function withBusId<T extends { bus_id: string | null }>({ bus_id, ...rest }: T) {
@@ -103,7 +115,8 @@ function causeInOldReport(
   if (field === "kernel_log" && !reason.startsWith("not given")) {
     return reason.startsWith("only root") ? "log-denied" : "no-log";
   }
-  return field === "kind" ? "unclassified" : field === "count" ? "unlisted" : undefined;
+  if (field === "kind") return "unclassified";
+  return field === "count" ? "unlisted" : undefined;
 }
 
 function decodePci(
@@ -156,26 +169,13 @@ function decodeGpu(
   refOf: (name: string) => Ref,
   nvlinkUnknown: boolean,
 ): FunctionFacts["gpu"] {
-  const { nvlink } = gpu;
+  const withoutNvlink = nvlinkUnknown ? null : nvlinkWith({ total: 0 });
   return {
     ...factsFromJson(GPU_FACTS, gpu),
     gfx: gpu.arch?.startsWith("gfx") ? gpu.arch : null,
     nvlinkDomain: gpu.nvlink_domain,
     c2c: gpu.c2c,
-    nvlink: nvlink
-      ? {
-        active: nvlink.active,
-        total: nvlink.total,
-        inactive: nvlink.inactive_links,
-        reportedGbytesPerSec: nvlink.reported_link_gbytes_per_s,
-        direct: nvlink.peers.map(({ name, links }) => ({ peer: refOf(name), links })),
-        toSwitch: nvlink.switch_links,
-        toOther: nvlink.other_links,
-        errors: nvlink.errors,
-      }
-      : nvlinkUnknown
-      ? null
-      : nvlinkWith({ total: 0 }),
+    nvlink: gpu.nvlink ? decodeNvlink(gpu.nvlink, refOf) : withoutNvlink,
     xgmi: gpu.xgmi?.map((link) => ({
       peer: refOf(link.name),
       gbytesPerSec: link.gbytes_per_s || null,
@@ -184,20 +184,36 @@ function decodeGpu(
   };
 }
 
+function decodeNvlink(
+  nvlink: NonNullable<GpuJson["nvlink"]>,
+  refOf: (name: string) => Ref,
+): Nvlink<Ref> {
+  return {
+    active: nvlink.active,
+    total: nvlink.total,
+    inactive: nvlink.inactive_links,
+    reportedGbytesPerSec: nvlink.reported_link_gbytes_per_s,
+    direct: nvlink.peers.map(({ name, links }) => ({ peer: refOf(name), links })),
+    toSwitch: nvlink.switch_links,
+    toOther: nvlink.other_links,
+    errors: nvlink.errors,
+  };
+}
+
 function decodeNic(nic: NicJson): FunctionFacts["nic"] {
   return {
     rdma: nic.rdma,
     managesSwitch: nic.role === "nvswitch-management",
     ...factsFromJson(NIC_FACTS, nic),
-    ports: nic.ports.map((it) => ({
-      device: it.device,
-      port: it.port,
-      state: it.state,
-      linkLayer: it.link_layer,
-      gbitsPerSec: it.gbits_per_s,
-      physicalState: it.physical_state,
-      errors: it.errors,
-      hasRoutableGid: it.routable_gid,
+    ports: nic.ports.map((port) => ({
+      device: port.device,
+      port: port.port,
+      state: port.state,
+      linkLayer: port.link_layer,
+      gbitsPerSec: port.gbits_per_s,
+      physicalState: port.physical_state,
+      errors: port.errors,
+      hasRoutableGid: port.routable_gid,
     })),
     interfaces: nic.interfaces.map(({ name, mbits_per_s, mtu, master }) => (
       { name, mbitsPerSec: mbits_per_s, mtu, master }

@@ -1,4 +1,4 @@
-/** What `topo` wrote itself: a snapshot or a report. */
+/** The format of the JSON that `topo` writes itself: a snapshot or a report. */
 import { InputError } from "../base/errors.ts";
 import { TOPICS } from "../base/evidence.ts";
 import { readSnapshot } from "../snapshot/read.ts";
@@ -13,7 +13,7 @@ export const TOPO_JSON: Format = {
   uniqueKey: (line) => /^\{/.exec(line)?.[0],
   starts: (line, next) =>
     /^\s*\{\s*"/.test(line) || (/^\s*\{\s*$/.test(line) && /^\s*"/.test(next)),
-  // A snapshot quotes the kernel's log.
+  // A snapshot's lines can quote the kernel log, and must not be taken for it.
   keeps: /^\s*"/,
   signature: /"(?:schema|snapshot)_version"/,
   decode(lines) {

@@ -1,5 +1,5 @@
 /** Which events of a kernel's log are history, within one log and across several. */
-import { EventFolder } from "../../lib/decode/kernel_events.ts";
+import { KernelEventCollector } from "../../lib/decode/kernel_events.ts";
 import { inOrderOfTime } from "../../lib/decode/log_order.ts";
 import { joinLogs } from "../../lib/merge/join_kernel_logs.ts";
 import { deepEqual, equal } from "../support/assert.ts";
@@ -11,9 +11,9 @@ const XID = { kind: "xid", busId: 0x1900, code: 79, severity: null };
 const AER = { kind: "aer", busId: 0x1900, code: null, severity: "fatal" };
 
 function logOf(...lines) {
-  const folder = new EventFolder();
-  lines.forEach((line, seconds) => folder.add(line, { time: null, seconds }));
-  return folder.finish(null, null, "end-of-log");
+  const collector = new KernelEventCollector();
+  lines.forEach((line, seconds) => collector.add(line, { time: null, seconds }));
+  return collector.finish(null, null, "end-of-log");
 }
 const history = ({ events }) => events.map(({ kind, before }) => `${kind} ${before ?? "current"}`);
 
@@ -51,7 +51,7 @@ const line = (text, seconds, uptime = null) => ({
   text,
   uptime,
   wall: seconds === null ? null : { calendar: "local", seconds },
-  marks: ["boot", "driver-loaded"].includes(text) ? text : null,
+  restart: ["boot", "driver-loaded"].includes(text) ? text : null,
 });
 const ordered = (...lines) => inOrderOfTime(lines).flat().map(({ text }) => text);
 

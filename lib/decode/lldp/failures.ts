@@ -1,4 +1,4 @@
-/** What stands in the place of a host's table when `lldpctl` did not print one. */
+/** The errors that a host prints when `lldpctl` cannot list its neighbours. */
 
 export interface LldpFailure {
   /** Matches from the beginning of the line, so that a label before it can be found. */
@@ -10,14 +10,14 @@ export interface LldpFailure {
 }
 
 const NO_SOCKET = /^(?:[\d:T-]{19} )?\[WARN\/control\] unable to connect to socket /.source;
-/** A shell, a script, Slurm or Ansible, and where it was when it looked for a program. */
+/** The start of a "not found" error from a shell, a script, Slurm or Ansible. */
 const CALLER =
   /^(?:(?:-?(?:ba|da|z|k)?sh|sudo|env|[\w.~-]{0,99}\/\S{1,200}|\S{1,99}\.sh):(?: ?(?:line )?\d+:)? |(?:slurmstepd: )?error: execve\(\): |\[Errno 2\] )?/
     .source;
 const PROGRAM = /(?:[\w/]*\/)?lldp(?:ctl|cli)/.source;
 const NOT_FOUND = /(?:(?:[Cc]ommand )?not found|No such file or directory)/.source;
 
-/** The first that matches a line counts. Sources: lldpd's src/ctl.c, and the programs' own output. */
+/** The first match wins. Sources: lldpd's src/ctl.c, and the programs' own output. */
 export const LLDP_FAILURES: readonly LldpFailure[] = [
   {
     pattern: RegExp(`${NO_SOCKET}.*: Permission denied`),

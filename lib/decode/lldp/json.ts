@@ -16,7 +16,7 @@ type Element = Readonly<Record<string, unknown>>;
 const START = /^\s*\{\s*"lldp"\s*:/;
 
 /** The value of `lldp` for a host without neighbours: nothing but brackets around an empty list. */
-const NONE = /^[[{]+(?:"interface":[[{]+)?[\]}]+$/;
+const NO_NEIGHBOURS = /^[[{]+(?:"interface":[[{]+)?[\]}]+$/;
 
 export const startsJsonLine = (text: string): boolean => /^\s*(?:\{\s*)?"lldp"\s*:/.test(text);
 
@@ -26,8 +26,11 @@ export function findJsonOutputs(lines: readonly Line[]): LldpOutput[] {
     text.includes("{") && START.test(text + (next?.text ?? ""));
   return splitBefore(lines, (line, at) => isStart(line, lines[at + 1]))
     .filter(([first, next]) => isStart(first, next)).map((block) => {
-      const all = block.map(({ text }) => text).join("\n");
-      const text = all.slice(0, endOfJson(all, all.indexOf("{")) ?? all.length);
+      const blockText = block.map(({ text }) => text).join("\n");
+      const text = blockText.slice(
+        0,
+        endOfJson(blockText, blockText.indexOf("{")) ?? blockText.length,
+      );
       const lines = block.slice(0, text.split("\n").length);
       const neighbours = () => neighboursIn(parse(text, lines), block[0].number);
       return { lines, isKeyvalue: false, neighbours };
@@ -59,7 +62,10 @@ function idIn({ id }: Element): Id | undefined {
   return typeof type === "string" ? { type, value: textIn(id) ?? "" } : undefined;
 }
 
-/** Puts the names back into their objects. `isBare` knows an object that is not under its name. */
+/**
+ * Moves the name of each object from its key back into it. `isBare` says that an object is not
+ * under its name.
+ */
 function namedElementsIn(value: unknown, isBare: (element: Element) => boolean): Element[] {
   return elementsIn(value).flatMap((element) =>
     isBare(element)
@@ -77,16 +83,16 @@ function neighboursIn({ lldp }: Element, line: number): Neighbour[] | null {
     namedElementsIn(table.interface, ({ name }) => typeof name === "string")
   );
   // The host's own ports and their counters are listed without `via`, or with `via` unknown.
-  const heard = entries.filter(({ via = "unknown" }) => via !== "unknown");
-  if (heard.length === 0) return NONE.test(JSON.stringify(lldp)) ? [] : null;
-  if (heard.length < entries.length) {
+  const neighbourEntries = entries.filter(({ via = "unknown" }) => via !== "unknown");
+  if (neighbourEntries.length === 0) return NO_NEIGHBOURS.test(JSON.stringify(lldp)) ? [] : null;
+  if (neighbourEntries.length < entries.length) {
     throw new InputError('a neighbour has no "via"; save all that `lldpctl` prints');
   }
-  return heard.map((entry) => neighbourIn(entry, line));
+  return neighbourEntries.map((entry) => neighbourIn(entry, line));
 }
 
 function neighbourIn(entry: Element, line: number): Neighbour {
-  // A switch may be named `id`, but what stands under that name has no `type`.
+  // A switch named `id` also has the key `id`, but the object under it has no `type`.
   const [chassis = {}] = namedElementsIn(entry.chassis, (it) => idIn(it) !== undefined);
   const [port = {}] = elementsIn(entry.port);
   return neighbourOf({

@@ -17,7 +17,7 @@ export const LLDPCTL: FormatInfo = {
 const startsTableLine = (text: string) =>
   startsPlainLine(text) || startsKeyvalueLine(text) || startsJsonLine(text);
 
-/** Whether one of lldpctl's lines begins here, or a line that says why it printed none. */
+/** Whether the text starts with a line of lldpctl's table, or with an error in its place. */
 export const startsLldpLine = (text: string): boolean =>
   startsTableLine(text) || LLDP_FAILURES.some(({ pattern }) => pattern.test(text));
 

@@ -8,7 +8,7 @@ export interface LldpOutput {
   readonly lines: readonly Line[];
   /** The keyvalue format has no last line, and prints nothing for a host without neighbours. */
   readonly isKeyvalue: boolean;
-  /** Throws for a damaged output. `null` when it lists something else, such as the host's own ports. */
+  /** Throws for a damaged output. Returns `null` for another list, such as the host's own ports. */
   neighbours(): Neighbour[] | null;
 }
 
@@ -30,13 +30,14 @@ export interface Fields {
 }
 
 /** Each format breaks lines in its own way, so all white space becomes one space. */
-function tidy(text = ""): string | null {
+function normalizeText(text = ""): string | null {
   const words = text.trim().replace(/\s+/g, " ");
   // These are lldpd's words for a field that the neighbour did not send.
   return /^(?:|Not received|\(none\))$/.test(words) ? null : words;
 }
 
-const idText = ({ type, value }: Id) => tidy(type === "mac" ? value.toLowerCase() : value) ?? "";
+const idText = ({ type, value }: Id) =>
+  normalizeText(type === "mac" ? value.toLowerCase() : value) ?? "";
 
 /** `line` is the number of the line at which the neighbour begins. */
 export function neighbourOf(fields: Fields, line: number): Neighbour {
@@ -50,12 +51,12 @@ export function neighbourOf(fields: Fields, line: number): Neighbour {
   return {
     interface: fields.interface,
     chassisId: idText(chassisId),
-    systemName: tidy(fields.systemName),
-    systemDescription: tidy(fields.systemDescription),
+    systemName: normalizeText(fields.systemName),
+    systemDescription: normalizeText(fields.systemDescription),
     capabilities: fields.capabilities,
     portIdType: portId.type,
     portId: idText(portId),
-    portDescription: tidy(fields.portDescription),
+    portDescription: normalizeText(fields.portDescription),
     isAggregated: fields.isAggregated,
   };
 }

@@ -5,7 +5,7 @@ import type { Line } from "../line.ts";
 import { type Id, type LldpOutput, neighbourOf, splitBefore } from "./output.ts";
 
 // A paste may be indented. The later lines of a description are indented by more than 12.
-const RULE = /^\s{0,12}-{79}\s*$/;
+const DASHES = /^\s{0,12}-{79}\s*$/;
 const HEADING = /^\s{0,12}(LLDP [A-Za-z ]{1,20}|Local chassis|Global configuration):\s*$/;
 /** The host's own ports are listed without `via`, or with `via: unknown`. */
 const INTERFACE = /^\s{0,12}Interface:\s+(\S+), (?:alias: .*, )?via: (?!unknown)/;
@@ -15,22 +15,23 @@ export const startsPlainLine = (text: string): boolean =>
   HEADING.test(text) || INTERFACE.test(text) || /^\s*(?:SysName|SysDescr|PortDescr):/.test(text);
 
 const indentOf = ({ text }: Line) => text.search(/\S/);
-const isRule = (line?: Line) => RULE.test(line?.text ?? "");
+const isDashes = (line?: Line) => DASHES.test(line?.text ?? "");
 const isInterface = ({ text }: Line) => INTERFACE.test(text);
 
 /** `lines` has no blank ones. */
 export function findPlainOutputs(lines: readonly Line[]): LldpOutput[] {
   const isHeading = (at: number) => HEADING.test(lines[at]?.text ?? "");
-  // The rule above a heading belongs to that heading, and does not close the table before it.
+  // The dashes above a heading belong to that heading, and do not close the table before it.
   const blocks = splitBefore(
     lines,
-    (line, at) => isRule(line) ? isHeading(at + 1) : isHeading(at) && !isRule(lines[at - 1]),
+    (line, at) => isDashes(line) ? isHeading(at + 1) : isHeading(at) && !isDashes(lines[at - 1]),
   );
   return blocks.flatMap((block) => {
-    const heading = block[isRule(block[0]) ? 1 : 0];
+    const heading = block[isDashes(block[0]) ? 1 : 0];
     const title = HEADING.exec(heading?.text ?? "")?.[1];
     if (title === "LLDP neighbors") return [tableIn(block)];
-    const first = title === undefined && block.find(isInterface);
+    if (title !== undefined) return [];
+    const first = block.find(isInterface);
     if (!first) return [];
     const neighbours = () => {
       throw cutShort(first.number, 'the heading "LLDP neighbors:" is missing');
@@ -39,16 +40,18 @@ export function findPlainOutputs(lines: readonly Line[]): LldpOutput[] {
   });
 }
 
-/** A rule follows the heading and each neighbour. Another command's output may come after the last. */
+/** A line of dashes follows the heading and each neighbour. Other output may follow the last. */
 function tableIn(block: readonly Line[]): LldpOutput {
   const last = block.findLastIndex((line) => isInterface(line) || HEADING.test(line.text));
-  const rule = block.findIndex((line, at) => at > last && isRule(line));
-  const end = rule < 0
+  const closingDashes = block.findIndex((line, at) => at > last && isDashes(line));
+  const end = closingDashes < 0
     ? block.findIndex((line, at) => at > last && indentOf(line) === 0)
-    : rule + 1;
+    : closingDashes + 1;
   const lines = end < 0 ? block : block.slice(0, end);
   const neighbours = () => {
-    if (rule < 0) throw cutShort(lines.at(-1)?.number ?? 0, "no line of dashes ends the table");
+    if (closingDashes < 0) {
+      throw cutShort(lines.at(-1)?.number ?? 0, "no line of dashes ends the table");
+    }
     const next = block[end];
     if (next && "Interface:".startsWith(next.text.trim().slice(0, 10))) {
       throw cutShort(next.number, "a neighbour ends in its first line");
@@ -59,12 +62,13 @@ function tableIn(block: readonly Line[]): LldpOutput {
 }
 
 function neighbourIn([first, ...rest]: [Line, ...Line[]]): Neighbour {
-  // The fields of the chassis and the port stand in one column. A deeper line continues a field.
+  // The chassis's and the port's fields share one indent. A deeper line continues a field.
   const idLine = rest.find(({ text }) => /^\s*ChassisID:/.test(text));
   const column = idLine ? indentOf(idLine) : 0;
   const fields = splitBefore(rest, (line) => indentOf(line) <= column).flatMap(
     ([line, ...more]) => {
-      const [, label, start] = indentOf(line) === column && FIELD.exec(line.text) || [];
+      if (indentOf(line) !== column) return [];
+      const [, label, start] = FIELD.exec(line.text) ?? [];
       return label
         ? [{ label, value: [start, ...more.map(({ text }) => text)].join(" ").trim() }]
         : [];

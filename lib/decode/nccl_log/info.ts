@@ -3,21 +3,21 @@ import { type BusId, packBusId } from "../../base/bus_id.ts";
 import { copyOf } from "../../base/strings.ts";
 import type { HopEnd, LoggedNic, LogLine, NcclProcess, Sign } from "../../model/nccl_log.ts";
 
-/** PyTorch's error messages name a version too, but without its suffix. */
+/** The suffix is required, because PyTorch's error messages name a version without one. */
 export const VERSION = /(?:^|[\s:\]])[NR]CCL version (?:: )?(\d+\.\d+\.\d+)[+-]/;
 
-/** The sender and the receiver, each a rank and a device, and the way between them. */
+/** A connection: the sender's rank and device, the receiver's, and the transport. */
 const HOP = /^(?:Channel|Ring) \d+(?:\/\d+)? : (\d{1,7})\[(\w+)\] -> (\d{1,7})\[(\w+)\] (.{1,100})/;
-const WAY =
+const TRANSPORT =
   /^(?:\[\w+\] )?via (P2P|SHM|direct shared|NET)(?:\/([^/]+)\/(\d+)(?:\((\d+)\))?(\/GDRDMA)?)?/;
 
-/** The lines that any collective can repeat, and that tell nothing. */
+/** Lines that every collective can repeat, and that no diagnosis uses. */
 const ROUTINE = /^(?:Trees|Ring \d+ : \d+ |Tree \d|[A-Za-z]+: opCount|\d+ Bytes)/;
 
-/** A rank has NVLinks or PCIe to no more GPUs than this, so farther ranks need not be told apart. */
-const NEIGHBOURS = 8;
+/** Ranks that are this far apart are on different nodes, and one hop to them stands for all. */
+const MAX_LOCAL_GPUS = 8;
 
-const MAX_KEPT = 256;
+const MAX_ENTRIES_PER_PROCESS = 256;
 
 const SIGNS: readonly (readonly [RegExp, Sign])[] = [
   [/^NET\/IB : No device found|^(?:Failed to|Coun?[tl]d? not) open libibverbs/, "no-rdma"],
@@ -65,14 +65,14 @@ const READERS: readonly (readonly [RegExp, Reader])[] = [
   ],
 ];
 
-/** `line` is made only for a message that is kept. */
+/** `line` is a function, so that only the lines that are kept are copied. */
 export function readInfo(process: NcclProcess, message: string, line: () => LogLine): void {
   if (message.includes(" via ")) return readHop(process, message, line);
   if (ROUTINE.test(message) || message.startsWith("Channel ")) return;
   const sign = SIGNS.find(([pattern]) => pattern.test(message))?.[1];
   if (sign && !process.signs.has(sign)) process.signs.set(sign, line());
-  const isFull = process.settings.size + process.versions.size >= MAX_KEPT;
-  for (const [pattern, read] of isFull ? [] : READERS) {
+  if (process.settings.size + process.versions.size >= MAX_ENTRIES_PER_PROCESS) return;
+  for (const [pattern, read] of READERS) {
     const match = pattern.exec(message);
     if (match) return void read(process, match.slice(1).map(copyOf), line());
   }
@@ -96,14 +96,15 @@ function readMembership(process: NcclProcess, fields: readonly string[], line: L
   // A new communicator may get the address of one that was destroyed.
   const key = `${address} ${rank} ${ranks}`;
   const known = process.memberships.get(key);
-  if (!known && process.memberships.size >= MAX_KEPT) return;
+  if (!known && process.memberships.size >= MAX_ENTRIES_PER_PROCESS) return;
   const membership = known ?? { rank: Number(rank), ranks: Number(ranks), line };
   process.memberships.set(key, membership);
-  // A line that was cut ends inside a value.
+  // The patterns need a character after the value, so a value that was cut does not match.
   const field = (name: keyof typeof FIELDS) => FIELDS[name].exec(rest)?.[1];
   const number = (name: keyof typeof FIELDS) =>
     field(name) === undefined ? undefined : Number(field(name));
-  const [busId, mnnvl] = [field("busId"), /\bMNNVL (\d)/.exec(rest)?.[1]];
+  const busId = field("busId");
+  const mnnvl = /\bMNNVL (\d)/.exec(rest)?.[1];
   membership.id ??= field("commId");
   membership.busId ??= busId === undefined ? undefined : busIdOf(busId);
   membership.nodes ??= number("nNodes");
@@ -113,17 +114,18 @@ function readMembership(process: NcclProcess, fields: readonly string[], line: L
 
 function readHop(process: NcclProcess, message: string, line: () => LogLine): void {
   const match = HOP.exec(message);
-  const way = match?.[5];
-  if (!way) return;
-  const isReceive = way.startsWith("[receive]");
+  const transportText = match?.[5];
+  if (!transportText) return;
+  const isReceive = transportText.startsWith("[receive]");
   const near = Number(match[isReceive ? 3 : 1]);
   const far = Number(match[isReceive ? 1 : 3]);
   process.highestRank = Math.max(process.highestRank, near, far);
-  const key = `${near} ${Math.abs(near - far) < NEIGHBOURS ? far : "far"} ${way}`;
-  if (process.hops.has(key) || process.hops.size >= MAX_KEPT) return;
+  const key = `${near} ${Math.abs(near - far) < MAX_LOCAL_GPUS ? far : "far"} ${transportText}`;
+  if (process.hops.has(key) || process.hops.size >= MAX_ENTRIES_PER_PROCESS) return;
 
-  const [, kind, name, nic, proxy, direct] = WAY.exec(copyOf(way)) ?? [];
+  const [, kind, name, nic, proxy, direct] = TRANSPORT.exec(copyOf(transportText)) ?? [];
   if (!kind) return;
+  // Older versions print a bus id for the device, and newer ones its short index.
   const endOf = (rank: number, device = ""): HopEnd => ({
     rank,
     busId: device.length > 3 ? busIdOf(device) : null,

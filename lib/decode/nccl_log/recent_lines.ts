@@ -1,19 +1,21 @@
 /**
- * Most of a large log says again what was just said: each hop once for every channel, and each
- * setting once for every communicator.
+ * Recognises repeated INFO lines, so that they need not be parsed. They are most of a large log:
+ * NCCL prints each hop once for every channel, and each setting once for every communicator.
  */
 
-/** Two digits follow. */
+/** The channel's two digits follow this word, and are left out of the comparison. */
 const CHANNEL = "Channel ";
 
-/** A remembered line keeps the text around it in memory, so all are forgotten after this much text. */
+/**
+ * A stored line keeps its chunk of the file in memory, so the set is cleared after this much text.
+ */
 const MAX_CHARACTERS = 2 ** 22;
 
 export class RecentLines {
   readonly #lines = new Set<string>();
   #characters = 0;
 
-  /** Takes every line. `messageAt` is where its INFO message starts, or `null` if it has none. */
+  /** Call this for every line. `messageAt` is where its INFO message starts; `null` without one. */
   repeats(line: string, messageAt: number | null): boolean {
     if ((this.#characters += line.length) > MAX_CHARACTERS) this.clear();
     if (messageAt === null) return false;

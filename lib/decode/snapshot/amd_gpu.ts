@@ -1,4 +1,4 @@
-/** What amdgpu's files say of one GPU. */
+/** Decodes amdgpu's sysfs files for one GPU. */
 import { present, sum } from "../../base/lists.ts";
 import { parseCount } from "../../base/units.ts";
 import { valuesOf } from "../../facts/fact.ts";
@@ -9,8 +9,8 @@ import type { Folder } from "../../snapshot/folder.ts";
 
 type GpuFacts = FunctionFacts["gpu"];
 
-/** The driver's names for the memory controller, and for the links between GPUs. */
-const [MEMORY, XGMI] = ["umc", "xgmi_wafl"];
+/** amdgpu's RAS blocks for the memory controller and for the links between GPUs. */
+const [MEMORY_BLOCK, XGMI_BLOCK] = ["umc", "xgmi_wafl"];
 
 export function decodeAmdGpu(folder: Folder): GpuFacts {
   const microwatts = parseCount(folder.text(`hwmon/${folder.list("hwmon")[0]}/power1_cap`));
@@ -19,7 +19,7 @@ export function decodeAmdGpu(folder: Folder): GpuFacts {
     ...valuesOf(GPU_FACTS, ({ file, type }) => file && type.parse(folder.text(file) ?? "")),
     ...decodeErrorCounts(folder),
     ...decodeBadPages(folder.text(BAD_PAGES)),
-    // The second die of an MI250 has 0.
+    // The second die of an MI250 reports a limit of 0.
     powerLimitWatts: Math.floor((microwatts ?? 0) / 1e6) || null,
     xgmiLinksUp: links?.up,
     xgmiLinksDown: links?.down,
@@ -28,12 +28,13 @@ export function decodeAmdGpu(folder: Folder): GpuFacts {
 
 function decodeErrorCounts(folder: Folder): GpuFacts {
   const files = folder.names.flatMap((name) => {
-    const [, older, newer] = name.startsWith("ras/") && RAS_COUNTS.exec(name.slice(4)) || [];
-    const block = older ?? newer;
+    if (!name.startsWith("ras/")) return [];
+    const [, inOldName, inNewName] = RAS_COUNTS.exec(name.slice("ras/".length)) ?? [];
+    const block = inOldName ?? inNewName;
     return block ? [{ block, text: folder.text(name) ?? "" }] : [];
   });
   const blocks = Map.groupBy(files, ({ block }) => block);
-  // Two files of one block count the same errors.
+  // A block can have both files, which count the same errors.
   const countOf = (block: string, kind: string) => {
     const line = RegExp(`^${kind}: (\\d+)`, "m");
     const counts = present(
@@ -41,23 +42,23 @@ function decodeErrorCounts(folder: Folder): GpuFacts {
     );
     return counts.length === 0 ? null : Math.max(...counts);
   };
-  const own = [...blocks.keys()].filter((block) => block !== XGMI).sort();
-  // A sum of 0 says nothing while the memory's own count is unknown, as it is during a reset.
+  const onChipBlocks = [...blocks.keys()].filter((block) => block !== XGMI_BLOCK).sort();
+  // A sum of 0 is unknown while the memory's count is unreadable, as it is during a reset.
   const total = (kind: string) =>
-    sum(own.map((block) => countOf(block, kind) ?? 0)) || countOf(MEMORY, kind);
+    sum(onChipBlocks.map((block) => countOf(block, kind) ?? 0)) || countOf(MEMORY_BLOCK, kind);
   return {
-    eccEnabled: blocks.has(MEMORY) || null,
+    eccEnabled: blocks.has(MEMORY_BLOCK) || null,
     eccUncorrected: total("ue"),
     eccCorrected: total("ce"),
     eccDeferred: total("de"),
-    uncorrectedBlocks: own.filter((block) => countOf(block, "ue")).join(", ") || null,
-    xgmiUncorrected: countOf(XGMI, "ue"),
+    uncorrectedBlocks: onChipBlocks.filter((block) => countOf(block, "ue")).join(", ") || null,
+    xgmiUncorrected: countOf(XGMI_BLOCK, "ue"),
   };
 }
 
 /**
- * A bad page is reserved (R), and so out of use; pending (P), until the buffer that has it is freed;
- * or not reserved (F), and so free to be given out. Source: amdgpu_vram_mgr.c.
+ * Each bad page has a state. R: reserved, and so out of use. P: pending, until its buffer is freed.
+ * F: the reservation failed, so the page can still be allocated. Source: amdgpu_vram_mgr.c.
  */
 function decodeBadPages(pages: string | null): GpuFacts {
   if (pages === null) return {};

@@ -1,3 +1,4 @@
+/** Decodes libcudart's answers: CUDA ordinals, compute capabilities and peer access. */
 import { parseBusId } from "../../base/bus_id.ts";
 import { present, range } from "../../base/lists.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
@@ -8,7 +9,9 @@ import type { Source, SourceCause } from "../../model/machine.ts";
 import { Answers } from "../../snapshot/answers.ts";
 import { CUDA, CUDA_ATTRIBUTE, describeCudaStatus } from "../../snapshot/cuda_codes.ts";
 import type { Probe } from "../../snapshot/snapshot.ts";
-import { unfinished } from "./probe_source.ts";
+import { sourceIfUnfinished } from "./probe_source.ts";
+
+const MAX_DEVICES = 128;
 
 const CAUSES: Readonly<Record<number, readonly [SourceCause, fix: string]>> = {
   [CUDA.stubLibrary]: ["no-driver", "take the toolkit's stubs off LD_LIBRARY_PATH"],
@@ -20,7 +23,7 @@ const CAUSES: Readonly<Record<number, readonly [SourceCause, fix: string]>> = {
 
 export function decodeCudart(probe: Probe): Facts {
   const cuda = new Answers(probe);
-  const ordinals = range(Math.min(cuda.number("cudaGetDeviceCount") ?? 0, 128));
+  const ordinals = range(Math.min(cuda.number("cudaGetDeviceCount") ?? 0, MAX_DEVICES));
   const busIds = ordinals.map((it) => parseBusId(cuda.text("cudaDeviceGetPCIBusId", it) ?? ""));
   const functions = busIds.flatMap((busId, ordinal): FunctionFacts[] => {
     if (busId === null) return [];
@@ -44,13 +47,15 @@ export function decodeCudart(probe: Probe): Facts {
     }];
   });
   return {
-    sources: [unfinished("cudart", probe) ?? describe(cuda.status("cudaGetDeviceCount"))],
+    sources: [
+      sourceIfUnfinished("cudart", probe) ?? sourceForStatus(cuda.status("cudaGetDeviceCount")),
+    ],
     host: { cudaVersion: cudaVersion(cuda.number("cudaDriverGetVersion")) },
     functions,
   };
 }
 
-function describe(status: number | null): Source {
+function sourceForStatus(status: number | null): Source {
   if (status === CUDA.success) return { name: "cudart", status: "ok" };
   const [cause, fix] = CAUSES[status ?? -1] ?? [];
   const detail = describeCudaStatus(status ?? CUDA.symbolNotFound);

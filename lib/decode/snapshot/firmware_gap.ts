@@ -3,7 +3,7 @@ import { PLACEHOLDER_GAP } from "../../base/evidence.ts";
 import type { GapFacts } from "../../model/source_facts.ts";
 import type { Folder } from "../../snapshot/folder.ts";
 
-/** For a fact that is unknown. `null` when its file was not there, or was not asked for. */
+/** Explains an unknown fact. `null` when the snapshot does not have the fact's file. */
 export function whyNotInFirmware(
   folder: Folder,
   file: string,

@@ -7,18 +7,21 @@ import type { Facts, FunctionFacts } from "../../model/source_facts.ts";
 import { folderIn } from "../../snapshot/folder.ts";
 import { KFD_NODES, type Snapshot } from "../../snapshot/snapshot.ts";
 
-const XGMI = 11;
+const XGMI_LINK_TYPE = 11;
+
+const MAX_LINKS = 1000;
 
 type Properties = (key: string) => number | null;
 
 export function decodeKfd(snapshot: Snapshot): Facts {
   const folder = folderIn(snapshot, KFD_NODES);
   enforce("listed devices", folder.list().length);
-  const read = (path: string): Properties => {
+  const propertiesAt = (path: string): Properties => {
     const text = folder.text(`${path}/properties`) ?? "";
     return (key) => parseCount(new RegExp(`^${key} (\\d+)`, "m").exec(text)?.[1]);
   };
-  const nodes = folder.list().map((name) => ({ name, property: read(name) }))
+  // The nodes without SIMD units are CPUs.
+  const nodes = folder.list().map((name) => ({ name, property: propertiesAt(name) }))
     .filter(({ property }) => property("simd_count"));
   const busIds = new Map(nodes.map(({ name, property }) => [parseCount(name), busIdOf(property)]));
 
@@ -26,10 +29,10 @@ export function decodeKfd(snapshot: Snapshot): Facts {
     .map(([busId, partitions]): FunctionFacts => {
       const rates = new Map<BusId, number | null>();
       for (const { name } of partitions) {
-        for (const number of folder.list(`${name}/io_links`).slice(0, 1000)) {
-          const link = read(`${name}/io_links/${number}`);
+        for (const number of folder.list(`${name}/io_links`).slice(0, MAX_LINKS)) {
+          const link = propertiesAt(`${name}/io_links/${number}`);
           const peer = busIds.get(link("node_to"));
-          if (link("type") !== XGMI || peer === undefined || peer === busId) continue;
+          if (link("type") !== XGMI_LINK_TYPE || peer === undefined || peer === busId) continue;
           // 0 means that the driver does not know.
           rates.set(peer, rates.get(peer) ?? ((link("max_bandwidth") ?? 0) / 1000 || null));
         }
@@ -50,7 +53,7 @@ export function decodeKfd(snapshot: Snapshot): Facts {
   return { sources: functions.length > 0 ? [{ name: "kfd", status: "ok" }] : [], functions };
 }
 
-/** A partition's number stands where the function would. */
+/** KFD puts a partition's number in the function bits, so the function is taken as 0. */
 function busIdOf(property: Properties): BusId {
   const location = property("location_id") ?? 0;
   return packBusId(

@@ -16,7 +16,7 @@ import {
 import { vpdEntry } from "../../snapshot/vpd.ts";
 import { whyNotInFirmware } from "./firmware_gap.ts";
 
-/** By the number in `4: ACTIVE`, which hwloc also records. 5 is active and about to recover. */
+/** Keyed by the number in `4: ACTIVE`, which hwloc also records. 5 is ACTIVE_DEFER. */
 export const PORT_STATES: Readonly<Record<number, PortState>> = {
   1: "down",
   2: "init",
@@ -25,16 +25,19 @@ export const PORT_STATES: Readonly<Record<number, PortState>> = {
   5: "active",
 };
 
+const MAX_PORTS = 32;
+
 export function decodeNic(folder: Folder, { driver, classCode }: FunctionFacts): FunctionFacts {
   const devices = folder.list("infiniband");
   const ports = devices.flatMap((device) => decodePorts(folder, device));
   const interfaces = decodeInterfaces(folder);
-  // Only a network driver that offers no RDMA device is evidence against it. Slingshot never does.
-  const isDriven = Boolean(driver) && !/^(vfio|pci-stub|cxi)/.test(driver ?? "");
+  // A NIC lacks RDMA only if a network driver is bound and offers no RDMA device. Pass-through
+  // drivers and Slingshot's cxi never offer one.
+  const hasNetworkDriver = Boolean(driver) && !/^(vfio|pci-stub|cxi)/.test(driver ?? "");
   return {
     name: devices[0] ?? interfaces[0]?.name,
     nic: {
-      rdma: devices.length > 0 || (isDriven && !isRdmaClass(classCode) ? false : null),
+      rdma: devices.length > 0 || (hasNetworkDriver && !isRdmaClass(classCode) ? false : null),
       managesSwitch: folder.text("vpd")?.includes(SWITCH_MANAGEMENT_MARK),
       ...valuesOf(
         NIC_FACTS,
@@ -48,7 +51,7 @@ export function decodeNic(folder: Folder, { driver, classCode }: FunctionFacts):
 }
 
 function decodePorts(folder: Folder, device: string): RdmaPort[] {
-  return folder.list(`infiniband/${device}/ports`).slice(0, 32).flatMap((name) => {
+  return folder.list(`infiniband/${device}/ports`).slice(0, MAX_PORTS).flatMap((name) => {
     const port = parseCount(name);
     if (port === null) return [];
     const text = (file: string) => folder.text(`infiniband/${device}/ports/${name}/${file}`) ?? "";
@@ -62,14 +65,14 @@ function decodePorts(folder: Folder, device: string): RdmaPort[] {
         () => folder.text(path.replace("/gids/", "/gid_attrs/types/")),
       );
     let errors: Record<string, number> | null = null;
-    const note = (counter: string, file: string | null) => {
+    const addCounter = (counter: string, file: string | null) => {
       const count = parseCount(file);
       if (count !== null) (errors ??= {})[counter] = count;
     };
-    for (const counter of PORT_COUNTERS) note(counter, text(`counters/${counter}`));
+    for (const counter of PORT_COUNTERS) addCounter(counter, text(`counters/${counter}`));
     const net = `net/${folder.list("net")[port - 1]}`;
-    note("carrier_changes", folder.text(`${net}/carrier_changes`));
-    note("rx_crc_errors", folder.text(`${net}/${CRC_ERRORS}`));
+    addCounter("carrier_changes", folder.text(`${net}/carrier_changes`));
+    addCounter("rx_crc_errors", folder.text(`${net}/${CRC_ERRORS}`));
     return [{
       physicalState: /^\d+: (\w+)/.exec(text("phys_state"))?.[1],
       errors,
@@ -96,8 +99,9 @@ function decodeInterfaces(folder: Folder): NetInterface[] {
 }
 
 /**
- * The vital product data is read from one function of a card, and only some functions of the
- * management card carry its mark. Gives both to the card's other functions, and returns the gaps.
+ * The capture reads the vital product data (VPD) from one function of each card, and only some
+ * functions of an NVSwitch management card are marked as such. Copies both to the card's other
+ * functions, and returns gaps for the VPD fields that are unknown.
  */
 export function shareVpd(
   functions: ReadonlyMap<BusId, Draft<FunctionFacts>>,
@@ -107,11 +111,11 @@ export function shareVpd(
   const rows = rowsOf(NIC_FACTS).filter(({ vpd }) => vpd);
   const nics = [...functions].filter(([, { nic }]) => nic);
   for (const card of Map.groupBy(nics, ([busId]) => cardOf(busId)).values()) {
-    const [readId, read] = card.find(([busId]) => folderOf(busId).has("vpd")) ?? [];
-    if (readId === undefined) continue;
-    const shared = Object.fromEntries(rows.map(({ key }) => [key, read?.nic?.[key]]));
+    const [vpdBusId, vpdFunction] = card.find(([busId]) => folderOf(busId).has("vpd")) ?? [];
+    if (vpdBusId === undefined) continue;
+    const shared = Object.fromEntries(rows.map(({ key }) => [key, vpdFunction?.nic?.[key]]));
     const managesSwitch = card.some(([, { nic }]) => nic?.managesSwitch);
-    const why = whyNotInFirmware(folderOf(readId), "vpd");
+    const why = whyNotInFirmware(folderOf(vpdBusId), "vpd");
     for (const [subject, facts] of card) {
       if (card.length > 1) facts.nic = { ...facts.nic, ...shared, managesSwitch };
       for (const { key, json } of rows) {

@@ -1,4 +1,4 @@
-/** What NVIDIA's kernel module says in `/proc`. It still answers when NVML does not match it. */
+/** Decodes the files of NVIDIA's kernel module in `/proc`, which work even when NVML does not. */
 import { type BusId, parseBusId } from "../../base/bus_id.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
 import { parseCount } from "../../base/units.ts";

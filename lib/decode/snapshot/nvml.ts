@@ -1,4 +1,4 @@
-/** NVML's answers as a whole: whether it works, and which GPU on the bus each answer is about. */
+/** Decodes NVML's answers: whether NVML works, and which GPU on the bus each index is. */
 import { minBy, present, range, sortBy } from "../../base/lists.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
 import { counted, listed } from "../../base/words.ts";
@@ -12,7 +12,7 @@ import type { Call, Probe } from "../../snapshot/snapshot.ts";
 import { decodeNvmlGpu } from "./nvml_gpu.ts";
 import { decodeLinks } from "./nvml_links.ts";
 import { factsFromNvml } from "./nvml_facts.ts";
-import { unfinished } from "./probe_source.ts";
+import { sourceIfUnfinished } from "./probe_source.ts";
 import { hungGpus } from "./timeout.ts";
 
 const statusOf = (call: Call) => call[2];
@@ -44,10 +44,10 @@ export function decodeNvml(
 
   const gpus = present(indexes.map((index) => {
     const handle = nvml.status("nvmlDeviceGetHandleByIndex_v2", index);
-    const wasLocated = nvml.status("nvmlDeviceGetPciInfo_v3", index) !== null;
-    const wasReached = handle !== null && (handle !== NVML.success || wasLocated);
-    if (!wasReached && !hung.includes(index)) return null;
-    const busId = busIds[index] ?? claim(unclaimed, busIds[index - 1] ?? null);
+    const wasAskedForBusId = nvml.status("nvmlDeviceGetPciInfo_v3", index) !== null;
+    const wasProbed = handle !== null && (handle !== NVML.success || wasAskedForBusId);
+    if (!wasProbed && !hung.includes(index)) return null;
+    const busId = busIds[index] ?? claimBusId(unclaimed, busIds[index - 1] ?? null);
     const statuses = failedByGpu.get(index)?.map(statusOf) ?? [];
     const sysfsGpu = onBus.find((facts) => facts.busId === busId);
     const state = hung.includes(index) ? { state: "hung" } as const : stateOf(handle, statuses);
@@ -74,7 +74,8 @@ export function decodeNvml(
   const functions = [...gpus.map(({ facts }) => facts), ...omitted];
   return {
     sources: [
-      unfinished("nvml", probe) ?? refusal(nvml, moduleVersion) ?? coverage(functions, probe),
+      sourceIfUnfinished("nvml", probe) ?? sourceIfInitFailed(nvml, moduleVersion) ??
+        sourceForGpuStates(functions, probe),
     ],
     host: factsFromNvml(HOST_FACTS, nvml).values,
     functions,
@@ -83,17 +84,17 @@ export function decodeNvml(
 }
 
 /**
- * A GPU that NVML counts but cannot open has no bus id. It is one of those on the bus that no
- * other index took: by preference one that looks dead, then the next in bus order.
+ * Chooses a bus id for a GPU that NVML counts but cannot open, and removes it from `unclaimed`. It
+ * prefers a GPU that looks lost, then one bound to NVIDIA's driver, then the next in bus order.
  */
-function claim(unclaimed: Set<FunctionFacts>, after: number | null) {
-  const found = minBy(unclaimed, ({ gpu, busId, driver }) => [
+function claimBusId(unclaimed: Set<FunctionFacts>, previous: number | null) {
+  const best = minBy(unclaimed, ({ gpu, busId, driver }) => [
     gpu?.state === "lost" ? 0 : 1,
     driver === "nvidia" ? 0 : 1,
-    (busId ?? 0) > (after ?? -1) ? 0 : 1,
+    (busId ?? 0) > (previous ?? -1) ? 0 : 1,
   ]);
-  if (found) unclaimed.delete(found);
-  return found?.busId ?? null;
+  if (best) unclaimed.delete(best);
+  return best?.busId ?? null;
 }
 
 function stateOf(
@@ -105,11 +106,11 @@ function stateOf(
   if (handle === NVML.interruptIssue) return { state: "lost", lostCause: "interrupts" };
   if (statuses.includes(NVML.gpuIsLost)) return { state: "lost" };
   if (statuses.includes(NVML.resetRequired)) return { state: "needs-reset" };
-  // Some drivers say only "unknown error" of a GPU that has fallen off the bus.
+  // Some drivers report only "unknown error" for a GPU that has fallen off the bus.
   return { state: handle === NVML.success ? "ok" : "lost" };
 }
 
-function refusal(nvml: Answers, moduleVersion: string | null): Source | null {
+function sourceIfInitFailed(nvml: Answers, moduleVersion: string | null): Source | null {
   const status = nvml.status("nvmlInit_v2") ||
     (nvml.status("nvmlDeviceGetCount_v2") ?? NVML.unknown);
   if (status === NVML.success) return null;
@@ -139,7 +140,7 @@ function refusal(nvml: Answers, moduleVersion: string | null): Source | null {
   }
 }
 
-function coverage(gpus: readonly FunctionFacts[], probe: Probe): Source {
+function sourceForGpuStates(gpus: readonly FunctionFacts[], probe: Probe): Source {
   const count = (...states: GpuState[]) =>
     gpus.filter(({ gpu }) => gpu?.state && states.includes(gpu.state)).length;
   const [lost, hidden] = [count("lost", "needs-reset"), count("hidden")];

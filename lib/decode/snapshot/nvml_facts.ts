@@ -7,7 +7,7 @@ import { describeNvmlStatus, NVML } from "../../snapshot/nvml_codes.ts";
 
 interface NvmlFacts<Table extends FactTable> {
   readonly values: Values<Table>;
-  /** Of each row whose call failed, under the row's name in the JSON. */
+  /** One for each row whose call failed. `field` is the row's name in the JSON. */
   readonly errors: readonly Omit<Gap, "subject">[];
 }
 
@@ -24,7 +24,8 @@ export function factsFromNvml<Table extends FactTable>(
     const [, , callStatus, out] = call;
     const numbers = countsIn(out);
     // Each field has a status of its own, which comes before its value.
-    const status = callStatus || (nvml.call === "nvmlDeviceGetFieldValues" && numbers[0]);
+    const fieldStatus = nvml.call === "nvmlDeviceGetFieldValues" ? numbers[0] : undefined;
+    const status = callStatus || fieldStatus;
     if (status === NVML.notSupported) errors.push({ field: json, ...UNSUPPORTED_GAP });
     else if (status) errors.push({ field: json, reason: describeNvmlStatus(status) });
     if (callStatus !== NVML.success) return null;

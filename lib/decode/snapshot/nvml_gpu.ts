@@ -1,4 +1,4 @@
-/** What NVML says of one GPU. Every call may have failed by itself. */
+/** Decodes NVML's answers about one GPU. Any single call may have failed. */
 import type { BusId } from "../../base/bus_id.ts";
 import { cpusFromWords, intersect } from "../../base/cpu_set.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
@@ -27,6 +27,9 @@ export interface NvmlGpu {
   readonly nodes: readonly NumaNode[] | undefined;
 }
 
+/** NVML's performance states are P0 to P15; a higher number means "unknown". */
+const LOWEST_PERFORMANCE_STATE = 15;
+
 const FABRIC_CALLS = ["nvmlDeviceGetGpuFabricInfoV", "nvmlDeviceGetGpuFabricInfo"];
 
 const FABRIC_STATES: readonly FabricState[] = [
@@ -49,8 +52,10 @@ export function decodeNvmlGpu(
     maxWidth: linkWidth(number("MaxPcieLinkWidth")),
   };
   const powerStates = nvml.all("nvmlDeviceGetPerformanceState", index)
-    .map(([, , , [state]]) => typeof state === "number" && state <= 15 ? state : null);
-  const sameLink = (link.generation ?? 0) <= (sysfsGpu?.link?.generation ?? Infinity);
+    .map(([, , , [state]]) =>
+      typeof state === "number" && state <= LOWEST_PERFORMANCE_STATE ? state : null
+    );
+  const sysfsAgrees = (link.generation ?? 0) <= (sysfsGpu?.link?.generation ?? Infinity);
 
   const { values, errors } = factsFromNvml(GPU_FACTS, nvml, index);
   const facts: FunctionFacts = {
@@ -67,11 +72,10 @@ export function decodeNvmlGpu(
       lostCause,
       index,
       performanceState: powerStates.at(-1),
-      awake: wasAwake(powerStates, sameLink),
+      awake: wasAwake(powerStates, sysfsAgrees),
       c2c: number("C2cModeInfoV") === 1,
-
       fabric: fabricState(nvml, index),
-      nvlinkDomain: domainOf(nvml, index),
+      nvlinkDomain: nvlinkDomainOf(nvml, index),
       peerAccess: links?.peerAccess ?? null,
       nvlink: links?.nvlink ?? null,
     },
@@ -85,38 +89,44 @@ export function decodeNvmlGpu(
   return { facts, gaps };
 }
 
-/** Unknown when the state changed meanwhile, or when sysfs saw a slower link than NVML did. */
-function wasAwake(states: readonly (number | null)[], sameLink: boolean): boolean | null {
+/**
+ * The performance state is read before and after the link. The result is unknown when the state
+ * changed in between, or when sysfs saw a slower link than NVML did.
+ */
+function wasAwake(states: readonly (number | null)[], sysfsAgrees: boolean): boolean | null {
   const awake = states.map((state) => state === null ? null : isAwakeState(state));
   if (awake.length < 2 || awake[0] !== awake[1]) return null;
-  return awake[0] === false ? false : awake[0] && sameLink ? true : null;
+  if (awake[0] === false) return false;
+  return awake[0] && sysfsAgrees ? true : null;
 }
 
 /** `nvmlDeviceGetNumaNodeId` is of no use here: it names the node of the GPU's own memory. */
 function locality(nvml: Answers, index: number, nodes: readonly NumaNode[]): FunctionFacts {
   const cpus = cpusFromWords(nvml.numbers("nvmlDeviceGetCpuAffinity", index));
   const ids = cpusFromWords(nvml.numbers("nvmlDeviceGetMemoryAffinity", index, 0));
-  const only = (isNear: (node: NumaNode) => boolean) => {
+  const onlyNode = (isNear: (node: NumaNode) => boolean) => {
     const near = cpuNodes(nodes).filter(isNear);
     return near.length === 1 ? near[0] : undefined;
   };
-  const node = only((node) => intersect(cpus, node.cpus ?? []).length > 0) ??
-    only((node) => ids.includes(node.id));
+  const node = onlyNode((node) => intersect(cpus, node.cpus ?? []).length > 0) ??
+    onlyNode((node) => ids.includes(node.id));
   return node ? { numaNode: node.id, numaSource: "nvml" } : {};
 }
 
 function fabricState(nvml: Answers, index: number): FabricState | null {
   const [state, status] = FABRIC_CALLS.flatMap((call) => nvml.numbers(call, index));
   if (state === undefined) {
-    const cannotSay: (number | null)[] = [NVML.notSupported, NVML.functionNotFound];
-    const isOld = FABRIC_CALLS.every((call) => cannotSay.includes(nvml.status(call, index)));
-    return isOld ? "unsupported" : null;
+    const unsupported: (number | null)[] = [NVML.notSupported, NVML.functionNotFound];
+    const isUnsupported = FABRIC_CALLS.every((call) =>
+      unsupported.includes(nvml.status(call, index))
+    );
+    return isUnsupported ? "unsupported" : null;
   }
   const named = FABRIC_STATES[state] ?? null;
   return named === "ready" && status !== NVML.success ? "failed" : named;
 }
 
-function domainOf(nvml: Answers, index: number): Gpu["nvlinkDomain"] {
+function nvlinkDomainOf(nvml: Answers, index: number): Gpu["nvlinkDomain"] {
   const [, , , clique, uuid] = FABRIC_CALLS.flatMap((call) => nvml.values(call, index));
   return nvlinkDomain(String(uuid ?? ""), String(clique ?? ""));
 }

@@ -1,4 +1,7 @@
-/** Where NVML's GPUs are, and how they reach each other. Healthy nodes of one kind agree on this. */
+/**
+ * Decodes the bus ids, NVLinks and peer access of NVML's GPUs. Healthy nodes of one model give the
+ * same answers to these calls, so the result is cached between snapshots.
+ */
 import { type BusId, parseBusId } from "../../base/bus_id.ts";
 import { memoize, present, range } from "../../base/lists.ts";
 import type { Ref } from "../../model/source_facts.ts";
@@ -20,7 +23,7 @@ const CALLS = [
 
 type LinkAnswers = Answers<typeof CALLS[number]>;
 
-const NAMES = new Set<string>(CALLS);
+const CALL_NAMES = new Set<string>(CALLS);
 
 export interface GpuLinks {
   readonly nvlink: Nvlink<Ref> | null;
@@ -34,7 +37,7 @@ interface Links {
 }
 
 export function decodeLinks({ calls }: Probe, cache: SnapshotCache): Links {
-  return cache.decodeCalls(calls.filter(([name]) => NAMES.has(name)), linksIn);
+  return cache.decodeCalls(calls.filter(([name]) => CALL_NAMES.has(name)), linksIn);
 }
 
 function linksIn(calls: readonly Call[]): Links {
@@ -47,7 +50,10 @@ function linksIn(calls: readonly Call[]): Links {
   return { busIds, linksOf };
 }
 
-/** Unknown when a GPU that can be opened gave no clear answer. A hung one was not asked. */
+/**
+ * The GPUs that this one can access. `null` when any answer is unclear. Lost and hung GPUs are
+ * skipped.
+ */
 function peersOf(
   nvml: LinkAnswers,
   index: number,

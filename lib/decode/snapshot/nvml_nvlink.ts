@@ -17,9 +17,13 @@ export const NVLINK_CALLS = [
 
 type NvlinkAnswers = Answers<typeof NVLINK_CALLS[number]>;
 
+/** How many links to look at when the driver gives no count: the most that a known GPU has. */
+const DEFAULT_LINKS = 18;
+const MAX_LINKS = 72;
+
 const NO_SUCH_LINK: readonly (number | null)[] = [NVML.invalidArgument, NVML.notSupported];
 
-/** NVLink 5's counts of what its error correction could not mend. */
+/** NVLink 5's counters of the errors that its error correction could not repair. */
 const PACKET_ERRORS = [
   NVML_FIELD.malformedPackets,
   NVML_FIELD.bufferOverruns,
@@ -30,7 +34,9 @@ const PACKET_ERRORS = [
   NVML_FIELD.symbolErrors,
 ];
 
-/** Bits 11 to 8 are a digit, and bits 7 to 0 its negative power of ten. */
+/**
+ * Each value is a bit error rate: bits 11 to 8 are a digit, and bits 7 to 0 a negative exponent.
+ */
 function worstRate(values: readonly (number | null)[]): number | null {
   const rates = present(values).map((value) => Number(`${(value >> 8) & 0xf}e-${value & 0xff}`));
   return rates.length === 0 ? null : bitErrorRate(Math.max(...rates));
@@ -42,11 +48,11 @@ export function decodeNvlink(
   gpuBusIds: readonly (BusId | null)[],
 ): Nvlink<Ref> | null {
   const field = (id: number) => nvml.field(gpu, id);
-  const [counted = null] = field(NVML_FIELD.linkCount);
-  const asked = range(Math.min(counted ?? 18, 72));
+  const [linkCount = null] = field(NVML_FIELD.linkCount);
+  const asked = range(Math.min(linkCount ?? DEFAULT_LINKS, MAX_LINKS));
   const fieldStates = field(NVML_FIELD.linkState);
   const states = asked.map((link) => {
-    // In the field, 2 is a link that sleeps and wakes on use.
+    // The field's state 2 is a sleeping link, which wakes on use and so counts as up.
     const state = fieldStates[link] ?? nvml.number("nvmlDeviceGetNvLinkState", gpu, link);
     if (state !== null) return state === 0 ? "down" : "up";
     const status = nvml.status("nvmlDeviceGetNvLinkState", gpu, link);
@@ -55,10 +61,10 @@ export function decodeNvlink(
   if (states.includes("unknown")) return null;
 
   const active = asked.filter((link) => states[link] === "up");
-  const total = counted === null
+  const total = linkCount === null
     ? states.findLastIndex((state) => state !== "absent") + 1
     : asked.length;
-  const megabytes = commonest(present(field(NVML_FIELD.linkSpeed)).filter(Boolean)) ??
+  const mbytesPerSec = commonest(present(field(NVML_FIELD.linkSpeed)).filter(Boolean)) ??
     field(NVML_FIELD.commonLinkSpeed)[0];
   const allToSwitch = Boolean(field(NVML_FIELD.linksToSwitch)[0]);
   const ends = Map.groupBy(
@@ -69,7 +75,7 @@ export function decodeNvlink(
     active: active.length,
     total,
     inactive: range(total).filter((link) => states[link] !== "up"),
-    reportedGbytesPerSec: megabytes ? megabytes / 1000 : null,
+    reportedGbytesPerSec: mbytesPerSec ? mbytesPerSec / 1000 : null,
     direct: [...ends].flatMap(([peer, { length }]) =>
       typeof peer === "number" ? [{ peer, links: length }] : []
     ),

@@ -49,9 +49,10 @@ export function decodePci(
       functions.set(id, { ...bridge, busId: id, root: place.root, parent });
     });
     const device: Draft<FunctionFacts> = { ...facts, busId };
-    // Without a node, the kernel usually lists every CPU, which is no locality at all.
-    const isAnywhere = folder.text("numa_node") === "-1" && (facts.cpus?.length ?? 0) >= cpuCount;
-    if (isAnywhere) device.cpus = null;
+    // Without a NUMA node, the kernel usually lists every CPU as local, which means "unknown".
+    const hasNoLocality = folder.text("numa_node") === "-1" &&
+      (facts.cpus?.length ?? 0) >= cpuCount;
+    if (hasNoLocality) device.cpus = null;
     const hasNoIommu = !folder.has("iommu_group") && top.has("sys/kernel/iommu_groups");
     if (device.gpu && hasNoIommu) device.iommu ??= "off";
     functions.set(busId, device);
@@ -59,16 +60,16 @@ export function decodePci(
     if (linkError) gaps.push({ subject: busId, field: "link", reason: `unreadable: ${linkError}` });
   }
 
-  const all = [...functions.values()];
-  // Many dumps leave out the links to drivers, and a missing link there means nothing.
-  const showsDrivers = top.has("sys/bus/pci/drivers") || all.some((facts) => facts.driver);
+  const allFunctions = [...functions.values()];
+  // Many copies of sysfs omit all `driver` links. A missing link then does not mean "unbound".
+  const showsDrivers = top.has("sys/bus/pci/drivers") || allFunctions.some((facts) => facts.driver);
   const slots = cache.decodeFolder(snapshot, PCI_SLOTS, decodeSlots);
   for (const [busId, facts] of functions) {
     facts.unbound = showsDrivers && !facts.driver;
     facts.slot = slots.get(cardOf(busId));
   }
   gaps.push(...shareVpd(functions, (busId) => folderIn(snapshot, pathOf(formatBusId(busId)))));
-  return { sources: [describeSource(listing, gaps)], functions: all, gaps };
+  return { sources: [describeSource(listing, gaps)], functions: allFunctions, gaps };
 }
 
 const pathOf = (name: string) => `${PCI_DEVICES}/${name}`;

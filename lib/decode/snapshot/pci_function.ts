@@ -1,7 +1,7 @@
-/** What one PCI function's own folder says. Formats: the kernel's pci-sysfs.c. */
+/** Decodes the sysfs folder of one PCI function. Formats: the kernel's pci-sysfs.c. */
 import { parseBusId } from "../../base/bus_id.ts";
 import { parseCpuList, parseCpuMask } from "../../base/cpu_set.ts";
-import { kindOf, VENDOR } from "../../base/pci_ids.ts";
+import { type DeviceKind, kindOf, VENDOR } from "../../base/pci_ids.ts";
 import { parseCount, parseHex } from "../../base/units.ts";
 import type { FunctionFacts } from "../../model/source_facts.ts";
 import type { AerCounts, IommuMode } from "../../model/machine.ts";
@@ -17,7 +17,7 @@ import { linkGeneration, linkWidth, parseLinkSpeed, parseLinkWidth } from "../li
 import { decodeAmdGpu } from "./amd_gpu.ts";
 import { decodeNic } from "./nic.ts";
 
-/** Request redirect and completion redirect. */
+/** The ACS control bits for P2P request redirect and P2P completion redirect. */
 const ACS_REDIRECTS = 0x04 | 0x08;
 
 const IOMMU_MODES = new Map<string, IommuMode>([
@@ -26,15 +26,15 @@ const IOMMU_MODES = new Map<string, IommuMode>([
   ["DMA-FQ", "translated"],
 ]);
 
-interface Decoded {
+interface DecodedFunction {
   readonly folder: Folder;
   readonly isClassKnown: boolean;
   readonly place: Place | null;
-  /** `null` unless it is of a kind that is listed. */
+  /** `null` unless the function is of a kind that topo lists. */
   readonly facts: FunctionFacts | null;
 }
 
-export function decodeFunction(folder: Folder): Decoded {
+export function decodeFunction(folder: Folder): DecodedFunction {
   const fullClass = parseHex(folder.text("class"));
   const kind = kindOf(fullClass && fullClass >>> 8, (which) => parseHex(folder.text(which)));
   if (kind === null || fullClass === null) {
@@ -44,14 +44,9 @@ export function decodeFunction(folder: Folder): Decoded {
   const numaNode = parseCount(folder.text("numa_node"));
   const cpuList = folder.text("local_cpulist");
   const express = folder.has("max_link_speed") ? null : expressCapability(folder.bytes("config"));
-  const [classCode, driver] = [(fullClass >>> 8) & 0xffff, folder.linkName("driver")];
-  const own = kind === "nic"
-    ? decodeNic(folder, { driver, classCode })
-    : kind === "gpu" || kind === "accelerator"
-    ? decodeGpu(folder)
-    : kind === "nvme"
-    ? decodeDisk(folder)
-    : {};
+  const classCode = (fullClass >>> 8) & 0xffff;
+  const driver = folder.linkName("driver");
+  const ofKind = decodeByKind(kind, folder, { driver, classCode });
   const facts: FunctionFacts = {
     ...decodeCommon(folder, express),
     classCode,
@@ -63,19 +58,25 @@ export function decodeFunction(folder: Folder): Decoded {
     numaNode,
     numaSource: numaNode === null ? null : "sysfs",
     cpus: cpuList === null ? parseCpuMask(folder.text("local_cpus") ?? "") : parseCpuList(cpuList),
-    name: own.name,
-    model: own.model,
-    iommu: own.iommu,
-    gpu: own.gpu,
-    nic: own.nic,
+    name: ofKind.name,
+    model: ofKind.model,
+    iommu: ofKind.iommu,
+    gpu: ofKind.gpu,
+    nic: ofKind.nic,
   };
   return { folder, isClassKnown: true, place, facts };
 }
 
+function decodeByKind(kind: DeviceKind, folder: Folder, known: FunctionFacts): FunctionFacts {
+  if (kind === "nic") return decodeNic(folder, known);
+  if (kind === "gpu" || kind === "accelerator") return decodeGpu(folder);
+  return kind === "nvme" ? decodeDisk(folder) : {};
+}
+
 export function decodeBridge(folder: Folder): FunctionFacts {
-  const read = folder.bytes("config");
-  const express = expressCapability(read);
-  const acs = express && acsControl(read);
+  const config = folder.bytes("config");
+  const express = expressCapability(config);
+  const acs = express && acsControl(config);
   return {
     ...decodeCommon(folder, express),
     port: express?.port,
@@ -84,17 +85,17 @@ export function decodeBridge(folder: Folder): FunctionFacts {
   };
 }
 
-/** The files count first, and the registers where the files are missing or were not read. */
+/** Prefers the sysfs files, and falls back on the registers in configuration space. */
 function decodeCommon(folder: Folder, express: Express | null): FunctionFacts {
   const id = (name: string) => {
     const value = parseHex(folder.text(name));
     return value !== null && value <= 0xffff ? value : null;
   };
-  const capable = express?.linkCapabilities ?? 0;
+  const capabilities = express?.linkCapabilities ?? 0;
   const status = express?.linkStatus ?? 0;
   const lanes = (register: number) => linkWidth((register >> 4) & 0x3f);
   const width = parseLinkWidth(folder.text("current_link_width")) ?? lanes(status);
-  // The speed field of a link that is down, or of a function that has none, is left-over bits.
+  // The speed field is meaningless when the link is down, or the function has no link.
   const isDown = width === null && (express !== null || folder.text("current_link_width") === "0");
   return {
     vendorId: id("vendor") ?? express?.vendorId,
@@ -106,8 +107,9 @@ function decodeCommon(folder: Folder, express: Express | null): FunctionFacts {
         ? null
         : parseLinkSpeed(folder.text("current_link_speed")) ?? linkGeneration(status & 0xf),
       width,
-      maxGeneration: parseLinkSpeed(folder.text("max_link_speed")) ?? linkGeneration(capable & 0xf),
-      maxWidth: parseLinkWidth(folder.text("max_link_width")) ?? lanes(capable),
+      maxGeneration: parseLinkSpeed(folder.text("max_link_speed")) ??
+        linkGeneration(capabilities & 0xf),
+      maxWidth: parseLinkWidth(folder.text("max_link_width")) ?? lanes(capabilities),
     },
     suspended: folder.text("power/runtime_status")?.startsWith("suspend"),
     aer: decodeAer(folder),
@@ -128,6 +130,8 @@ function decodeDisk(folder: Folder): FunctionFacts {
 }
 
 function decodeGpu(folder: Folder): FunctionFacts {
+  // A device that has fallen off the bus reads as all ones, which the kernel shows as a width of
+  // 63.
   const isLost = readsAllOnes(folder.bytes("config")) || folder.text("current_link_width") === "63";
   const type = folder.text("iommu_group/type");
   return {
@@ -141,7 +145,7 @@ function decodeGpu(folder: Folder): FunctionFacts {
   };
 }
 
-/** The sizes of the memory BARs in use. NVIDIA's BAR1 is the second, whichever line it is on. */
+/** The sizes of the memory BARs in use. NVIDIA's BAR1 is the second of them, whatever its line. */
 function memoryRegions(resource: string | null): number[] {
   const IO_PORTS = 0x100n;
   return (resource ?? "").split("\n", 6).flatMap((line) => {

@@ -1,9 +1,10 @@
+/** Describes a probe that failed, for the report's `sources`. */
 import type { Source } from "../../model/machine.ts";
 import type { Probe } from "../../snapshot/snapshot.ts";
 import { wasStillAnswering } from "./timeout.ts";
 
-/** How a probe that did not run to its end is reported; `null` for one that did. */
-export function unfinished(name: "nvml" | "cudart", probe: Probe): Source | null {
+/** The source for a probe that did not run to its end; `null` for one that did. */
+export function sourceIfUnfinished(name: "nvml" | "cudart", probe: Probe): Source | null {
   const { outcome, detail } = probe;
   const source = (status: Source["status"], fix: string): Source => (
     { name, status, ...detail === undefined ? {} : { detail }, fix }

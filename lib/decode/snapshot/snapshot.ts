@@ -1,10 +1,11 @@
+/** Decodes a snapshot into the facts of each of its sources. */
 import { sum } from "../../base/lists.ts";
 import type { Facts } from "../../model/source_facts.ts";
 import type { SnapshotCache } from "../../snapshot/cache.ts";
 import { CPUS, type Snapshot } from "../../snapshot/snapshot.ts";
 import { decodeCudart } from "./cudart.ts";
 import { decodeFabricLog } from "./fabric_records.ts";
-import { decodeKernelLog } from "./kmsg_records.ts";
+import { decodeKmsgRecords } from "./kmsg_records.ts";
 import { decodeKfd } from "./kfd.ts";
 import { decodeNvidiaFiles } from "./nvidia_files.ts";
 import { decodeNvml } from "./nvml.ts";
@@ -18,7 +19,7 @@ import {
   isInJob,
 } from "./system.ts";
 
-/** The sources in a snapshot, in the order in which they are believed. */
+/** The result is in order of trust: when two sources disagree, the earlier one wins. */
 export function decodeSnapshot(snapshot: Snapshot, cache: SnapshotCache): Facts[] {
   const numaNodes = decodeNumaNodes(snapshot);
   const pci = decodePci(snapshot, sum(numaNodes.map(({ cpus }) => cpus?.length ?? 0)), cache);
@@ -46,7 +47,7 @@ export function decodeSnapshot(snapshot: Snapshot, cache: SnapshotCache): Facts[
     decodeCudart(snapshot.cudart),
     driverFiles,
     decodeKfd(snapshot),
-    decodeKernelLog(snapshot, clock.uptimeSeconds),
+    decodeKmsgRecords(snapshot, clock.uptimeSeconds),
     ...decodeFabricLog(snapshot),
   ];
 }

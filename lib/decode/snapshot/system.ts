@@ -1,3 +1,4 @@
+/** Decodes a snapshot's host, clock, NUMA nodes and CPU sockets. */
 import { type CpuSet, parseCpuList, parseCpuMask } from "../../base/cpu_set.ts";
 import { enforce } from "../../base/limits.ts";
 import { present, sortBy, sum, unique } from "../../base/lists.ts";
@@ -31,6 +32,9 @@ const ARM_CORES: Readonly<Record<string, string>> = {
 /** NVLinks and the NVSwitch fabric can take several minutes to come up. */
 const BOOT_SECONDS = 600;
 
+/** About 300 years. A larger value comes from a damaged file. */
+const MAX_UPTIME_SECONDS = 1e10;
+
 /** The `Key: value` lines of a file in `/proc`, as a function from key to value. */
 export function fieldsOf(text: string | null): (key: string) => string | null {
   const fields = new Map(
@@ -44,8 +48,8 @@ export function fieldsOf(text: string | null): (key: string) => string | null {
 
 export function cpuModelIn(cpuinfo: (key: string) => string | null): string | null {
   const armPart = cpuinfo("CPU part") ?? "";
-  return cpuinfo("model name") ?? cpuinfo("cpu") ??
-    (/^0x/.test(armPart) && ARM_CORES[armPart] || null);
+  const armCore = armPart.startsWith("0x") ? ARM_CORES[armPart] : undefined;
+  return cpuinfo("model name") ?? cpuinfo("cpu") ?? armCore ?? null;
 }
 
 export function decodeHost(snapshot: Snapshot): Some<Host> {
@@ -64,7 +68,6 @@ export function decodeHost(snapshot: Snapshot): Some<Host> {
   return {
     ...valuesOf(HOST_FACTS, ({ file, type }) => file && type.parse(top.text(file) ?? "")),
     cpuModel: cpuModelIn(cpu),
-
     virtualized: isGuest || (flags || vendor ? false : null),
     container: isInContainer(top),
     justBooted: uptimeSeconds === null ? null : uptimeSeconds < BOOT_SECONDS,
@@ -79,19 +82,21 @@ export function decodeHost(snapshot: Snapshot): Some<Host> {
 export function hostGaps(snapshot: Snapshot, host: Some<Host>): GapFacts[] {
   const top = folderIn(snapshot, TOP);
   return rowsOf(HOST_FACTS).flatMap(({ key, json, dmi, file = "", isOptional }) => {
-    const why = dmi && !isOptional && host[key] === null && whyNotInFirmware(top, file);
+    if (!dmi || isOptional || host[key] !== null) return [];
+    const why = whyNotInFirmware(top, file);
     return why ? [{ subject: "host", field: json, ...why }] : [];
   });
 }
 
-/** Format: the kernel's edac_mc_sysfs.c. A count of 0 needs an answer from every controller. */
+/** Format: the kernel's edac_mc_sysfs.c. The total is 0 only if every controller was read. */
 function decodeMemoryErrors(folder: Folder): Some<Host> {
   const counts = folder.list().map((name) => parseCount(folder.text(`${name}/ue_count`)));
-  const isWhole = counts.length > 0 && !counts.includes(null);
+  const isEveryCountKnown = counts.length > 0 && !counts.includes(null);
   const labels = folder.names.filter((name) => name.endsWith("/dimm_label"))
     .map((name) => folder.text(name)).filter(Boolean);
   return {
-    uncorrectedMemoryErrors: sum(counts.map((count) => count ?? 0)) || (isWhole ? 0 : null),
+    uncorrectedMemoryErrors: sum(counts.map((count) => count ?? 0)) ||
+      (isEveryCountKnown ? 0 : null),
     failedDimms: unique(labels).join(", ") || null,
   };
 }
@@ -99,7 +104,10 @@ function decodeMemoryErrors(folder: Folder): Some<Host> {
 export function decodeClock(snapshot: Snapshot): Clock {
   const takenAt = Date.parse(snapshot.taken_at ?? "");
   const uptime = parseFloat(folderIn(snapshot, TOP).text("proc/uptime") ?? "");
-  return { takenAt: takenAt || null, uptimeSeconds: uptime >= 0 && uptime < 1e10 ? uptime : null };
+  return {
+    takenAt: takenAt || null,
+    uptimeSeconds: uptime >= 0 && uptime < MAX_UPTIME_SECONDS ? uptime : null,
+  };
 }
 
 export function isInJob(snapshot: Snapshot): boolean {
@@ -147,11 +155,16 @@ export function decodeSockets(folder: Folder): readonly Socket[] {
   return sortBy(sockets, (socket) => [socket.cpus[0] ?? 0]);
 }
 
-/** The capture reads every core of a socket only when they are not all alike. */
+/**
+ * The capture reads every core's threads only if the cores differ. Otherwise one core stands for
+ * all.
+ */
 function countCores(cpus: CpuSet, threadsOf: (cpu: number) => CpuSet): number | null {
-  const read = cpus.map(threadsOf).filter(({ length }) => length > 0);
-  const cores = [...new Map(read.map((threads) => [threads[0], threads.length])).values()];
-  if (sum(cores) === cpus.length) return cores.length;
-  const count = cpus.length / (cores[0] ?? NaN);
-  return new Set(cores).size === 1 && Number.isInteger(count) ? count : null;
+  const knownThreads = cpus.map(threadsOf).filter(({ length }) => length > 0);
+  const threadsPerCore = [
+    ...new Map(knownThreads.map((threads) => [threads[0], threads.length])).values(),
+  ];
+  if (sum(threadsPerCore) === cpus.length) return threadsPerCore.length;
+  const count = cpus.length / (threadsPerCore[0] ?? NaN);
+  return new Set(threadsPerCore).size === 1 && Number.isInteger(count) ? count : null;
 }

@@ -1,4 +1,4 @@
-/** What each source in a snapshot can testify to. A format of text declares that itself. */
+/** The topics that each source of a snapshot gives evidence on. A text format declares its own. */
 import type { Topic } from "../../base/evidence.ts";
 import type { Facts } from "../../model/source_facts.ts";
 
@@ -8,7 +8,7 @@ const TOPICS_OF_SOURCE = new Map<string, readonly Topic[]>([
   ["cudart", ["cuda-state"]],
 ]);
 
-/** Gives each source its topics. One that nothing declares has none, and so proves nothing. */
+/** Sets each source's topics. A source without declared topics lets no check pass. */
 export function withTestimony(
   facts: Facts,
   topicsOfFormat: (name: string) => readonly Topic[] = () => [],

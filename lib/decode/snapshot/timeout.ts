@@ -1,4 +1,4 @@
-/** What a probe that ran out of time says about the driver: a hung GPU, a hang, or mere slowness. */
+/** Finds out why a probe ran out of time: a hung GPU, a hung driver, or a slow driver. */
 import { gpuOfCall } from "../../snapshot/nvml_codes.ts";
 import type { Probe, Unanswered } from "../../snapshot/snapshot.ts";
 
@@ -6,7 +6,10 @@ export function wasStillAnswering(probe: Probe): boolean {
   return probe.outcome === "timeout" && !unansweredIn(probe).some(({ hung }) => hung);
 }
 
-/** NVML's indexes. A call that answers for no GPU and stalls on several is the driver's fault. */
+/**
+ * The NVML indexes of the hung GPUs. When a call stalls on several GPUs and answers for none, the
+ * driver is at fault, and no GPU counts as hung.
+ */
 export function hungGpus(probe: Probe): number[] {
   const unanswered = unansweredIn(probe);
   return unanswered.flatMap(({ name, args, hung }) => {
@@ -18,8 +21,8 @@ export function hungGpus(probe: Probe): number[] {
 }
 
 /**
- * Release 0.1.0 recorded only the call that it was waiting for, not for how long. That call is
- * taken for hung unless its GPU had been answering.
+ * The calls without an answer. Release 0.1.0 recorded only the call that it was waiting for, and
+ * not for how long. That call counts as hung unless its GPU had answered other calls.
  */
 function unansweredIn({ outcome, unanswered, detail, calls }: Probe): readonly Unanswered[] {
   if (unanswered || outcome !== "timeout") return unanswered ?? [];

@@ -9,7 +9,7 @@ import type { Facts, FunctionFacts, Ref } from "../../model/source_facts.ts";
 import type { Format } from "../format.ts";
 import { lastLine, matchesIn } from "../text.ts";
 
-/** The headings and rows of the tables, which look like nvidia-smi's matrix and like lspci. */
+/** The tables' headings and rows, which could be mistaken for nvidia-smi's matrix or for lspci. */
 const TABLE_LINE = /^\s*(?:GPU\d+|[\da-f]{4}:[\da-f:.]{7})\s(?!.*(?:\sX\s|Affinity|: ))/;
 
 export const ROCM_SMI: Format = {
@@ -33,8 +33,11 @@ export const AMD_SMI: Format = {
   decode: (lines) => decode(AMD_SMI.name, lines),
 };
 
-/** The driver weighs each hop over xGMI as 15, and a way over PCIe as 20, 40 or more than 50. */
+/** The driver gives each xGMI hop a weight of 15, and a PCIe route 20, 40 or more than 50. */
 const XGMI_WEIGHTS = ["15", "30", "45"];
+
+/** Enough for the largest table, with a blank line after each row. */
+const MAX_TABLE_LINES = 2100;
 
 function tableAfter(
   lines: readonly string[],
@@ -42,7 +45,9 @@ function tableAfter(
 ): { names: string[]; cells: string[][] } | null {
   const start = lines.findIndex((line) => title.test(line));
   if (start < 0) return null;
-  const [names = [], ...rows] = lines.slice(start + 1, start + 2100).filter((line) => line.trim())
+  const [names = [], ...rows] = lines.slice(start + 1, start + MAX_TABLE_LINES).filter((line) =>
+    line.trim()
+  )
     .map((line) => line.trim().split(/\s+/));
   enforce("listed devices", names.length);
   if (
@@ -55,12 +60,9 @@ function tableAfter(
 }
 
 function decode(name: string, lines: readonly string[]): Facts {
-  const [types, weights, access] = [
-    /link type (?:between|table)/i,
-    /weight (?:between|table)/i,
-    /^\s*ACCESS TABLE/,
-  ]
-    .map((title) => tableAfter(lines, title));
+  const types = tableAfter(lines, /link type (?:between|table)/i);
+  const weights = tableAfter(lines, /weight (?:between|table)/i);
+  const access = tableAfter(lines, /^\s*ACCESS TABLE/);
   const nodes = new Map(
     matchesIn(lines, /^\s*GPU\[(\d{1,4})\]\s*: \(Topology\) Numa Node: (\S+)/)
       .map(([, index, node]) => [`GPU${index}`, parseCount(node)]),
@@ -71,17 +73,17 @@ function decode(name: string, lines: readonly string[]): Facts {
   const isLinked = (a: number, b: number) =>
     types ? types.cells[a]?.[b] === "XGMI" : XGMI_WEIGHTS.includes(weights?.cells[a]?.[b] ?? "");
 
-  const functions = names.map((own, a): FunctionFacts => {
+  const functions = names.map((label, a): FunctionFacts => {
     const peers = (test: (b: number) => boolean) =>
       names.filter((_, b) => a !== b && test(b)).map(refOf);
     return {
-      busId: parseBusId(own),
-      name: own,
+      busId: parseBusId(label),
+      name: label,
       kind: "gpu",
       vendorId: VENDOR.amd,
-      numaNode: nodes.get(own),
+      numaNode: nodes.get(label),
       gpu: {
-        index: parseCount(/^GPU(\d{1,4})$/.exec(own)?.[1]),
+        index: parseCount(/^GPU(\d{1,4})$/.exec(label)?.[1]),
         xgmi: (types ?? weights) &&
           peers((b) => isLinked(a, b)).map((peer) => ({ peer, gbytesPerSec: null })),
         peerAccess: access && peers((b) => access.cells[a]?.[b] === "ENABLED"),

@@ -1,4 +1,7 @@
-/** The GPUs and the driver in PyTorch's, vLLM's and SGLang's reports. The rest is other formats. */
+/**
+ * The GPUs and the driver in the environment reports of PyTorch, vLLM and SGLang. Other formats
+ * decode the rest of a report, such as its lscpu and its topology matrix.
+ */
 import { enforce } from "../../base/limits.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
 import { parseCapability } from "../../catalog/cuda_targets.ts";
@@ -28,13 +31,13 @@ export const COLLECT_ENV: Format = {
 function decode(lines: readonly string[]): Facts {
   const listed = listedGpus(lines);
   const functions = listed.length > 0 ? listed : currentAmdGpu(lines);
-  // PyTorch and vLLM take their list from nvidia-smi. The others ask the runtime.
-  const isWhole = listed.length > 0 && lines.some((line) => PYTORCH_LIST.test(line));
+  // PyTorch and vLLM list every GPU, from nvidia-smi. The others list only what the process sees.
+  const listsAllGpus = listed.length > 0 && lines.some((line) => PYTORCH_LIST.test(line));
   const find = (pattern: RegExp) => matchesIn(lines, pattern)[0]?.[1];
   return {
     sources: [{ name: COLLECT_ENV.name, status: "ok" }],
-    coverage: isWhole ? "gpus" : undefined,
-    isProcessView: !isWhole && functions.length > 0,
+    coverage: listsAllGpus ? "gpus" : undefined,
+    isProcessView: !listsAllGpus && functions.length > 0,
     host: { driverVersion: find(DRIVER), kernel: find(KERNEL) },
     functions,
   };
@@ -61,11 +64,14 @@ function listedGpus(lines: readonly string[]): FunctionFacts[] {
 
 /** On ROCm, PyTorch names only its current GPU. */
 function currentAmdGpu(lines: readonly string[]): FunctionFacts[] {
-  return matchesIn(lines, AMD_GPU).slice(0, 1).map(([, model = "", gfx]) => ({
+  const [match] = matchesIn(lines, AMD_GPU);
+  if (!match) return [];
+  const [, model = "", gfx] = match;
+  return [{
     name: "GPU0",
     kind: "gpu",
     vendorId: VENDOR.amd,
     model: model.trim() || null,
     gpu: { index: 0, gfx },
-  }));
+  }];
 }

@@ -1,4 +1,4 @@
-/** What nvbandwidth and p2pBandwidthLatencyTest print alike: GPUs, and matrices of rates. */
+/** The output that nvbandwidth and p2pBandwidthLatencyTest share: GPUs, and matrices of rates. */
 import { cutShort } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
@@ -28,10 +28,10 @@ export function readMatrix(lines: readonly string[], title: number, isSquare: bo
     const [label, ...values] = nextWords();
     const isWhole = values.length === columns.length && values.every((it) => VALUE.test(it));
     if (label !== row || !isWhole) throw cutShort(title + 1, `the matrix has no whole row ${row}`);
-    return values.flatMap((value, place) =>
+    return values.flatMap((value, position) =>
       value === "N/A"
         ? []
-        : [{ row: Number(row), column: Number(columns[place]), value: Number(value) }]
+        : [{ row: Number(row), column: Number(columns[position]), value: Number(value) }]
     );
   });
 }
@@ -50,7 +50,7 @@ export function gpuFacts({ ordinal, model, busId }: CudaGpu): FunctionFacts {
     vendorId: VENDOR.nvidia,
     busId,
     model,
-    // CUDA's order need not be the driver's, so it places a GPU only when no bus id does.
+    // CUDA's order may differ from the driver's, so the ordinal is an index only without a bus id.
     gpu: busId === null ? { index: ordinal } : { cudaOrdinal: ordinal },
   };
 }

@@ -11,7 +11,7 @@ import {
 } from "../../snapshot/kernel_lines.ts";
 import { driverOf, knownMessageIn, MAX_MESSAGE_LINES } from "../../snapshot/log_messages.ts";
 import type { Decoded, FormatInfo, Problem } from "../format.ts";
-import { afterBoot, EventFolder, type Moment } from "../kernel_events.ts";
+import { afterBoot, KernelEventCollector, type Moment } from "../kernel_events.ts";
 import type { Line } from "../line.ts";
 import { inOrderOfTime, type Stamped } from "../log_order.ts";
 import { decodeBanner } from "../snapshot/nvidia_files.ts";
@@ -31,28 +31,32 @@ export const KERNEL_MESSAGE_START =
 
 const AMDGPU_START = /^\s*(?:amdgpu: |\[drm:amdgpu)/;
 
-/** The pieces of a message about a fault that are left when its line has been cut or edited. */
+/** Fragments that still show a fault's message after its line has been cut or edited. */
 const FAULT_WORDS =
   /id ?\(PCI:|[\da-f]:00\): \d+, |in this system has|NVRM: ?Xid|NVRM: The NVIDIA GPU|NVRM.*(?:fallen off the bus|RmInitAdapter fa)|\d: GPU has fallen|PCIe Bus Error/;
 
-/** How those messages begin. A line that ends within one of these was cut. */
+/** How fault messages begin. A line that ends within one of these was cut. */
 const FAULT_STARTS = ["NVRM: Xid", "NVRM: The NVIDIA GPU", "nvidia-nvswitch0: SXid (PCI:"];
+const MAX_FAULT_START = 30;
 
-/** The first line of a message that has up to three more. */
-const LONG_MESSAGE = /NVRM: The NVIDIA GPU/;
+/** The first line of a message that continues on further lines. */
+const MULTILINE_MESSAGE = /NVRM: The NVIDIA GPU/;
 
 const NEW_BOOT = /^-- (?:Boot \w+|Reboot) --/;
 const EARLIER_BOOT = /journalctl.* (?:-b|--boot)[ =]-[1-9]/;
 
 /** A driver loads within this time, so an uptime that falls back to here is a new boot. */
-const EARLY_SECONDS = 300;
+const MAX_BOOT_SECONDS = 300;
+
+/** The kernel's stamps can be out of order, but not by this much. */
+const MAX_DISORDER_SECONDS = 60;
 
 const MAX_LINE = 1000;
 
 /** Fewer lines than this, none of which topo knows, do not show that a log is clean. */
 const MIN_LINES = 5;
 
-/** No whole log has only messages that are shorter than this. */
+/** A log whose messages are all shorter than this was cut at the right. */
 const SHORTEST_MESSAGE = 20;
 
 export function isKernelLine({ text, writer }: Line): boolean {
@@ -66,14 +70,15 @@ export function isKernelLine({ text, writer }: Line): boolean {
 
 function hasFaultWords(text: string): boolean {
   if (FAULT_WORDS.test(text.slice(0, MAX_LINE))) return true;
-  const start = text.length < 30 && text.trimEnd().replace(/\d+/, "0");
-  return !!start && start.length > 1 && FAULT_STARTS.some((it) => it.startsWith(start));
+  if (text.length >= MAX_FAULT_START) return false;
+  const start = text.trimEnd().replace(/\d+/, "0");
+  return start.length > 1 && FAULT_STARTS.some((it) => it.startsWith(start));
 }
 
 interface Entry extends Stamped {
-  /** Its place among the lines that were given. */
+  /** The line's index among the lines that were given. */
   readonly index: number;
-  /** With the lines that continue it. */
+  /** The text together with its continuation lines. */
   readonly wholeText: string;
   readonly wallTime: string | null;
   readonly message: KernelLine | "not-understood" | null;
@@ -82,8 +87,8 @@ interface Entry extends Stamped {
 /** Takes all the lines of a section, and picks out the kernel's. There may be none. */
 export function decodeKernelLog(lines: readonly Line[], command: string): Decoded[] {
   const entries = entriesOf(lines);
-  // /proc/version has the words of a boot too.
-  if (entries.every(({ index, marks }) => marks === "boot" && !lines[index]?.writer)) return [];
+  // /proc/version begins like the first line of a boot, but is no log.
+  if (entries.every(({ index, restart }) => restart === "boot" && !lines[index]?.writer)) return [];
   if (entries.length < MIN_LINES && entries.every(({ message }) => !message)) {
     const reason = `the kernel's log has only ${counted(entries.length, "line")}`;
     const gaps = [{ subject: "host", field: "kernel_log", reason, cause: "no-log" } as const];
@@ -95,7 +100,7 @@ export function decodeKernelLog(lines: readonly Line[], command: string): Decode
   );
 }
 
-/** For entries that are in order. */
+/** Adds the board serial from the next line to a "GPU at" line. `entries` must be oldest first. */
 function withSerial(entry: Entry, at: number, entries: readonly Entry[]): Entry {
   if (typeof entry.message !== "object" || entry.message?.kind !== "gpu-started") return entry;
   const texts = entries.slice(at, at + MAX_MESSAGE_LINES).map(({ text }) =>
@@ -116,7 +121,7 @@ function entriesOf(lines: readonly Line[]): Entry[] {
     if (writer === "user" && !isFromUserProgram(message)) return;
     if (typeof message === "object" && message?.kind === "message") {
       endOfMessage = index + message.lineCount;
-    } else if (message && LONG_MESSAGE.test(text) && !text.includes("fallen off")) {
+    } else if (message && MULTILINE_MESSAGE.test(text) && !text.includes("fallen off")) {
       endOfMessage = index + 3;
     }
     // A line without a stamp continues the one before it.
@@ -130,18 +135,23 @@ function entriesOf(lines: readonly Line[]): Entry[] {
         ? lines.slice(index, endOfMessage).map(({ text }) => text.trim()).join(" ")
         : text,
       message,
-      marks: kind === "boot" || kind === "driver-loaded" ? kind : null,
+      restart: kind === "boot" || kind === "driver-loaded" ? kind : null,
       uptime: line.uptime ?? (line.wallTime === null ? previous?.uptime ?? null : null),
       wallTime,
       wall: wallTime === previous?.wallTime ? previous.wall : parseWallTime(wallTime ?? ""),
     });
   });
-  // journalctl's line between two boots has no stamp, and belongs with the later of them.
-  return entries.map((entry, at) => {
-    const later = NEW_BOOT.test(entry.text) &&
-      minBy([entries[at - 1], entries[at + 1]], (it) => [-(it?.wall?.seconds ?? -Infinity)]);
-    return later ? { ...entry, wall: later.wall, wallTime: later.wallTime } : entry;
-  });
+  return entries.map(withBootMarkerTime);
+}
+
+/** journalctl's line between two boots has no stamp. It takes the time of its later neighbour. */
+function withBootMarkerTime(entry: Entry, at: number, entries: readonly Entry[]): Entry {
+  if (!NEW_BOOT.test(entry.text)) return entry;
+  const later = minBy(
+    [entries[at - 1], entries[at + 1]],
+    (it) => [-(it?.wall?.seconds ?? -Infinity)],
+  );
+  return later ? { ...entry, wall: later.wall, wallTime: later.wallTime } : entry;
 }
 
 const isFromUserProgram = (message: Entry["message"]) =>
@@ -167,21 +177,26 @@ function momentOf({ uptime, wallTime, wall }: Entry): Moment {
   return { time: wallTime.replace(/(?<=:\d\d)[.,]\d+/, ""), seconds: wall?.seconds ?? uptime };
 }
 
-function decodeStretch(entries: readonly Entry[], isOrdered: boolean, isOver: boolean): Decoded {
-  const events = new EventFolder();
+function decodeStretch(
+  entries: readonly Entry[],
+  isOrdered: boolean,
+  isEarlierBoot: boolean,
+): Decoded {
+  const events = new KernelEventCollector();
   let problems: Problem[] = [];
   let banner = "";
   let lastBoot: WallTime | null = null;
   const boot = () => {
     events.add({ kind: "boot" }, { time: null, seconds: null });
-    [problems, banner] = [[], ""];
+    problems = [];
+    banner = "";
   };
   let lastUptime = 0;
   for (const entry of isOrdered ? entries : withRestartsFirst(entries)) {
     const { uptime, message, index, text } = entry;
-    const hasRestarted = isOrdered && uptime !== null && uptime < EARLY_SECONDS &&
-      uptime + 60 < lastUptime;
-    if (hasRestarted || entry.marks === "boot") {
+    const hasRestarted = isOrdered && uptime !== null && uptime < MAX_BOOT_SECONDS &&
+      uptime + MAX_DISORDER_SECONDS < lastUptime;
+    if (hasRestarted || entry.restart === "boot") {
       boot();
       lastBoot = entry.wall;
     }
@@ -197,8 +212,8 @@ function decodeStretch(entries: readonly Entry[], isOrdered: boolean, isOver: bo
       events.add(message, { time, seconds, text: entry.wholeText.slice(0, MAX_LINE) });
     }
   }
-  if (isOver) boot();
-  else if (entries.length > 2 && entries.every(isStump)) {
+  if (isEarlierBoot) boot();
+  else if (entries.length > 2 && entries.every(isCutOff)) {
     const reason = "the kernel's messages are cut off at the right";
     problems.push({ line: (entries[0]?.index ?? 0) + 1, topics: KERNEL_LOG.topics, reason });
   }
@@ -208,7 +223,7 @@ function decodeStretch(entries: readonly Entry[], isOrdered: boolean, isOver: bo
   const isOfUserPrograms = entries.every(({ message }) => isFromUserProgram(message));
   return {
     sources: [{ name: isOfUserPrograms ? "messages" : KERNEL_LOG.name, status: "ok" }],
-    host: isOver ? undefined : decodeBanner(banner),
+    host: isEarlierBoot ? undefined : decodeBanner(banner),
     functions: events.gpus,
     hasDevicesFromLog: true,
     kernelLog: {
@@ -222,17 +237,17 @@ function decodeStretch(entries: readonly Entry[], isOrdered: boolean, isOver: bo
 }
 
 /**
- * Where the order is unknown, no restart is known to have come after a fault. A driver's word that
- * it has recovered keeps its place, unless one stands before every fault, as in a reversed log.
+ * For a log whose order is unknown. Moves restarts to the front, so that none clears a fault.
+ * Recovery messages stay among the faults, unless one precedes every fault, as in a reversed log.
  */
 function withRestartsFirst(entries: readonly Entry[]): Entry[] {
   const first = entries.find((it) => isFault(it) || isRecovery(it));
   const isOldestFirst = first !== undefined && !isRecovery(first);
-  const keepsPlace = (it: Entry) => isRecovery(it) ? isOldestFirst : isFault(it);
-  return [...entries.filter((it) => !keepsPlace(it)), ...entries.filter(keepsPlace)];
+  const goesLast = (it: Entry) => isRecovery(it) ? isOldestFirst : isFault(it);
+  return [...entries.filter((it) => !goesLast(it)), ...entries.filter(goesLast)];
 }
 
-const isStump = ({ text, message }: Entry) =>
+const isCutOff = ({ text, message }: Entry) =>
   text.length < SHORTEST_MESSAGE && (message === null || message === "not-understood");
 
 const isRecovery = ({ message }: Entry) =>

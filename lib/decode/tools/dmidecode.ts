@@ -17,7 +17,7 @@ export const DMIDECODE: Format = {
     const starts = lines.flatMap((line, at) => HANDLE.test(line) ? [at] : []);
     const tableOfType = (type: number) => {
       const at = starts.findIndex((it) => HANDLE.exec(lines[it] ?? "")?.[1] === String(type));
-      // The last line of a text that was cut may hold only a part of a value.
+      // The last table is read without its last line, which may have been cut within a value.
       return fieldsOf(at < 0 ? "" : lines.slice(starts[at], starts[at + 1] ?? -1).join("\n"));
     };
     const textOf = ({ dmi }: Fact) => dmi ? tableOfType(dmi.type)(dmi.field) : null;

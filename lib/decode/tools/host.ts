@@ -9,17 +9,23 @@ import type { Format } from "../format.ts";
 import { cpuModelIn, fieldsOf } from "../snapshot/system.ts";
 import { lastLine, matchesIn } from "../text.ts";
 
-const only = (name: string, facts: Partial<Facts>): Facts => ({
+/** ACPI stores a NUMA distance in one byte. */
+const MAX_DISTANCE = 255;
+
+/** The first CPU's entry in /proc/cpuinfo ends within this many lines. */
+const FIRST_CPU_LINES = 40;
+
+const hostOnlyFacts = (name: string, facts: Partial<Facts>): Facts => ({
   sources: [{ name, status: "ok" }],
   functions: [],
   ...facts,
 });
 
-/** Arm's CPUs have no flag for it. */
-const isGuestBy = (flags: string | null) =>
+/** Only x86 has a `hypervisor` flag, so the answer is unknown for other CPUs. */
+const isGuestByFlags = (flags: string | null) =>
   flags?.includes("sse") ? /\bhypervisor\b/.test(flags) : null;
 
-function checkCount(
+function checkNodeCount(
   nodes: readonly NumaNode[],
   count: number | null,
   lines: readonly string[],
@@ -47,12 +53,12 @@ export const LSCPU: Format = {
         distances: null,
       }));
     const count = parseCount(field("NUMA node(s)"));
-    checkCount(numaNodes, numaNodes.length > 0 ? count : null, lines);
+    checkNodeCount(numaNodes, numaNodes.length > 0 ? count : null, lines);
     const host = {
       cpuModel: field("Model name")?.replace(/^Neoverse-/, "Arm Neoverse "),
-      virtualized: field("Hypervisor vendor") !== null || isGuestBy(field("Flags")),
+      virtualized: field("Hypervisor vendor") !== null || isGuestByFlags(field("Flags")),
     };
-    return only(LSCPU.name, { host, numaNodes, allNumaNodes: numaNodes.length === count });
+    return hostOnlyFacts(LSCPU.name, { host, numaNodes, allNumaNodes: numaNodes.length === count });
   },
 };
 
@@ -67,22 +73,22 @@ export const NUMACTL: Format = {
     const byNode = (pattern: RegExp) =>
       new Map(matchesIn(lines, pattern).map(([, id, text = ""]) => [Number(id), text]));
     const numbers = (text: string) => text.match(/\d+/g)?.map(Number) ?? [];
-    const [sizes, rows] = [
-      byNode(/^\s*node (\d{1,4}) size: (\d{1,9}) MB/),
-      byNode(/^\s*(\d{1,4}):([\d\s]+)$/),
-    ];
+    const sizes = byNode(/^\s*node (\d{1,4}) size: (\d{1,9}) MB/);
+    const distanceRows = byNode(/^\s*(\d{1,4}):([\d\s]+)$/);
     const numaNodes = [...byNode(/^\s*node (\d{1,4}) cpus:([\d\s]*)$/)].map(([id, text]) => {
-      const [cpus, size, row] = [cpuSet(numbers(text)), sizes.get(id), rows.get(id)];
+      const cpus = cpuSet(numbers(text));
+      const size = sizes.get(id);
+      const row = distanceRows.get(id);
       enforce("CPUs", (cpus.at(-1) ?? 0) + 1);
       return {
         id,
         cpus,
         memoryBytes: size === undefined ? null : Number(size) * 2 ** 20,
-        distances: row === undefined ? null : numbers(row).map((it) => Math.min(it, 255)),
+        distances: row === undefined ? null : numbers(row).map((it) => Math.min(it, MAX_DISTANCE)),
       };
     });
-    checkCount(numaNodes, parseCount(/\d+/.exec(lines[0] ?? "")?.[0]), lines);
-    return only(NUMACTL.name, { numaNodes, allNumaNodes: true });
+    checkNodeCount(numaNodes, parseCount(/\d+/.exec(lines[0] ?? "")?.[0]), lines);
+    return hostOnlyFacts(NUMACTL.name, { numaNodes, allNumaNodes: true });
   },
 };
 
@@ -94,16 +100,16 @@ export const CPUINFO: Format = {
   starts: (line, next) =>
     /^processor\s*: 0\s*$/.test(line) && /^(?:vendor_id|BogoMIPS|cpu)\s*:/.test(next),
   decode(lines) {
-    const field = fieldsOf(lines.slice(0, 40).join("\n"));
-    return only(CPUINFO.name, {
-      host: { cpuModel: cpuModelIn(field), virtualized: isGuestBy(field("flags")) },
+    const field = fieldsOf(lines.slice(0, FIRST_CPU_LINES).join("\n"));
+    return hostOnlyFacts(CPUINFO.name, {
+      host: { cpuModel: cpuModelIn(field), virtualized: isGuestByFlags(field("flags")) },
     });
   },
 };
 
 const UNAME_LINE = /^(?:uname: )?Linux ([\w.-]{1,255}) (\d\.\d\S{0,64}) #/;
 
-/** A bug report has this on the line before. */
+/** nvidia-bug-report.sh prints the date on the line before uname's. */
 const DATE_LINE = /^Date: (.{1,80})/;
 
 export const UNAME: Format = {
@@ -116,6 +122,6 @@ export const UNAME: Format = {
   decode(lines) {
     const [, name, kernel] = matchesIn(lines, UNAME_LINE)[0] ?? [];
     const statedTime = DATE_LINE.exec(lines[0] ?? "")?.[1];
-    return only(UNAME.name, { host: { name, kernel }, statedTime });
+    return hostOnlyFacts(UNAME.name, { host: { name, kernel }, statedTime });
   },
 };

@@ -15,12 +15,14 @@ import { PORT_STATES } from "../snapshot/nic.ts";
 import { addGpuLinks, numaDistances } from "./hwloc_matrices.ts";
 import { childrenOf, parseXmlRoot, type XmlElement } from "./xml.ts";
 
-/** Where the walk is: the nearest object that has CPUs, and the bridges passed since. */
+/** A place in the tree: the nearest object that has CPUs, and the bridges below that object. */
 interface Position {
   readonly local: XmlElement;
   readonly root: string | null;
   readonly parent: BusId | null;
 }
+
+const MAX_OS_DEVICES = 1024;
 
 export const HWLOC: Format = {
   name: "hwloc",
@@ -101,17 +103,20 @@ function rootOf(range: string): string | null {
   return domain && bus ? rootName(packBusId(parseInt(domain, 16), parseInt(bus, 16), 0, 0)) : null;
 }
 
-function decodeNumaNodes(objects: readonly XmlElement[], holders: XmlElement[]): NumaNode[] {
+function decodeNumaNodes(
+  objects: readonly XmlElement[],
+  distanceParents: XmlElement[],
+): NumaNode[] {
   enforce("NUMA nodes", objects.length);
   const ids = objects.map((object) => parseCount(object.attributes.os_index));
-  const distances = numaDistances(holders, ids);
-  const seen = new Set<string | undefined>();
+  const distances = numaDistances(distanceParents, ids);
+  const seenCpusets = new Set<string | undefined>();
   const nodes = objects.flatMap(({ attributes }, at) => {
     const id = ids[at] ?? null;
     if (id === null) return [];
     // hwloc gives a memory-only node (HBM, CXL, a GPU's memory) the CPUs that are near it.
-    const cpus = seen.has(attributes.cpuset) ? [] : parseCpuMask(attributes.cpuset ?? "");
-    seen.add(attributes.cpuset);
+    const cpus = seenCpusets.has(attributes.cpuset) ? [] : parseCpuMask(attributes.cpuset ?? "");
+    seenCpusets.add(attributes.cpuset);
     return [{
       id,
       cpus,
@@ -151,20 +156,21 @@ function decodePci(object: XmlElement): FunctionFacts {
     kind: subtype === "NVSwitch" ? "nvswitch" : null,
     description: infoOf(object, "PCIDevice"),
     slot: infoOf(object, "PCISlot"),
-    link: { gbytesPerSec: /^\d{1,4}(\.\d+)?$/.test(speed ?? "") && Number(speed) || null },
+    link: { gbytesPerSec: /^\d{1,4}(\.\d+)?$/.test(speed ?? "") ? Number(speed) || null : null },
   };
-  const devices = osDevices(object).slice(0, 1024);
-  const named = (pattern: RegExp) => devices.find((it) => pattern.test(it.attributes.name ?? ""));
+  const devices = osDevices(object).slice(0, MAX_OS_DEVICES);
+  const osDeviceNamed = (pattern: RegExp) =>
+    devices.find((it) => pattern.test(it.attributes.name ?? ""));
   const numberIn = (device?: XmlElement) => parseCount(device?.attributes.name?.slice(4));
   switch (kindFrom(facts)) {
     case "gpu": {
-      const [nvml, cuda] = [named(/^nvml\d{1,4}$/), named(/^cuda\d{1,4}$/)];
+      const [nvml, cuda] = [osDeviceNamed(/^nvml\d{1,4}$/), osDeviceNamed(/^cuda\d{1,4}$/)];
       const uuid = infoOf(nvml, "NVIDIAUUID");
       const gpu = { index: numberIn(nvml), cudaOrdinal: numberIn(cuda), uuid };
       return { ...facts, model: infoOf(nvml ?? cuda, "GPUModel"), gpu };
     }
     case "nvme": {
-      const disk = named(/^nvme\d+/);
+      const disk = osDeviceNamed(/^nvme\d+/);
       const name = /^nvme\d+/.exec(disk?.attributes.name ?? "")?.[0];
       return { ...facts, name, model: infoOf(disk, "Model") };
     }
@@ -176,11 +182,12 @@ function decodePci(object: XmlElement): FunctionFacts {
 }
 
 function decodeNic(devices: readonly XmlElement[]): FunctionFacts {
-  // Version 3 turned the type into a mask: 16 is network, and 32 is OpenFabrics.
-  const typed = (...types: string[]) =>
+  // Up to version 2, type 2 is a network interface and 3 an RDMA device. Version 3 has a mask: 16
+  // and 32.
+  const ofOsType = (...types: string[]) =>
     devices.filter((device) => types.includes(device.attributes.osdev_type ?? ""));
   const name = (device: XmlElement) => device.attributes.name ?? "";
-  const rdma = typed("3", "32", "48");
+  const rdma = ofOsType("3", "32", "48");
   const ports = rdma.flatMap((device) =>
     [1, 2].flatMap((port) => {
       const state = PORT_STATES[parseCount(infoOf(device, `Port${port}State`)) ?? 0] ?? null;
@@ -188,8 +195,8 @@ function decodeNic(devices: readonly XmlElement[]): FunctionFacts {
       return [{ device: name(device), port, state, linkLayer: null, gbitsPerSec: null }];
     })
   );
-  const interfaces = typed("2", "16").map((it) => ({
-    name: name(it),
+  const interfaces = ofOsType("2", "16").map((device) => ({
+    name: name(device),
     mbitsPerSec: null,
     master: null,
   }));

@@ -8,18 +8,30 @@ const RECORD = /^(Switch|Ca|Rt)\s+\d+\s+"[SHR]-([\da-f]{16})"[^#]{0,80}#\s*"(.*)
 const PORT = /^\[(\d{1,3})\](?:\[ext \d+\])?(?:\(\w+\))?\s+"[SHR]-([\da-f]{16})"\[(\d{1,3})\]/;
 const RATE = /\s(\d{1,2}x|\?\?)([A-Z]DR(?:10)?|\?\?\?)(?: [^"]*)?$/;
 
+const MAX_LINE = 500;
+
+/** One end of a link, as the dump lists it under its node. */
+interface PortLine {
+  readonly node: FabricNode;
+  /** The groups of `PORT`: the port, the far node's GUID and the far port. */
+  readonly fields: readonly string[];
+  /** The groups of `RATE`: the width and the speed. */
+  readonly rate: readonly string[];
+  readonly line: number;
+}
+
 const KINDS = { Switch: "switch", Ca: "adapter", Rt: "router" } as const;
 
-/** Several subnets may follow each other, and are one fabric. There is none in any other text. */
+/**
+ * The dumps of several subnets may follow each other, and make one fabric. Other text gives none.
+ */
 export function decodeIbnetdiscover(lines: readonly string[]): Fabric[] {
   const nodes = new Map<string, FabricNode>();
-  const ports = new Map<
-    string,
-    { node: FabricNode; fields: string[]; rate: string[]; line: number }
-  >();
-  let [deviceId, node] = ["", undefined as FabricNode | undefined];
-  lines.forEach((whole, at) => {
-    const line = whole.slice(0, 500).trim();
+  const ports = new Map<string, PortLine>();
+  let deviceId = "";
+  let node: FabricNode | undefined;
+  lines.forEach((text, at) => {
+    const line = text.slice(0, MAX_LINE).trim();
     deviceId = /^devid=(0x\w+)/.exec(line)?.[1] ?? deviceId;
     const [, type, guid = "", description = ""] = RECORD.exec(line) ?? [];
     if (type) {
@@ -43,8 +55,9 @@ export function decodeIbnetdiscover(lines: readonly string[]): Fabric[] {
     if (!far || !ports.has(`${farGuid} ${farPort}`)) {
       throw cutShort(lastLine(lines), `the far end of the link in line ${line} is missing`);
     }
-    const order = (it: FabricNode, port: string) =>
-      `${it.kind === "switch" ? 0 : 1} ${it.guid} ${port}`;
+    // The cable is made from only one of its two lines, that of the switch if there is one.
+    const order = (end: FabricNode, port: string) =>
+      `${end.kind === "switch" ? 0 : 1} ${end.guid} ${port}`;
     if (order(node, port) > order(far, farPort)) return [];
     const [width = "", speed = ""] = rate;
     return [{

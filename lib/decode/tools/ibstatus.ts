@@ -6,6 +6,7 @@ import type { FunctionFacts } from "../../model/source_facts.ts";
 import type { RdmaPort } from "../../model/machine.ts";
 import type { Format } from "../format.ts";
 import { fieldsOf } from "../snapshot/system.ts";
+import { isCompleteLinkLayer, parseLinkLayer, parsePortState, portRate } from "./rdma_port.ts";
 
 const HEADING = /^\s*Infiniband device '([^']{1,64})' port (\d{1,3}) status:/;
 
@@ -13,20 +14,18 @@ const HEADING = /^\s*Infiniband device '([^']{1,64})' port (\d{1,3}) status:/;
 function decodePort(block: readonly string[], line: number): RdmaPort {
   const [, device = "", port] = HEADING.exec(block[0] ?? "") ?? [];
   const field = fieldsOf(block.join("\n"));
-  const word = /^(?:\d: )?(\w+)/.exec(field("state") ?? "")?.[1]?.toLowerCase();
-  const state = (["down", "init", "armed", "active"] as const).find((it) => word?.startsWith(it));
-  const layer = field("link_layer") ?? "";
-  if (!word || !/^(?:InfiniBand|IB|Ethernet|Unspecified|Unknown)$/.test(layer)) {
+  const stateText = /^(?:\d: )?(\w+)/.exec(field("state") ?? "")?.[1];
+  const layer = field("link_layer");
+  if (!stateText || !isCompleteLinkLayer(layer)) {
     throw cutShort(line, `this port of ${device} lacks its state or its link layer`);
   }
-  const gbits = parseFloat(field("rate") ?? "");
+  const state = parsePortState(stateText);
   return {
     device,
     port: Number(port),
-    state: state ?? null,
-    linkLayer: layer === "Ethernet" ? layer : layer.startsWith("I") ? "InfiniBand" : null,
-    // A port that is down shows a default rate.
-    gbitsPerSec: state !== "down" && gbits > 0 && gbits < 1e6 ? gbits : null,
+    state,
+    linkLayer: parseLinkLayer(layer),
+    gbitsPerSec: portRate(state, parseFloat(field("rate") ?? "")),
     physicalState: /^\d+: (\w{1,64})/.exec(field("phys state") ?? "")?.[1],
   };
 }
@@ -42,8 +41,10 @@ export const IBSTATUS: Format = {
   decode(lines) {
     const starts = lines.flatMap((line, at) => HEADING.test(line) ? [at] : []);
     enforce("listed devices", starts.length);
-    const all = starts.map((at, index) => decodePort(lines.slice(at, starts[index + 1]), at + 1));
-    const functions = [...Map.groupBy(all, ({ device }) => device)]
+    const allPorts = starts.map((at, index) =>
+      decodePort(lines.slice(at, starts[index + 1]), at + 1)
+    );
+    const functions = [...Map.groupBy(allPorts, ({ device }) => device)]
       .sort(([a], [b]) => compareNames(a, b))
       .map(([name, ports]): FunctionFacts => ({ name, kind: "nic", nic: { rdma: true, ports } }));
     return { sources: [{ name: IBSTATUS.name, status: "ok" }], functions };

@@ -1,6 +1,5 @@
 /** The tools that list RDMA devices: ibstat, ibv_devinfo and ibdev2netdev. None gives bus ids. */
 import { enforce } from "../../base/limits.ts";
-import { present } from "../../base/lists.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
 import { parseCount } from "../../base/units.ts";
 import { compareNames } from "../../base/words.ts";
@@ -10,6 +9,7 @@ import type { RdmaPort } from "../../model/machine.ts";
 import type { Decoded, Format, Problem } from "../format.ts";
 import { fieldsOf } from "../snapshot/system.ts";
 import { matchesIn } from "../text.ts";
+import { isCompleteLinkLayer, parseLinkLayer, parsePortState, portRate } from "./rdma_port.ts";
 
 type Field = (key: string) => string | null;
 
@@ -18,22 +18,35 @@ interface Layout {
   readonly device: RegExp;
   readonly port: RegExp;
   identify(field: Field): FunctionFacts;
-  describe(
-    field: Field,
-  ): { state: string | null; gbits: number; physical: string | null; layer: string | null };
+  portFields(field: Field): PortFields;
 }
 
-const mellanox = (deviceId: number | null) =>
+interface PortFields {
+  readonly state: string | null;
+  readonly gbits: number;
+  readonly physical: string | null;
+  readonly layer: string | null;
+}
+
+/** The lines of one device or one port, from its heading on. */
+interface Block {
+  readonly name: string;
+  /** The index of the heading. */
+  readonly at: number;
+  readonly lines: readonly string[];
+}
+
+const mellanoxIds = (deviceId: number | null) =>
   deviceId && deviceId <= 0xffff ? { vendorId: VENDOR.mellanox, deviceId } : {};
 
 const IBSTAT_LAYOUT: Layout = {
   device: /^\s*CA '([^']{1,64})'/,
   port: /^\s*Port (\d{1,3}):\s*$/,
   identify: (field) => ({
-    ...mellanox(parseCount(/^MT(\d+)$/.exec(field("CA type") ?? "")?.[1])),
+    ...mellanoxIds(parseCount(/^MT(\d+)$/.exec(field("CA type") ?? "")?.[1])),
     nic: { guid: guid.parse(field("Node GUID") ?? ""), firmware: field("Firmware version") },
   }),
-  describe: (field) => ({
+  portFields: (field) => ({
     state: field("State"),
     gbits: parseFloat(field("Rate") ?? ""),
     physical: field("Physical state"),
@@ -45,14 +58,14 @@ const DEVINFO_LAYOUT: Layout = {
   device: /^\s*hca_id:\s+(\S{1,64})/,
   port: /^\s*port:\s+(\d{1,3})\s*$/,
   identify: (field) => ({
-    ...field("vendor_id") === "0x02c9" && mellanox(parseCount(field("vendor_part_id"))),
+    ...field("vendor_id") === "0x02c9" && mellanoxIds(parseCount(field("vendor_part_id"))),
     nic: {
       guid: guid.parse(field("node_guid") ?? ""),
       firmware: field("fw_ver"),
       boardId: field("board_id"),
     },
   }),
-  describe: (field) => ({
+  portFields: (field) => ({
     state: field("state")?.replace("PORT_", "") ?? null,
     // The speed is that of one lane.
     gbits: parseInt(field("active_width") ?? "") * parseFloat(field("active_speed") ?? ""),
@@ -61,10 +74,11 @@ const DEVINFO_LAYOUT: Layout = {
   }),
 };
 
-function blocksOf(lines: readonly string[], heading: RegExp) {
-  const starts = lines.flatMap((line, at) =>
-    present([heading.exec(line)?.[1]]).map((name) => ({ name, at }))
-  );
+function blocksOf(lines: readonly string[], heading: RegExp): Block[] {
+  const starts = lines.flatMap((line, at) => {
+    const name = heading.exec(line)?.[1];
+    return name === undefined ? [] : [{ name, at }];
+  });
   enforce("listed devices", starts.length);
   return starts.map(({ name, at }, index) => ({
     name,
@@ -73,45 +87,43 @@ function blocksOf(lines: readonly string[], heading: RegExp) {
   }));
 }
 
+function decodePort(
+  device: string,
+  block: Block,
+  layout: Layout,
+): { port: RdmaPort; isCut: boolean } {
+  const { state: stateText, gbits, physical, layer } = layout.portFields(
+    fieldsOf(block.lines.join("\n")),
+  );
+  const state = parsePortState(stateText);
+  const port = { device, port: Number(block.name), state, linkLayer: null, gbitsPerSec: null };
+  if (!state || !isCompleteLinkLayer(layer)) return { port, isCut: true };
+  const physicalText = physical?.replace("_", "").toLowerCase();
+  const physicalState = ["LinkUp", "Polling", "Disabled"]
+    .find((name) => physicalText?.startsWith(name.toLowerCase()));
+  const gbitsPerSec = portRate(state, gbits);
+  return {
+    port: { ...port, linkLayer: parseLinkLayer(layer), gbitsPerSec, physicalState },
+    isCut: false,
+  };
+}
+
 function decodeDevices(source: string, layout: Layout, lines: readonly string[]): Decoded {
   const problems: Problem[] = [];
-  const functions = blocksOf(lines, layout.device).map(
-    ({ name, at, lines: own }): FunctionFacts => {
-      const ports = blocksOf(own, layout.port).map((block): RdmaPort => {
-        const { state: word, gbits, physical, layer } = layout.describe(
-          fieldsOf(block.lines.join("\n")),
-        );
-        const state = (["down", "init", "armed", "active"] as const).find((it) =>
-          word?.toLowerCase().startsWith(it)
-        );
-        if (!state || !/^(?:InfiniBand|IB|Ethernet|Unspecified|Unknown)$/.test(layer ?? "")) {
-          const reason =
-            `the input is cut short: this port of ${name} lacks its state or its link layer`;
-          problems.push({ line: at + block.at + 1, topics: ["nic-ports"], reason });
-          return {
-            device: name,
-            port: Number(block.name),
-            state: state ?? null,
-            linkLayer: null,
-            gbitsPerSec: null,
-          };
-        }
-        return {
-          device: name,
-          port: Number(block.name),
-          state,
-          linkLayer: layer === "Ethernet" ? layer : layer?.startsWith("I") ? "InfiniBand" : null,
-          // A port that is down shows a default rate.
-          gbitsPerSec: state !== "down" && gbits > 0 && gbits < 1e6 ? gbits : null,
-          physicalState: ["LinkUp", "Polling", "Disabled"].find((it) =>
-            physical?.replace("_", "").toLowerCase().startsWith(it.toLowerCase())
-          ),
-        };
-      });
-      const facts = layout.identify(fieldsOf(own.join("\n")));
-      return { ...facts, name, kind: "nic", nic: { ...facts.nic, rdma: true, ports } };
-    },
-  );
+  const functions = blocksOf(lines, layout.device).map((device): FunctionFacts => {
+    const { name } = device;
+    const ports = blocksOf(device.lines, layout.port).map((block) => {
+      const { port, isCut } = decodePort(name, block, layout);
+      if (isCut) {
+        const reason =
+          `the input is cut short: this port of ${name} lacks its state or its link layer`;
+        problems.push({ line: device.at + block.at + 1, topics: ["nic-ports"], reason });
+      }
+      return port;
+    });
+    const facts = layout.identify(fieldsOf(device.lines.join("\n")));
+    return { ...facts, name, kind: "nic", nic: { ...facts.nic, rdma: true, ports } };
+  });
   const gaps = matchesIn(lines, /ibpanic: .*stat of IB device '([^']{1,64})' failed/)
     .map(([, name = ""]) => ({
       subject: "devices",
@@ -120,13 +132,13 @@ function decodeDevices(source: string, layout: Layout, lines: readonly string[])
     }));
   return {
     sources: [{ name: source, status: "ok" }],
-    functions: inOrder(functions),
+    functions: sortedByName(functions),
     gaps,
     problems,
   };
 }
 
-const inOrder = (functions: FunctionFacts[]) =>
+const sortedByName = (functions: FunctionFacts[]) =>
   functions.sort((a, b) => compareNames(a.name ?? "", b.name ?? ""));
 
 export const IBSTAT: Format = {
@@ -152,7 +164,12 @@ export const IBV_DEVINFO: Format = {
   decode: (lines) => decodeDevices(IBV_DEVINFO.name, DEVINFO_LAYOUT, lines),
 };
 
-/** With `-v`, a bus id comes first, and the model and the firmware stand before the port. */
+const MAX_INTERFACES = 32;
+
+/**
+ * A line of ibdev2netdev. With `-v`, a bus id comes first, and the model and firmware precede the
+ * port.
+ */
 const PAIRING =
   /^\s*(?:[\da-f:.]{12}\s+)?([\w.-]{1,64})\s+(?:\(.{0,300} )?port\s+(\d{1,3})(?:\s+\(\w+ *\))?\s+==>\s+(\S{1,64})\s+\((Up|Down)\)/;
 
@@ -167,17 +184,22 @@ export const IBDEV2NETDEV: Format = {
     const byDevice = Map.groupBy(matchesIn(lines, PAIRING), ([, name = ""]) => name);
     enforce("listed devices", byDevice.size);
     const functions = [...byDevice].map(([name, rows]): FunctionFacts => {
-      const ports = [...Map.groupBy(rows, (row) => Number(row[2]))].map(([port, own]): RdmaPort => {
-        const state = own.some((row) => row[4] === "Up") ? "active" : "down";
-        return { device: name, port, state, linkLayer: null, gbitsPerSec: null };
-      });
-      const interfaces = rows.slice(0, 32).map((row) => ({
+      const ports = [...Map.groupBy(rows, (row) => Number(row[2]))].map(
+        ([port, portRows]): RdmaPort => {
+          const state = portRows.some((row) => row[4] === "Up") ? "active" : "down";
+          return { device: name, port, state, linkLayer: null, gbitsPerSec: null };
+        },
+      );
+      const interfaces = rows.slice(0, MAX_INTERFACES).map((row) => ({
         name: row[3] ?? "",
         mbitsPerSec: null,
         master: null,
       }));
       return { name, kind: "nic", nic: { rdma: true, ports, interfaces } };
     });
-    return { sources: [{ name: IBDEV2NETDEV.name, status: "ok" }], functions: inOrder(functions) };
+    return {
+      sources: [{ name: IBDEV2NETDEV.name, status: "ok" }],
+      functions: sortedByName(functions),
+    };
   },
 };

@@ -1,4 +1,4 @@
-/** `lspci` with any details or none, whole or a few blocks: cutting it into blocks, and rebuilding the tree. */
+/** `lspci` at any verbosity, whole or in part. Cuts it into blocks, and rebuilds the PCI tree. */
 import {
   type BusId,
   busOf,
@@ -22,7 +22,7 @@ import { type Block, decodeBlock, type LspciFunction } from "./lspci_block.ts";
 const LSPCI_HEADING =
   /^\s*((?:[\da-f]{4,8}:)?[\da-f]{2}:[01][\da-f]\.[0-7](?:\/[\da-f:]{2,14}\.[0-7]){0,64})\s+([A-Za-z\d][^:]{1,80}): ?(.*)/;
 
-/** No line that matters is longer, and no block has more. */
+/** No line that is decoded is longer than this, and no block has more lines. */
 const MAX_LINE = 500;
 const MAX_BLOCK_LINES = 2000;
 
@@ -42,35 +42,36 @@ export const LSPCI: Format = {
 function decodeLspci(lines: readonly string[], command: string): Decoded {
   const blocks = readBlocks(lines);
   const functions = blocks.map(decodeBlock);
-  checkEnd(blocks, functions, lines);
-  placeAll(functions, blocks.some(({ body }) => /^(?:Control|Flags|Bus):/m.test(body)));
+  checkNotCut(blocks, functions, lines);
+  buildTree(functions, blocks.some(({ body }) => /^(?:Control|Flags|Bus):/m.test(body)));
   restoreGpuSpeeds(functions);
 
-  const all = functions.map(({ facts }) => facts);
+  const allFacts = functions.map(({ facts }) => facts);
   const showsDrivers = blocks.some((block) => /^Kernel (?:driver|modules)/m.test(block.body));
-  for (const facts of all) facts.unbound = showsDrivers && !facts.driver;
-  const gaps = functions.filter(({ denied, facts }) => denied && kindFrom(facts))
+  for (const facts of allFacts) facts.unbound = showsDrivers && !facts.driver;
+  const gaps = functions.filter(({ isAccessDenied, facts }) => isAccessDenied && kindFrom(facts))
     .map(({ busId }): GapFacts => (
       { subject: busId, field: "link", reason: "lspci ran without root; run `sudo lspci -vvv`" }
     ));
   gaps.push(...blocks.flatMap(narrowLinkOfUnknownDevice));
-  const isGuest = all.some(isEmulatedBridge) ||
+  const isGuest = allFacts.some(isEmulatedBridge) ||
     blocks.some((block) => /QEMU|Hyper-V|VMware|Amazon\.com/.test(block.description + block.body));
   return {
     sources: [{ name: "lspci", status: "ok" }],
-    coverage: startsAtFirstFunction(functions) && !/\|| -[sd] /.test(command) ? "bus" : undefined,
+    coverage: isFullListing(functions) && !/\|| -[sd] /.test(command) ? "bus" : undefined,
     host: { virtualized: isGuest || null },
-    numaNodes: unique(present(all.map((facts) => facts.numaNode)))
+    numaNodes: unique(present(allFacts.map((facts) => facts.numaNode)))
       .map((id) => ({ id, cpus: null, memoryBytes: null, distances: null })),
-    functions: all,
+    functions: allFacts,
     gaps,
-    problems: blocks.flatMap((block, at) => problemsOf(block, all[at] ?? {})),
+    problems: blocks.flatMap((block, at) => problemsOf(block, allFacts[at] ?? {})),
   };
 }
 
 /**
- * A GPU's driver lowers `LnkCap` to what the slot can do, and `LnkCap2` keeps what the card can do.
- * Without the slot's own block, the lowered value is the only sign of the slot's limit, and stays.
+ * A GPU's driver lowers `LnkCap` to the slot's speed, while `LnkCap2` keeps the card's. This
+ * restores the card's speed, but only where the slot's block is in the input. Otherwise the lowered
+ * value is the only evidence of the slot's limit.
  */
 function restoreGpuSpeeds(functions: readonly LspciFunction[]): void {
   const withSpeed = new Set(
@@ -85,16 +86,17 @@ function restoreGpuSpeeds(functions: readonly LspciFunction[]): void {
   }
 }
 
-/** People join `LnkCap` and `LnkSta` to the address, and drop the rest of the heading. */
+/**
+ * Some pastes have `LnkCap` and `LnkSta` right after the address, in place of the device's name.
+ */
 function narrowLinkOfUnknownDevice({ busId, className, description, body }: Block): GapFacts[] {
   const text = `${className}: ${description}\n${body}`;
-  const [best, now] = ["Cap", "Sta"].map((it) =>
-    Number(RegExp(`Lnk${it}:.*?Width x(\\d+)`).exec(text)?.[1])
-  );
-  if (!className.startsWith("Lnk") || !now || !best || now >= best) return [];
-  const reason = `the link of ${
-    formatBusId(busId)
-  } is at x${now} of x${best}; the input shows neither the device nor its slot`;
+  const widthIn = (field: string) => Number(RegExp(`${field}:.*?Width x(\\d+)`).exec(text)?.[1]);
+  const maxWidth = widthIn("LnkCap");
+  const width = widthIn("LnkSta");
+  if (!className.startsWith("Lnk") || !width || !maxWidth || width >= maxWidth) return [];
+  const reason = `the link of ${formatBusId(busId)} is at x${width} of x${maxWidth}; ` +
+    "the input shows neither the device nor its slot";
   return [{ subject: busId, field: "link.max_width", reason, cause: "narrow-link" }];
 }
 
@@ -102,25 +104,26 @@ function problemsOf(
   { busId, body, description, lastLine: line }: Block,
   { gpu, vendorId }: FunctionFacts,
 ): Problem[] {
-  const about = (topic: Topic, what: string) => ({
+  const problem = (topic: Topic, what: string) => ({
     line,
     topics: [topic],
     reason: `${formatBusId(busId)} ${what}`,
   });
   return present([
     gpu?.state === "lost" && !vendorId &&
-    about("gpus", "does not answer, and its heading does not say whose it is"),
-    description === "" && about("gpus", "has a heading that is cut short"),
+    problem("gpus", "does not answer, and its heading does not say whose it is"),
+    description === "" && problem("gpus", "has a heading that is cut short"),
     /^Lnk(?:Sta|Cap):(?!.*Width x\d)/m.test(body) &&
-    about("pcie-links", "has a link whose line is cut short"),
+    problem("pcie-links", "has a link whose line is cut short"),
   ]);
 }
 
-const startsAtFirstFunction = (functions: readonly LspciFunction[]) =>
+/** A full listing starts at 00:00.0, and has more functions than one device can. */
+const isFullListing = (functions: readonly LspciFunction[]) =>
   functions[0]?.busId === 0 && functions.length > 8;
 
-/** A block's lines are indented, and what follows them is not, unless a paste has lost that. */
-function ownLines(lines: readonly string[]): readonly string[] {
+/** Drops the unindented text after a block, unless the paste has lost all its indentation. */
+function linesOfBlock(lines: readonly string[]): readonly string[] {
   if (!/^\s/.test(lines.find((line) => line.trim()) ?? "")) return lines;
   const last = lines.findLastIndex((line) => /^\s+\S/.test(line));
   const end = lines.findIndex((line, at) =>
@@ -129,19 +132,22 @@ function ownLines(lines: readonly string[]): readonly string[] {
   const isAnotherBlock = /^\s+Control: I\/O/m.test(lines.slice(end).join("\n"));
   return end < 0 || isAnotherBlock ? lines : lines.slice(0, end);
 }
+
 function readBlocks(lines: readonly string[]): Block[] {
-  const found: { heading: RegExpExecArray; at: number }[] = [];
+  const headings: { heading: RegExpExecArray; at: number }[] = [];
   lines.forEach((line, at) => {
     const heading = LSPCI_HEADING.exec(line.slice(0, MAX_LINE));
-    if (heading) enforce("PCI functions", found.push({ heading, at }));
+    if (heading) enforce("PCI functions", headings.push({ heading, at }));
   });
   const bodies = new Map<string, string>();
 
   const blocks = new Map<BusId, Block>();
-  found.forEach(({ heading: [, path = "", className = "", description = ""], at }, index) => {
-    const end = Math.min(found[index + 1]?.at ?? lines.length, at + MAX_BLOCK_LINES);
-    const own = ownLines(lines.slice(at + 1, end)).map((line) => line.slice(0, MAX_LINE).trim());
-    const body = own.filter(Boolean).map((line) => line.replace(/\s+/g, " ")).join("\n");
+  headings.forEach(({ heading: [, path = "", className = "", description = ""], at }, index) => {
+    const end = Math.min(headings[index + 1]?.at ?? lines.length, at + MAX_BLOCK_LINES);
+    const bodyLines = linesOfBlock(lines.slice(at + 1, end)).map((line) =>
+      line.slice(0, MAX_LINE).trim()
+    );
+    const body = bodyLines.filter(Boolean).map((line) => line.replace(/\s+/g, " ")).join("\n");
     if ((body.match(/^Control: I\/O/gm)?.length ?? 0) > 1) {
       throw new LineError(
         at + 1,
@@ -159,13 +165,15 @@ function readBlocks(lines: readonly string[]): Block[] {
     }
     const earlier = blocks.get(busId);
     if (earlier && earlier.body.length >= body.length) return;
-    const lastLine = at + 2 + own.findLastIndex(Boolean);
+    const lastLine = at + 2 + bodyLines.findLastIndex(Boolean);
     blocks.set(busId, { busId, className, description: description.trim(), body, lastLine });
   });
   return [...blocks.values()];
 }
 
-/** `-P` leaves out every bus but the first, and the block of the bridge above has to give it. */
+/**
+ * `-P` prints only the first bus of a path, so the bus comes from the block of the bridge above.
+ */
 function busIdAt(path: string, bodies: ReadonlyMap<string, string>): BusId | null {
   const cut = path.lastIndexOf("/");
   if (cut < 0) return parseBusId(path);
@@ -176,8 +184,10 @@ function busIdAt(path: string, bodies: ReadonlyMap<string, string>): BusId | nul
   return bus ? parseBusId(`${domain}${bus}:${address}`) : null;
 }
 
-/** lspci marks no end, but a block has parts that it cannot stop before. */
-function checkEnd(
+/**
+ * Throws if the last block was cut. lspci prints no end marker, so this looks for required lines.
+ */
+function checkNotCut(
   blocks: readonly Block[],
   functions: readonly LspciFunction[],
   lines: readonly string[],
@@ -189,60 +199,67 @@ function checkEnd(
     return;
   }
   const has = (pattern: RegExp) => pattern.test(last.body);
-  const stop = (what: string) => cutShort(last.lastLine, `${formatBusId(last.busId)} ${what}`);
-  if (!has(/^Status: .*INTx[+-]|^Status: .*<PERR[+-]$|^!!! /m)) throw stop("has no status");
-  if (has(/^Status: Cap\+/m) && !has(/^Capabilities:/m)) throw stop("has no capabilities");
+  const cutError = (what: string) => cutShort(last.lastLine, `${formatBusId(last.busId)} ${what}`);
+  if (!has(/^Status: .*INTx[+-]|^Status: .*<PERR[+-]$|^!!! /m)) throw cutError("has no status");
+  if (has(/^Status: Cap\+/m) && !has(/^Capabilities:/m)) throw cutError("has no capabilities");
   if (
     has(/^Capabilities: \S+ Express .{0,8}(?:Endpoint|Legacy|\w+ Port)/m) &&
     !has(/^LnkSta: .*Width x\d/m)
   ) {
-    throw stop("has no link status");
+    throw cutError("has no link status");
   }
-  const final = last.body.slice(last.body.lastIndexOf("\n") + 1);
+  const finalLine = last.body.slice(last.body.lastIndexOf("\n") + 1);
   const isUnterminated = last.lastLine === lines.length && /^\s/.test(lines.at(-1) ?? "");
   if (
     isUnterminated &&
-    !/^(?:Kernel \w+.*: \S|NUMA node: \d|IOMMU)|(?:[-+\])>]| [\da-f]{8})$/.test(final)
+    !/^(?:Kernel \w+.*: \S|NUMA node: \d|IOMMU)|(?:[-+\])>]| [\da-f]{8})$/.test(finalLine)
   ) {
-    throw stop("stops in the middle of a line");
+    throw cutError("stops in the middle of a line");
   }
   // A whole listing is in bus order, so it cannot end before the bus behind a link that is up.
-  const promised = startsAtFirstFunction(functions) &&
-    functions.find(({ busId, buses, leadsSomewhere }) =>
-      leadsSomewhere && buses && packBusId(domainOf(busId), buses[0], 0, 0) > last.busId
+  const bridgeWithoutChildren = isFullListing(functions) &&
+    functions.find(({ busId, buses, hasDeviceBehind }) =>
+      hasDeviceBehind && buses && packBusId(domainOf(busId), buses[0], 0, 0) > last.busId
     );
-  if (promised) {
-    throw cutShort(last.lastLine, `the devices behind ${formatBusId(promised.busId)} are missing`);
+  if (bridgeWithoutChildren) {
+    throw cutShort(
+      last.lastLine,
+      `the devices behind ${formatBusId(bridgeWithoutChildren.busId)} are missing`,
+    );
   }
 }
 
-/** A function's parent is the bridge with the narrowest range of buses that holds its own. */
-function placeAll(functions: readonly LspciFunction[], showsBuses: boolean): void {
-  const owners = new Map<BusId, LspciFunction>();
+/**
+ * Sets each function's parent and root. The parent is the bridge with the narrowest bus range that
+ * contains the function's bus.
+ */
+function buildTree(functions: readonly LspciFunction[], showsBuses: boolean): void {
+  const bridgeOfBus = new Map<BusId, LspciFunction>();
   const span = ({ buses }: LspciFunction) => buses ? buses[1] - buses[0] : -1;
   const busKey = (id: BusId, bus = busOf(id)) => packBusId(domainOf(id), bus, 0, 0);
   for (const bridge of functions.toSorted((a, b) => span(b) - span(a))) {
     const [first = 0, last = -1] = bridge.buses ?? [];
     if (first <= busOf(bridge.busId)) continue;
-    for (let bus = first; bus <= last; bus++) owners.set(busKey(bridge.busId, bus), bridge);
+    for (let bus = first; bus <= last; bus++) bridgeOfBus.set(busKey(bridge.busId, bus), bridge);
   }
-  const isWhole = showsBuses &&
+  const showsRootBus = showsBuses &&
     functions.some(({ busId, facts }) =>
       busOf(busId) === 0 || facts.classCode === CLASS.hostBridge
     );
 
   const byId = new Map(functions.map((it) => [it.busId, it]));
   // Parents have lower bus numbers than their children.
-  for (const it of functions.toSorted((a, b) => a.busId - b.busId)) {
-    const parent = owners.get(busKey(it.busId));
-    const { port } = it.facts;
-    const isOnRootBus = busOf(it.busId) === 0 || port === "root" ||
-      (!port && (isWhole || it.buses !== null));
-    it.facts.parent = parent?.busId;
-    it.facts.root = parent ? parent.facts.root : isOnRootBus ? rootName(it.busId) : null;
-    for (const offset of it.virtualFunctions) {
-      const virtual = byId.get((it.busId + offset) as BusId);
-      if (virtual) virtual.facts.physicalFunction = it.busId;
+  for (const child of functions.toSorted((a, b) => a.busId - b.busId)) {
+    const { busId, facts, buses, virtualFunctionOffsets } = child;
+    const parent = bridgeOfBus.get(busKey(busId));
+    const isOnRootBus = busOf(busId) === 0 || facts.port === "root" ||
+      (!facts.port && (showsRootBus || buses !== null));
+    facts.parent = parent?.busId;
+    if (parent) facts.root = parent.facts.root;
+    else facts.root = isOnRootBus ? rootName(busId) : null;
+    for (const offset of virtualFunctionOffsets) {
+      const virtual = byId.get((busId + offset) as BusId);
+      if (virtual) virtual.facts.physicalFunction = busId;
     }
   }
 }

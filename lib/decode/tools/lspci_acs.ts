@@ -1,4 +1,4 @@
-/** `lspci -vvv | grep ACSCtl`, which NCCL's guide asks for. It does not say whose each line is. */
+/** `lspci -vvv | grep ACSCtl`, which NCCL's guide asks for. Its lines do not name their devices. */
 import type { Format } from "../format.ts";
 import { matchesIn } from "../text.ts";
 import { acsRedirects } from "./lspci_block.ts";

@@ -25,11 +25,11 @@ export interface LspciFunction {
   readonly facts: Draft<FunctionFacts>;
   /** A bridge's secondary and subordinate bus. */
   readonly buses: readonly [number, number] | null;
-  /** A bridge that must have something behind it. */
-  readonly leadsSomewhere: boolean;
-  /** How far past this function its virtual functions are. */
-  readonly virtualFunctions: readonly number[];
-  readonly denied: boolean;
+  /** Set for a bridge whose link or port type shows that a device is behind it. */
+  readonly hasDeviceBehind: boolean;
+  /** The bus ids of its virtual functions, relative to its own. */
+  readonly virtualFunctionOffsets: readonly number[];
+  readonly isAccessDenied: boolean;
   /** The best generation in `LnkCap2`, which no driver changes. */
   readonly supportedGeneration: number | null;
 }
@@ -53,7 +53,7 @@ const CLASSES = new Map<string, number>([
   ["Processing accelerators", CLASS.accelerator],
 ]);
 
-/** The chips whose device id matters, and which pci.ids knows by name. */
+/** The device ids that topo needs, for output in which lspci prints only the chip's name. */
 const NAMED_CHIPS: readonly (readonly [RegExp, number])[] = [
   [/PEX880xx/, 0xc010],
   [/PEX890xx/, 0xc030],
@@ -91,7 +91,9 @@ export function decodeBlock({ busId, className, description, body }: Block): Lsp
   const [acs] = find(/^ACSCtl: (.*)/m);
   const port = PORTS[find(/^Capabilities: \S+ Express \(v\d\) (Root|\w+stream) Port/m)[0] ?? ""];
   const width = parseLinkWidth(lanes);
-  const hasExtended = /^Capabilities: \[[\da-f]{3}/m.test(body);
+  const showsExtendedCapabilities = /^Capabilities: \[[\da-f]{3}/m.test(body);
+  // ACS is an extended capability, so its absence shows only where those are listed.
+  const withoutAcsLine = showsExtendedCapabilities ? false : null;
   const isLost = /\(rev ff\)/.test(description) || /^!!! Unknown header type 7f/m.test(body);
   const classNumber = /(?:^|\[|Class )([\da-f]{4})\]?$/.exec(className)?.[1];
 
@@ -113,7 +115,7 @@ export function decodeBlock({ busId, className, description, body }: Block): Lsp
     slot: find(/^Physical Slot: (.*)/m)[0],
     driver: find(/^Kernel driver in use: (\S+)/m)[0],
     numaNode: parseCount(/^(?:NUMA node:|Flags: .*NUMA node) (\d{1,4})\b/m.exec(header)?.[1]),
-    acsRedirects: acs ? acsRedirects(acs) : hasExtended ? false : null,
+    acsRedirects: acs ? acsRedirects(acs) : withoutAcsLine,
     gpu: {
       state: isLost ? "lost" : null,
       bar1Bytes: memoryRegions(header)[1],
@@ -135,16 +137,18 @@ export function decodeBlock({ busId, className, description, body }: Block): Lsp
     busId,
     facts,
     buses: first && last ? [parseInt(first, 16), parseInt(last, 16)] : null,
-    leadsSomewhere: port === "upstream" || (width !== null && body.includes("DLActive+")),
-    virtualFunctions: offset > 0 ? range(count ?? 0).map((index) => offset + index * stride) : [],
-    denied: body.includes("<access denied>"),
+    hasDeviceBehind: port === "upstream" || (width !== null && body.includes("DLActive+")),
+    virtualFunctionOffsets: offset > 0
+      ? range(count ?? 0).map((index) => offset + index * stride)
+      : [],
+    isAccessDenied: body.includes("<access denied>"),
     supportedGeneration: parseLinkSpeed(
       find(/^LnkCap2: Supported Link Speeds: (?:[\d.]+-)?([\d.]+GT\/s)/m)[0],
     ),
   };
 }
 
-/** For the text after `ACSCtl:`. */
+/** Whether the flags after `ACSCtl:` send peer-to-peer traffic up to the root complex. */
 export const acsRedirects = (bits: string): boolean => /(?:Req|Cmplt)Redir\+/.test(bits);
 
 export function idsIn(description: string): [vendor: number | null, device: number | null] {
@@ -155,7 +159,7 @@ export function idsIn(description: string): [vendor: number | null, device: numb
   return [vendorNamed(description), unnamed ?? named ?? null];
 }
 
-/** `null` where lspci had no name either. */
+/** The model in a device's description; `null` where lspci printed only ids. */
 export function modelIn(description: string, vendorId: number | null): string | null {
   const name = description.replace(/ \((?:rev|prog-if) .*| \[[\da-f]{4}:[\da-f]{4}\].*/, "");
   if (/^[\da-f]{4}:|(?:^| )Device(?: [\da-f:]{4,9})?$/.test(name)) return null;

@@ -1,4 +1,4 @@
-/** `lspci -t`, with `-v` or `-nn` or neither. It has no classes, so names stand in for them. */
+/** `lspci -t`, with or without `-v` and `-nn`. It has no class codes, so kinds come from names. */
 import { type BusId, packBusId, rootName } from "../../base/bus_id.ts";
 import { LineError } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
@@ -10,7 +10,7 @@ import type { FunctionFacts, GapFacts } from "../../model/source_facts.ts";
 import type { Decoded, Format } from "../format.ts";
 import { idsIn, modelIn } from "./lspci_block.ts";
 
-/** A root's bus, or a function with the bus behind it. */
+/** Matches a root bus, or a function and the secondary bus behind it. */
 const TOKEN =
   /\[([\da-f]{4,8}):([\da-f]{2})\]|([01][\da-f])\.([0-7])(?:-\[(?:[\da-f]{4}:)?([\da-f]{2})[\da-f-]{0,3}\])?/g;
 const TREE_LINE = /^[\s|]*[-+\\]+(?:\[[\da-f]{4,8}:[\da-f]{2}\]|[01][\da-f]\.[0-7])/;
@@ -24,30 +24,36 @@ export const LSPCI_TREE: Format = {
   decode,
 };
 
-/** A bus that later lines may go on with. */
+/** A bus whose branch of the drawing is still open. */
 interface Bus {
   readonly column: number;
   readonly domain: number;
   readonly number: number;
   readonly root: string | null;
   readonly bridge: BusId | null;
-  /** Where its functions stand. */
+  /** The column at which its functions are drawn. */
   childColumn?: number;
 }
 
-function decode(lines: readonly string[]): Decoded {
+const MAX_LINE = 1000;
+
+interface Tree {
+  readonly functions: ReadonlyMap<BusId, FunctionFacts>;
+  /** The number of the first line whose indentation fits no bus. */
+  readonly misplaced: number | undefined;
+}
+
+function readTree(lines: readonly string[]): Tree {
   const functions = new Map<BusId, FunctionFacts>();
   let buses: Bus[] = [];
   let lastDomain: number | null = null;
-  /** The first line whose indentation fits no bus. */
   let misplaced: number | undefined;
   lines.forEach((line, at) => {
     if (!TREE_LINE.test(line)) return;
-    const [, tree = "", name = ""] = /^([\s|]*\S+)(.*)/.exec(line.slice(0, 1000)) ?? [];
-    for (
-      const { index: column, 0: token, 1: domain, 2: number, 3: device, 4: fn, 5: behind } of tree
-        .matchAll(TOKEN)
-    ) {
+    const [, tree = "", name = ""] = /^([\s|]*\S+)(.*)/.exec(line.slice(0, MAX_LINE)) ?? [];
+    for (const match of tree.matchAll(TOKEN)) {
+      const [token, domain, number, device, fn, secondaryBus] = match;
+      const column = match.index;
       buses = buses.filter((bus) => bus.column < column);
       const bus = buses.at(-1);
       if (domain && number) {
@@ -58,10 +64,10 @@ function decode(lines: readonly string[]): Decoded {
         continue;
       }
       if (!bus || (bus.childColumn ??= column) !== column) {
-        // Its own bus is unknown, but the bus behind a bridge is written out.
+        // The function's own bus is unknown, but a bridge's secondary bus is printed.
         misplaced ??= at + 1;
-        const number = parseInt(behind ?? "", 16);
-        if (!behind || lastDomain === null) break;
+        const number = parseInt(secondaryBus ?? "", 16);
+        if (!secondaryBus || lastDomain === null) break;
         buses.push({ column, domain: lastDomain, number, root: null, bridge: null });
         continue;
       }
@@ -77,23 +83,28 @@ function decode(lines: readonly string[]): Decoded {
         ...isLast && identify(name.trim(), fn === "0"),
       });
       enforce("PCI functions", functions.size);
-      if (behind) {
+      if (secondaryBus) {
         buses.push({
           column,
           domain: bus.domain,
-          number: parseInt(behind, 16),
+          number: parseInt(secondaryBus, 16),
           root: bus.root,
           bridge: busId,
         });
       }
     }
   });
+  return { functions, misplaced };
+}
+
+function decode(lines: readonly string[]): Decoded {
+  const { functions, misplaced } = readTree(lines);
   const reason = "the tree has lost its start or its indentation; save `lspci -tv` again, whole";
   if (misplaced && functions.size === 0) throw new LineError(misplaced, reason);
   const hasNames = [...functions.values()].some((it) => it.vendorId || it.description);
-  const isClosed = /^[\s\\-]*[^|+]*$/.test(
-    /^[^[\w]*/.exec(lines.findLast((it) => TREE_LINE.test(it)) ?? "")?.[0] ?? "",
-  );
+  // A `|` or `+` at the start of the last line belongs to a branch that goes on below it.
+  const lastTreeLine = lines.findLast((line) => TREE_LINE.test(line)) ?? "";
+  const isClosed = !/^[^[\w]*[|+]/.test(lastTreeLine);
   const gap = (field: string, reason: string): GapFacts => ({
     subject: "devices",
     field,
@@ -138,9 +149,6 @@ function kindByName(
     return findGpuProduct(named) || /Instinct|Radeon/.test(text) ? "gpu" : null;
   }
   if (facts.vendorId === VENDOR.mellanox || findNicProduct(named)) return "nic";
-  return /Ethernet|Network|NetXtreme|Fabric Adapter/.test(text)
-    ? "nic"
-    : /NVM|\bSSD\b/.test(text) && !/VMD|Volume|RAID/.test(text)
-    ? "nvme"
-    : null;
+  if (/Ethernet|Network|NetXtreme|Fabric Adapter/.test(text)) return "nic";
+  return /NVM|\bSSD\b/.test(text) && !/VMD|Volume|RAID/.test(text) ? "nvme" : null;
 }

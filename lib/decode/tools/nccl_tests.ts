@@ -7,19 +7,23 @@ import { lastLine } from "../text.ts";
 import { decodeNcclTestsJson } from "./nccl_tests_json.ts";
 
 /** NCCL's own log lines, which can start in the middle of a row. */
-const NOISE = /(?:[A-Za-z][\w.-]{0,252})?:\d+:\d+ \[\d+\] .{0,200}NCCL (?:INFO|WARN|TRACE).*/;
+const NCCL_LOG_LINE =
+  /(?:[A-Za-z][\w.-]{0,252})?:\d+:\d+ \[\d+\] .{0,200}NCCL (?:INFO|WARN|TRACE).*/;
 const RANK =
   /^#?\s*Rank\s+(\d{1,7})\s+(?:Group\s+(\d+))?.*?\bon\s+(.*?)\s*\bdevice\s+(\d+)\s+\[(\S*)\]\s*(.*)/;
 const COMMAND = /(?:^|[\s/])([a-z_]{5,20}_perf)\w*(?:\s|$)/;
 const FAILURE =
   /Test (?:NCCL |CUDA )?failure|Segmentation fault|exited on signal|DUE TO TIME LIMIT/;
 const ROW_START = /^\d+\s+\d+\s+[a-z]\w*(?:\s|$)/;
-/** A row with both its timings, which is enough to tell the columns without their headings. */
+/** A row with both its timings, which is enough to identify the columns without their headings. */
 const WHOLE_ROW =
   /^\d+\s+\d+\s+[a-z]\w*(\s+[a-z]+)?(\s+-?\d+)?(?:\s+\d[\d.e+]*(?:\s+\d+\.\d+){2}\s+(\d[\d.e+-]*|N\/A)){2}$/;
 const TIMING_START = /^\d[\d.e+]*\s+\d[\d.e+]*\s+\d[\d.e+]*(?:\s|$)/;
 
-interface Draft {
+const MAX_LINE = 1000;
+const MAX_QUOTED_FAILURE = 200;
+
+interface RunDraft {
   name: string | null;
   line: number;
   maxBytes: number | null;
@@ -32,10 +36,10 @@ interface Draft {
   isFinished: boolean;
 }
 
-/** There is no run in any other text. */
+/** Returns no runs for a text that is not from nccl-tests. */
 export function decodeNcclTests(lines: readonly string[]): NcclRun[] {
   const drafts = readDrafts(lines);
-  if (drafts.length > 0) return drafts.map((draft) => finish(draft, lastLine(lines)));
+  if (drafts.length > 0) return drafts.map((draft) => finishRun(draft, lastLine(lines)));
 
   const text = lines.join("\n");
   if (/"nvbandwidth"\s*:/.test(text)) return [];
@@ -43,20 +47,22 @@ export function decodeNcclTests(lines: readonly string[]): NcclRun[] {
   return start === null ? [] : decodeNcclTestsJson(parseJsonObject(text, start));
 }
 
-function readDrafts(lines: readonly string[]): Draft[] {
-  const drafts: Draft[] = [];
+function readDrafts(lines: readonly string[]): RunDraft[] {
+  const drafts: RunDraft[] = [];
   let command: string | null = null;
-  lines.forEach((whole, at) => {
-    const line = whole.slice(0, 1000).replace(NOISE, "").trim();
+  lines.forEach((text, at) => {
+    const line = text.slice(0, MAX_LINE).replace(NCCL_LOG_LINE, "").trim();
     const name = /^# Collective test starting: (\S+)/.exec(line)?.[1];
     const maxBytes = /^# nThread \d.* maxBytes (\d{1,15})/.exec(line)?.[1];
     const rank = RANK.exec(line);
     const isHeading = /^#?\s*size\s+count\s/.test(line);
     let draft = drafts.at(-1);
-    const guessed = draft?.headings.length && !draft.isFinished ? null : headingsOfRow(line);
-    if (
-      name || ((maxBytes || rank || isHeading || guessed) && (!draft || draft.headings.length > 0))
-    ) {
+    const inferredHeadings = draft?.headings.length && !draft.isFinished
+      ? null
+      : headingsOfRow(line);
+    // A run's preamble ends at its headings, so a line of a preamble after those starts a new run.
+    const isPreambleLine = maxBytes || rank || isHeading || inferredHeadings;
+    if (name || (isPreambleLine && (!draft || draft.headings.length > 0))) {
       const blank = { ranks: new Map(), headings: [], rows: [], outOfBounds: 0, isFinished: false };
       draft = { ...blank, name: name ?? command, line: at + 1, maxBytes: null, failure: null };
       drafts.push(draft);
@@ -66,9 +72,9 @@ function readDrafts(lines: readonly string[]): Draft[] {
       command = COMMAND.exec(line)?.[1] ?? command;
     }
     if (!draft || draft.isFinished) return;
-    if (guessed) draft.headings = guessed;
+    if (inferredHeadings) draft.headings = inferredHeadings;
     if (maxBytes) draft.maxBytes = Number(maxBytes);
-    if (FAILURE.test(line)) draft.failure ??= line.slice(0, 200);
+    if (FAILURE.test(line)) draft.failure ??= line.slice(0, MAX_QUOTED_FAILURE);
 
     const words = line.split(/\s+/);
     const footer = /^# Out of bounds values\s*:\s*(\d{1,15})/.exec(line);
@@ -100,9 +106,10 @@ function headingsOfRow(line: string): string[] | null {
   return ["size", "count", "type", ...optional, ...timing, ...timing];
 }
 
-function finish(draft: Draft, end: number): NcclRun {
+function finishRun(draft: RunDraft, end: number): NcclRun {
   const { headings, rows, ranks, maxBytes, failure, isFinished } = draft;
-  const leading = rows[0]?.pieces[0]?.slice(3, firstTime(headings, rows[0].pieces[0])) ?? [];
+  const redopAndRoot = rows[0]?.pieces[0]?.slice(3, firstTimeColumn(headings, rows[0].pieces[0])) ??
+    [];
   const decoded = rows.flatMap(({ line, pieces }) => {
     const row = decodeRow(headings, pieces);
     if (row.timings.length === 0 && !failure) throw cutShort(line, "the row has no time");
@@ -120,8 +127,10 @@ function finish(draft: Draft, end: number): NcclRun {
     ranks: [...ranks.values()].sort((a, b) => a.rank - b.rank),
     maxBytes,
     failure,
-    redop: headings.includes("redop") ? leading.find((word) => /^[a-z]/.test(word)) ?? "" : null,
-    rooted: leading.some((word) => /^\d+$/.test(word)),
+    redop: headings.includes("redop")
+      ? redopAndRoot.find((word) => /^[a-z]/.test(word)) ?? ""
+      : null,
+    rooted: redopAndRoot.some((word) => /^\d+$/.test(word)),
     rows: decoded,
     outOfBounds: draft.outOfBounds,
     isFinished,
@@ -130,15 +139,15 @@ function finish(draft: Draft, end: number): NcclRun {
 
 const isTime = (heading: string) => heading.endsWith("time");
 
-/** Where a row's first time stands. The `redop` column can be empty. */
-function firstTime(headings: readonly string[], words: readonly string[]): number {
+/** The index of a row's first time. The `redop` column before it can be empty. */
+function firstTimeColumn(headings: readonly string[], words: readonly string[]): number {
   const lacksRedop = headings.includes("redop") && !/^[a-z]/.test(words[3] ?? "");
   return headings.findIndex(isTime) - (lacksRedop ? 1 : 0);
 }
 
 function decodeRow(headings: readonly string[], [first = [], ...rest]: string[][]): Row {
   const groupSize = headings.findLastIndex(isTime) - headings.findIndex(isTime) || Infinity;
-  const groups = [first.slice(firstTime(headings, first)), ...rest]
+  const groups = [first.slice(firstTimeColumn(headings, first)), ...rest]
     .flatMap((words) => [words.slice(0, groupSize), words.slice(groupSize)]);
   const timings = groups.flatMap((words): Timing[] => {
     const [microseconds = NaN, algbw = NaN, busbw = NaN, last = NaN] = words.map(Number);
@@ -148,6 +157,6 @@ function decodeRow(headings: readonly string[], [first = [], ...rest]: string[][
     return [{ microseconds, algbw, busbw, wrong }];
   });
   const [size = "", count = "", type = ""] = first;
-  const whole = (text: string) => Math.min(Number(text), Number.MAX_SAFE_INTEGER);
-  return { sizeBytes: whole(size), count: whole(count), type, timings: timings.slice(0, 2) };
+  const integer = (text: string) => Math.min(Number(text), Number.MAX_SAFE_INTEGER);
+  return { sizeBytes: integer(size), count: integer(count), type, timings: timings.slice(0, 2) };
 }

@@ -10,7 +10,7 @@ import { validate } from "../../schema/validate.ts";
 
 /** A value that was not measured is `null` or the text `nan`. */
 const measured = v.fallback(maybe(amount), null);
-const few = v.optional(v.pipe(count, v.minValue(1), v.maxValue(1024)), 1);
+const countPerProcess = v.optional(v.pipe(count, v.minValue(1), v.maxValue(1024)), 1);
 
 const timing = maybe(v.object({
   time: measured,
@@ -23,8 +23,8 @@ const timing = maybe(v.object({
 const schema = v.object({
   args: v.optional(v.array(v.string()), []),
   config: v.object({
-    nthreads: few,
-    ngpus: few,
+    nthreads: countPerProcess,
+    ngpus: countPerProcess,
     devices: v.array(v.object({
       hostname: v.string(),
       device: measured,
@@ -76,11 +76,11 @@ export function decodeNcclTestsJson(json: Record<string, unknown>): NcclRun[] {
       sizeBytes: size,
       count,
       type,
-      timings: present([out_of_place, in_place]).map((it) => ({
-        microseconds: it.time ?? it.cpu_time ?? 0,
-        algbw: it.alg_bw ?? 0,
-        busbw: it.bus_bw ?? 0,
-        wrong: it.nwrong ?? 0,
+      timings: present([out_of_place, in_place]).map((result) => ({
+        microseconds: result.time ?? result.cpu_time ?? 0,
+        algbw: result.alg_bw ?? 0,
+        busbw: result.bus_bw ?? 0,
+        wrong: result.nwrong ?? 0,
       })),
     })),
     outOfBounds: 0,

@@ -1,6 +1,6 @@
 /**
- * NCCL's and RCCL's topology XML. It has one element for a whole switch, no root ports, and each
- * link at its best. Source: NCCL's graph/xml.cc.
+ * NCCL's and RCCL's topology XML. It has one element for a whole PCIe switch, no root ports, and
+ * only the maximum speed of each link. Source: NCCL's graph/xml.cc.
  */
 import { type BusId, formatBusId, parseBusId } from "../../base/bus_id.ts";
 import { parseCpuMask } from "../../base/cpu_set.ts";
@@ -20,7 +20,13 @@ import {
 import type { NumaNode } from "../../model/machine.ts";
 import type { Format } from "../format.ts";
 import { parseLinkSpeed, parseLinkWidth } from "../link_speed.ts";
+import { MAX_LINKS_PER_PAIR } from "./nvlink_matrix.ts";
 import { childrenOf, parseXmlRoot, type XmlElement } from "./xml.ts";
+
+/** PCI base classes: the upper byte of a class code. */
+const [NETWORK_CLASS, DISPLAY_CLASS] = [2, 3];
+
+const MAX_CHILDREN = 1024;
 
 export const NCCL_XML: Format = {
   name: "nccl-xml",
@@ -40,9 +46,9 @@ function decodeNcclXml(lines: readonly string[]): Facts {
     );
   }
   const functions = new Map<BusId, FunctionFacts>();
-  const loose: FunctionFacts[] = [];
+  const withoutBusId: FunctionFacts[] = [];
   const gaps: GapFacts[] = [];
-  let classless = 0;
+  let withoutClass = 0;
 
   const visit = (element: XmlElement, numaNode: number | null, parent: BusId | null) => {
     const place = { numaNode, numaSource: "tree", parent } as const;
@@ -52,35 +58,36 @@ function decodeNcclXml(lines: readonly string[]): Facts {
         throw new InputError(`<pci busid=${quote(pci.attributes.busid ?? "")}> is not a bus id`);
       }
       const facts = { busId, ...place, ...decodePci(pci) };
-      // NCCL hangs NICs on the host bridge when the hypervisor gives them no place of their own.
-      if (facts.classCode === CLASS.hostBridge) loose.push(...looseNics(pci, numaNode));
-      else if (functions.has(busId)) {
+      // NCCL puts NICs under the host bridge when the hypervisor hides their place in the tree.
+      if (facts.classCode === CLASS.hostBridge) {
+        withoutBusId.push(...nicsWithoutBusId(pci, numaNode));
+      } else if (functions.has(busId)) {
         const reason = `${formatBusId(busId)} is in the file twice; the first one counts`;
         gaps.push({ subject: "devices", field: "bus_id", reason });
       } else functions.set(busId, facts);
-      if (!facts.classCode && !facts.kind && childrenOf(pci).length === 0) classless++;
-      enforce("PCI functions", functions.size + loose.length);
+      if (!facts.classCode && !facts.kind && childrenOf(pci).length === 0) withoutClass++;
+      enforce("PCI functions", functions.size + withoutBusId.length);
       visit(pci, numaNode, facts.classCode === CLASS.hostBridge ? parent : busId);
     }
   };
   const numaNodes = cpus.flatMap((cpu): NumaNode[] => {
     const id = parseCount(cpu.attributes.numaid);
     visit(cpu, id, null);
-    loose.push(...looseNics(cpu, id));
+    withoutBusId.push(...nicsWithoutBusId(cpu, id));
     const affinity = parseCpuMask(cpu.attributes.affinity ?? "");
     return id === null ? [] : [{ id, cpus: affinity, memoryBytes: null, distances: null }];
   });
 
-  if (classless > 0) {
+  if (withoutClass > 0) {
     const reason =
-      `the file gives no class for ${counted(classless, "bus id")}, so they cannot be ` +
+      `the file gives no class for ${counted(withoutClass, "bus id")}, so they cannot be ` +
       "told apart; add `lspci -vvv` from the same machine with a second --from";
     gaps.push({ subject: "devices", field: "kind", reason, cause: "unclassified" });
   }
   return {
     sources: [{ name: "nccl-xml", status: "ok" }],
     numaNodes,
-    functions: [...functions.values(), ...loose],
+    functions: [...functions.values(), ...withoutBusId],
     gaps,
   };
 }
@@ -88,7 +95,7 @@ function decodeNcclXml(lines: readonly string[]): Facts {
 function decodePci(pci: XmlElement): FunctionFacts {
   const { attributes } = pci;
   const fullClass = parseHex(attributes.class);
-  // Made-up switches have ids of all zeros or all ones.
+  // A switch that a hypervisor or a topology file invents has ids of all zeros or all ones.
   const id = (name: string) => (parseHex(attributes[name]) ?? 0) % 0xffff || null;
   const facts: FunctionFacts = {
     classCode: fullClass === null ? null : (fullClass >>> 8) & 0xffff,
@@ -110,14 +117,14 @@ function decodePci(pci: XmlElement): FunctionFacts {
   const nets = netsIn(pci);
   if (nets.length > 0) return { ...facts, kind: "nic", ...decodeNets(nets) };
   // A topology file lists only the NICs that NCCL is meant to use.
-  return (facts.classCode ?? 0) >> 8 === 2 ? { ...facts, nic: { rdma: true } } : facts;
+  return (facts.classCode ?? 0) >> 8 === NETWORK_CLASS ? { ...facts, nic: { rdma: true } } : facts;
 }
 
 function decodeGpu(gpu: XmlElement, ids: FunctionFacts, self: BusId | null): FunctionFacts {
   const linksIn = (name: string) =>
-    childrenOf(gpu, name).slice(0, 1024).map(({ attributes }) => ({
+    childrenOf(gpu, name).slice(0, MAX_CHILDREN).map(({ attributes }) => ({
       peer: parseBusId(attributes.target ?? ""),
-      links: Math.min(parseCount(attributes.count) ?? 0, 63),
+      links: Math.min(parseCount(attributes.count) ?? 0, MAX_LINKS_PER_PAIR),
       tclass: (parseHex(attributes.tclass) ?? 0) >>> 8,
     }));
   const { gcn, sm, dev } = gpu.attributes;
@@ -132,8 +139,9 @@ function decodeGpu(gpu: XmlElement, ids: FunctionFacts, self: BusId | null): Fun
   const links = linksIn("nvlink");
   const ends = Map.groupBy(links, ({ peer, tclass }) => {
     if (tclass === CLASS.otherBridge || peer === null) return "switch";
+    if (tclass >> 8 !== DISPLAY_CLASS) return "other";
     // A guest can see its peer under the host's address, which may be the GPU's own.
-    return tclass >> 8 !== 3 ? "other" : peer === self ? "unknown" : "gpu";
+    return peer === self ? "unknown" : "gpu";
   });
   const total = (list: typeof links = []) => sum(list.map(({ links }) => links));
   const nvlink = nvlinkWith({
@@ -142,12 +150,12 @@ function decodeGpu(gpu: XmlElement, ids: FunctionFacts, self: BusId | null): Fun
     toSwitch: total(ends.get("switch")),
     toOther: total(ends.get("other")),
   });
-  const small = (text?: string) => /^\d{1,3}$/.test(text ?? "") ? Number(text) : null;
+  const smallNumber = (text?: string) => /^\d{1,3}$/.test(text ?? "") ? Number(text) : null;
   return {
     vendorId: ids.vendorId ?? VENDOR.nvidia,
     gpu: {
-      index: small(dev),
-      capability: small(sm) || null,
+      index: smallNumber(dev),
+      capability: smallNumber(sm) || null,
       c2c: childrenOf(gpu, "c2c").length > 0,
       nvlink,
     },
@@ -155,7 +163,7 @@ function decodeGpu(gpu: XmlElement, ids: FunctionFacts, self: BusId | null): Fun
 }
 
 function netsIn(element: XmlElement): XmlElement[] {
-  return childrenOf(element, "nic").flatMap((nic) => childrenOf(nic, "net")).slice(0, 1024);
+  return childrenOf(element, "nic").flatMap((nic) => childrenOf(nic, "net")).slice(0, MAX_CHILDREN);
 }
 
 /** A socket interface has port 0; an RDMA port counts from 1. */
@@ -165,7 +173,7 @@ function decodeNets(nets: readonly XmlElement[]): FunctionFacts {
   const speed = (net: XmlElement) => parseCount(net.attributes.speed) || null;
   const name = (net: XmlElement) => net.attributes.name ?? "";
   const ports = nets.filter(isRdma).map((net) => {
-    // Slingshot's plugin writes kbit/s.
+    // Slingshot's plugin writes kbit/s, which shows as an impossibly high number of Mbit/s.
     const mbits = speed(net);
     const gbitsPerSec = mbits && mbits / (mbits >= 1e7 ? 1e6 : 1e3);
     // `port` counts the ports of the whole card, but each RDMA device here has just one.
@@ -180,8 +188,8 @@ function decodeNets(nets: readonly XmlElement[]): FunctionFacts {
   };
 }
 
-/** RDMA devices without a bus id. Tunnels and bridges, which are listed there too, are no NICs. */
-function looseNics(element: XmlElement, numaNode: number | null): FunctionFacts[] {
+/** The RDMA devices without a bus id. The other entries there are tunnels and bridges, not NICs. */
+function nicsWithoutBusId(element: XmlElement, numaNode: number | null): FunctionFacts[] {
   return netsIn(element).filter((net) => isRdma(net) && net.attributes.name)
     .map((net) => ({ kind: "nic", numaNode, numaSource: "tree", ...decodeNets([net]) }));
 }

@@ -17,7 +17,7 @@ const RUNNING = /^\s*Running (\w{1,100})\.\s*$/;
 const TITLE =
   /^\s*mem\w+ .{0,20}?([CG]PU)\(row\) (->|<-|<->) GPU\(column\) (.{0,40})\((?:GB\/s|ns)\)/;
 
-/** In the other tests, several copies share links, so no single route is their ceiling. */
+/** The tests that use one route at a time. In the others, several copies share links. */
 const KINDS: readonly (readonly [RegExp, CopyKind])[] = [
   [/^host_to_device_memcpy_/, "host-to-gpu"],
   [/^device_to_host_memcpy_/, "gpu-to-host"],
@@ -51,41 +51,44 @@ function gpusIn(lines: readonly string[]): CudaGpu[] {
   );
 }
 
-/** There is no run in any other text. */
+/** Returns no runs for a text that is not from nvbandwidth. */
 export function decodeNvbandwidth(given: readonly string[]): CopyRun[] {
   const lines = given.some((line) => /"nvbandwidth"\s*:/.test(line)) ? jsonAsText(given) : given;
   const matrices: CopyMatrix[] = [];
   const otherTests: string[] = [];
   const gpus = gpusIn(lines);
   // A column beyond the last listed GPU was not printed by this run.
-  const last = gpus.length > 0 ? Math.max(...gpus.map(({ ordinal }) => ordinal)) : Infinity;
+  const lastOrdinal = gpus.length > 0 ? Math.max(...gpus.map(({ ordinal }) => ordinal)) : Infinity;
   let running: string | undefined;
   lines.forEach((line, at) => {
     running = RUNNING.exec(line)?.[1] ?? running;
     const [title, rows, arrow, quantity = ""] = TITLE.exec(line) ?? [];
     if (!title) return;
     const name = running ?? title.trim();
-    const kind = KINDS.find(([pattern]) => pattern.test(running ?? testOf(rows, arrow)))?.[1];
+    const kind = KINDS.find(([pattern]) => pattern.test(running ?? testFromTitle(rows, arrow)))
+      ?.[1];
     // A bidirectional test prints each direction by itself, and only newer versions their total.
-    const isOneOfTwo = kind === "gpu-both-ways" && !quantity.startsWith("Total");
-    if (!kind || isOneOfTwo || !quantity.includes("bandwidth")) return void otherTests.push(name);
+    const isOneDirection = kind === "gpu-both-ways" && !quantity.startsWith("Total");
+    if (!kind || isOneDirection || !quantity.includes("bandwidth")) {
+      return void otherTests.push(name);
+    }
     const cells = cellsOf(lines, at, kind, name).filter(({ gpu, peer }) =>
-      Math.max(gpu, peer ?? 0) <= last
+      Math.max(gpu, peer ?? 0) <= lastOrdinal
     );
     matrices.push({ name, kind, isStaged: false, cells });
   });
   if (matrices.length + otherTests.length === 0) return [];
-  const read = new Set(matrices.map(({ name }) => name));
+  const decodedTests = new Set(matrices.map(({ name }) => name));
   return [{
     tool: NVBANDWIDTH.name,
     gpus,
     matrices,
-    otherTests: unique(otherTests).filter((name) => !read.has(name)),
+    otherTests: unique(otherTests).filter((name) => !decodedTests.has(name)),
   }];
 }
 
-/** For a matrix that was pasted without its "Running" line. */
-function testOf(rows: string | undefined, arrow: string | undefined): string {
+/** Infers the test's name, for a matrix that was pasted without its "Running" line. */
+function testFromTitle(rows: string | undefined, arrow: string | undefined): string {
   if (arrow === "<->") return "";
   if (rows === "GPU") return "device_to_device_memcpy_";
   return arrow === "->" ? "host_to_device_memcpy_" : "device_to_host_memcpy_";
@@ -97,11 +100,10 @@ function cellsOf(lines: readonly string[], at: number, kind: CopyKind, name: str
   const isRead = name.includes("_read_");
   // Old versions print 0.00 for a pair that they did not measure.
   return readMatrix(lines, at, isBetweenGpus).filter(({ value }) => value > 0)
-    .map(({ row, column, value }) => ({
-      gpu: isBetweenGpus && !isRead ? row : column,
-      peer: isBetweenGpus ? (isRead ? row : column) : null,
-      gbytesPerSec: value,
-    }));
+    .map(({ row, column, value: gbytesPerSec }) => {
+      if (!isBetweenGpus) return { gpu: column, peer: null, gbytesPerSec };
+      return { gpu: isRead ? column : row, peer: isRead ? row : column, gbytesPerSec };
+    });
 }
 
 const JSON_OUTPUT = v.object({

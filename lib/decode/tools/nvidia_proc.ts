@@ -5,6 +5,9 @@ import type { Format } from "../format.ts";
 import { decodeBanner, decodeInformation } from "../snapshot/nvidia_files.ts";
 import { fieldsOf } from "../snapshot/system.ts";
 
+/** One more than the limit on listed devices, so that a longer list is still refused. */
+const MAX_BLOCKS = 1025;
+
 export const NVIDIA_PROC: Format = {
   name: "nvidia-proc",
   madeBy: "cat /proc/driver/nvidia/version /proc/driver/nvidia/gpus/*/information",
@@ -15,7 +18,7 @@ export const NVIDIA_PROC: Format = {
   decode(lines) {
     const text = lines.join("\n");
     const functions = present(
-      text.split(/^(?=Model:)/m, 1025).map((block) => {
+      text.split(/^(?=Model:)/m, MAX_BLOCKS).map((block) => {
         const busId = parseBusId(fieldsOf(block)("Bus Location") ?? "");
         return busId !== null && decodeInformation(busId, block);
       }),

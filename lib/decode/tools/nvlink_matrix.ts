@@ -1,7 +1,11 @@
+/** Turns a matrix of NVLink counts between GPUs into each GPU's own links. */
 import { sum } from "../../base/lists.ts";
 import { FULL_LINK_COUNTS } from "../../catalog/nvlink.ts";
 import { nvlinkWith, type Ref } from "../../model/source_facts.ts";
 import type { Nvlink } from "../../model/machine.ts";
+
+/** A higher count comes from a damaged input. */
+export const MAX_LINKS_PER_PAIR = 63;
 
 /**
  * Recovers each GPU's links from the counts between pairs. Through an NVSwitch every pair shows

@@ -42,7 +42,7 @@ function decode(lines: readonly string[]): Facts {
   return { sources: [{ name: TOOL, status: "ok" }], isProcessView: true, functions };
 }
 
-/** There is no run in any other text. */
+/** Returns no runs for a text that is not from this sample. */
 export function decodeP2pBandwidth(lines: readonly string[]): CopyRun[] {
   const matrices = lines.flatMap((line, at): CopyMatrix[] => {
     const [title, ways, state, method] = TITLE.exec(line) ?? [];

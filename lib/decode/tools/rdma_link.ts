@@ -6,6 +6,7 @@ import { compareNames } from "../../base/words.ts";
 import type { FunctionFacts } from "../../model/source_facts.ts";
 import type { RdmaPort } from "../../model/machine.ts";
 import type { Format } from "../format.ts";
+import { parsePortState } from "./rdma_port.ts";
 
 /** `link mlx5_0/1 …`, or `1/1: mlx5_0/1: …` from older versions. */
 const LINK = /^\s*(?:link|\d+\/\d+:) ([\w.-]{1,64})\/(\d{1,3}):? (?=(?:subnet_prefix|lid|state)\b)/;
@@ -19,18 +20,19 @@ const PHYSICAL_STATES = new Map([
 function decodeLink(line: string, at: number): { port: RdmaPort; netdev?: string }[] {
   const [, device, port] = LINK.exec(line) ?? [];
   if (!device) return [];
-  const [, word, physical = ""] = / state (\w+) physical_state (\w+)/.exec(line) ?? [];
-  if (!word) throw cutShort(at + 1, `this port of ${device} lacks its state`);
+  const [, stateText, physical = ""] = / state (\w+) physical_state (\w+)/.exec(line) ?? [];
+  if (!stateText) throw cutShort(at + 1, `this port of ${device} lacks its state`);
   const netdev = / netdev (\S{1,64})/.exec(line)?.[1];
-  const states = ["down", "init", "armed", "active"] as const;
+  let linkLayer: RdmaPort["linkLayer"] = netdev ? "Ethernet" : null;
+  // Only an InfiniBand port has a LID.
+  if (line.includes(" lid ")) linkLayer = "InfiniBand";
   return [{
     netdev,
     port: {
       device,
       port: Number(port),
-      state: states.find((it) => word.toLowerCase().startsWith(it)) ?? null,
-      // Only an InfiniBand port has a LID.
-      linkLayer: line.includes(" lid ") ? "InfiniBand" : netdev ? "Ethernet" : null,
+      state: parsePortState(stateText),
+      linkLayer,
       gbitsPerSec: null,
       physicalState: PHYSICAL_STATES.get(physical),
     },
@@ -50,10 +52,10 @@ export const RDMA_LINK: Format = {
     enforce("listed devices", links.length);
     const functions = [...Map.groupBy(links, ({ port }) => port.device)]
       .sort(([a], [b]) => compareNames(a, b))
-      .map(([name, own]): FunctionFacts => {
-        const interfaces = present(own.map(({ netdev }) => netdev))
+      .map(([name, deviceLinks]): FunctionFacts => {
+        const interfaces = present(deviceLinks.map(({ netdev }) => netdev))
           .map((name) => ({ name, mbitsPerSec: null, master: null }));
-        const ports = own.map(({ port }) => port);
+        const ports = deviceLinks.map(({ port }) => port);
         return { name, kind: "nic", nic: { rdma: true, ports, interfaces } };
       });
     return { sources: [{ name: RDMA_LINK.name, status: "ok" }], functions };

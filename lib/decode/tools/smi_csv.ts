@@ -3,9 +3,9 @@ import { cutShort, LineError } from "../../base/errors.ts";
 import type { Facts } from "../../model/source_facts.ts";
 import { cellsOf, delimiterOf } from "../csv.ts";
 import type { Format } from "../format.ts";
-import { decodeQuery, type Fields, QUERY_TOPICS, severityOf } from "./smi_query.ts";
+import { countFaults, decodeQuery, type Fields, QUERY_TOPICS } from "./smi_query.ts";
 
-/** Where each column stands in `nvidia-smi -q`, if not under its own name. */
+/** Maps a column's name to its field's path in `nvidia-smi -q`, where the two differ. */
 const PATHS: readonly (readonly [RegExp, string])[] = [
   [/^(?:gpu_)?name$/, "product_name"],
   [/^gpu_serial$/, "serial"],
@@ -30,13 +30,13 @@ const COLUMN = /^(?:[a-z][\w. ]{0,80}(?:\[[^\[\]]{1,16}\])?)?$/i;
 /** Columns that only nvidia-smi has, and that say which GPU a row is about or what it is. */
 const GPU_COLUMN =
   /^(?:pci\.bus_id|gpu_bus_id|compute_cap|gpu_name|gpu_uuid|vbios_version|memory\.total)\b/i;
-/** Its other columns. Without an index, their rows may as well be many samples of one GPU. */
+/** nvidia-smi's other columns. Without an index, their rows could be samples of one GPU. */
 const READING_COLUMN =
   /^(?:(?:pci|pcie|ecc|mig|memory|power|enforced|fan|fabric|temperature|utilization|clocks\w*|remapped_rows|retired_pages)\.\w|(?:driver_version|pstate|persistence_mode)$)/i;
 const GPU_VALUE = /NVIDIA|Tesla|Quadro|GeForce|GPU-/;
-const LONE_VALUE = /^[\s"]*(?:\d|NVIDIA|Tesla|Quadro|GeForce|GPU-|\[N\/A|$)/;
+const SINGLE_COLUMN_VALUE = /^[\s"]*(?:\d|NVIDIA|Tesla|Quadro|GeForce|GPU-|\[N\/A|$)/;
 
-/** Spares the lines of a long log from being parsed. */
+/** A quick test that keeps most lines of a long log from being parsed as CSV. */
 const KEY_WORD = /index|name|uuid|bus_id|compute_cap|vbios_version|memory\.total|pcie\.link/i;
 const MAX_LINE = 8000;
 
@@ -54,10 +54,12 @@ function isHeader(line: string, next: string): boolean {
   const names = rowReader(line)(line) ?? [];
   const has = (pattern: RegExp) => names.some((name) => pattern.test(name));
   if (has(/^pid$/)) return false;
-  // nvidia-smi's help lists the columns too, each on a line before a sentence.
-  if (names.length === 1 && !LONE_VALUE.test(next)) return false;
-  return has(GPU_COLUMN) || (has(/^(?:name|uuid)$/i) && GPU_VALUE.test(next)) ||
-    (has(/^index$/i) ? has(READING_COLUMN) : has(/^pcie\.link\./i) && !has(/^timestamp$/i));
+  // nvidia-smi's help also has column names alone on a line, but a sentence follows each.
+  if (names.length === 1 && !SINGLE_COLUMN_VALUE.test(next)) return false;
+  if (has(GPU_COLUMN)) return true;
+  if (has(/^(?:name|uuid)$/i) && GPU_VALUE.test(next)) return true;
+  if (has(/^index$/i)) return has(READING_COLUMN);
+  return has(/^pcie\.link\./i) && !has(/^timestamp$/i);
 }
 
 export const SMI_CSV: Format = {
@@ -75,9 +77,10 @@ export const SMI_CSV: Format = {
  */
 function valueOf(text: string, { path, unit }: { path: string; unit: string }): string {
   const cell = text.replace(/^(\d+),(\d\d?)\b/, "$1.$2");
-  const whole = /^(\d+)(?:\.0+)?$/.exec(cell)?.[1];
-  if (whole === undefined || path.endsWith("version")) return cell;
-  return path === "compute_cap" ? `${whole}.0` : unit === "mib" ? `${whole} MiB` : whole;
+  const integer = /^(\d+)(?:\.0+)?$/.exec(cell)?.[1];
+  if (integer === undefined || path.endsWith("version")) return cell;
+  if (path === "compute_cap") return `${integer}.0`;
+  return unit === "mib" ? `${integer} MiB` : integer;
 }
 
 function decode(lines: readonly string[]): Facts {
@@ -107,16 +110,16 @@ function decode(lines: readonly string[]): Facts {
           `the row has ${cells.length} cells, but the header ${columns.length}; put quotes around a value that holds the separator`,
         );
     }
-    const fields = columns.map((
+    const fields: Fields = columns.map((
       column,
-      at,
-    ): [string, string] => [column.path, valueOf(cells[at] ?? "", column)]);
+      index,
+    ) => [column.path, valueOf(cells[index] ?? "", column)]);
     // Samples over time that name no GPU show each model, but not how many GPUs there are of it.
     const isSeries = columns.some(({ path }) => path === "timestamp");
-    // With `--loop`, a GPU has many rows. Its worst counts, and of equal ones the last.
+    // With `--loop`, a GPU has many rows. The last of those with the most faults is kept.
     const gpu = fields.find(([path]) => /^(?:index|bus_id|(?:gpu_)?uuid)$/.test(path))?.[1] ??
       (isSeries ? Object.fromEntries(fields).product_name ?? "" : `row ${at}`);
-    if (severityOf(fields) >= severityOf(rows.get(gpu) ?? [])) rows.set(gpu, fields);
+    if (countFaults(fields) >= countFaults(rows.get(gpu) ?? [])) rows.set(gpu, fields);
   }
   const gpus = [...rows.values()].map((fields) => ({
     address: Object.fromEntries(fields).bus_id ?? "",

@@ -1,9 +1,9 @@
-/** What `nvidia-smi` prints instead of its answer. */
+/** The errors that `nvidia-smi` prints in place of its usual output. */
 import { parseBusId } from "../../base/bus_id.ts";
 import { unique } from "../../base/lists.ts";
 import { VENDOR } from "../../base/pci_ids.ts";
 import type { FunctionFacts } from "../../model/source_facts.ts";
-import type { Source } from "../../model/machine.ts";
+import type { GpuState, Source } from "../../model/machine.ts";
 import type { Decoded, Format, Problem } from "../format.ts";
 
 const NO_HANDLE =
@@ -64,16 +64,16 @@ export const SMI_ERRORS: Format = {
   decode,
 };
 
+function stateFor(error: string): GpuState {
+  if (/Permission|blocked/i.test(error)) return "hidden";
+  return /reset/i.test(error) ? "needs-reset" : "lost";
+}
+
 function decode(lines: readonly string[]): Decoded {
   const functions = unique(lines).flatMap((line): FunctionFacts[] => {
     const [, index, address = "", error = ""] = NO_HANDLE.exec(line) ?? [];
     const busId = parseBusId(address);
-    const state = /Permission|blocked/i.test(error)
-      ? "hidden"
-      : /reset/i.test(error)
-      ? "needs-reset"
-      : "lost";
-    const gpu = { state, index: index === undefined ? null : Number(index) } as const;
+    const gpu = { state: stateFor(error), index: index === undefined ? null : Number(index) };
     return busId === null ? [] : [{ busId, kind: "gpu", vendorId: VENDOR.nvidia, gpu }];
   });
   const [, failure] = FAILURES.find(([pattern]) => lines.some((it) => pattern.test(it))) ?? [];

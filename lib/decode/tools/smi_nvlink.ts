@@ -1,4 +1,4 @@
-/** `nvidia-smi -L`, and `nvlink` with `-s`, `-e` or `-R`, all of which head each GPU alike. */
+/** `nvidia-smi -L`, and `nvlink` with `-s`, `-e` or `-R`. All print the same heading for a GPU. */
 import { type BusId, parseBusId } from "../../base/bus_id.ts";
 import { cutShort, LineError } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
@@ -10,8 +10,8 @@ import type { Nvlink, NvlinkErrors } from "../../model/machine.ts";
 import type { Format } from "../format.ts";
 
 const GPU_HEADING = /^\s*GPU (\d{1,4}): (.{1,200}) \(UUID: ([^)]{1,100})\)\s*$/;
-/** Where a form with a field of one line has run the lines together. */
-const LOST_BREAK = /(?<=\S) {1,20}(?=GPU \d{1,4}: [^(]{1,200}\(UUID: |Link \d{1,3}: )/;
+/** Matches where a line break was lost, as in text pasted into a one-line form field. */
+const LOST_LINE_BREAK = /(?<=\S) {1,20}(?=GPU \d{1,4}: [^(]{1,200}\(UUID: |Link \d{1,3}: )/;
 const LINK = /^\s*Link (\d{1,3})[:,] ?(.{0,200}?)\s*$/;
 const STATE = /^(?:(\d{1,6}(?:\.\d+)?) GB\/s|<inactive>|<?sleep>?)$/i;
 const REMOTE = /^Remote Device ([\da-f:.]{7,20}): Link (\d+)/i;
@@ -32,7 +32,7 @@ export const SMI_NVLINK: Format = {
   madeBy: "nvidia-smi -L; nvidia-smi nvlink -s, -e or -R",
   topics: ["driver", "nvlinks"],
   starts: (line) =>
-    GPU_HEADING.test(line.split(LOST_BREAK, 1)[0] ?? "") ||
+    GPU_HEADING.test(line.split(LOST_LINE_BREAK, 1)[0] ?? "") ||
     STATE.test(LINK.exec(line)?.[2] ?? "") || ALL_INACTIVE.test(line),
   whenEmpty: /\bnvidia-smi +nvlink +(?:-s|--status)\s*$/,
   decode,
@@ -49,9 +49,9 @@ interface Gpu {
   readonly counters: Map<string, Map<number, number>>;
   isAllInactive: boolean;
   hasMigDevices: boolean;
-  /** Which commands listed it, counted from 1. */
+  /** The listings that include this GPU. Each run of a command is one, numbered from 1. */
   readonly listings: Set<number>;
-  /** The listing and the last line of its link states. */
+  /** Which listing has the GPU's link states, and the line at which they end. */
   states?: { listing: number; lastLine: number };
 }
 
@@ -60,7 +60,7 @@ function decode(lines: readonly string[]): Facts {
   if (lines.length === 0) return { sources: [], functions: [], listsNoNvlink: true };
   const gpus = readGpus(lines);
   const withStates = gpus.filter(({ states }) => states);
-  checkEnd(withStates);
+  checkNotCut(withStates);
   const stateListings = new Set(withStates.map(({ states }) => states?.listing));
   const functions = gpus.map((gpu): FunctionFacts => {
     const { index, model, uuid, listings, hasMigDevices } = gpu;
@@ -78,8 +78,11 @@ function decode(lines: readonly string[]): Facts {
 
 function readGpus(lines: readonly string[]): Gpu[] {
   const gpus = new Map<number, Gpu>();
-  let [gpu, listing]: [Gpu | undefined, number] = [undefined, 1];
-  const pieces = lines.flatMap((text, at) => text.split(LOST_BREAK).map((line) => ({ at, line })));
+  let gpu: Gpu | undefined;
+  let listing = 1;
+  const pieces = lines.flatMap((text, at) =>
+    text.split(LOST_LINE_BREAK).map((line) => ({ at, line }))
+  );
   for (const { at, line } of pieces) {
     const [, index, model = "", uuid = ""] = GPU_HEADING.exec(line) ?? [];
     if (index !== undefined) {
@@ -99,7 +102,7 @@ function readGpus(lines: readonly string[]): Gpu[] {
       const [, link, text = ""] = LINK.exec(line) ?? [];
       if (ALL_INACTIVE.test(line)) gpu.isAllInactive = true;
       else if (STATE.test(text)) {
-        // Where the command ran twice, a link that was down once is down.
+        // If the command ran twice, a link that was down in either run counts as down.
         const isDown = /inactive/i.test(text) || gpu.rates.get(Number(link)) === null;
         gpu.rates.set(Number(link), isDown ? null : parseFloat(text) || 0);
       } else if (readDetail(gpu, Number(link), text)) continue;
@@ -111,19 +114,20 @@ function readGpus(lines: readonly string[]): Gpu[] {
 }
 
 function newGpu(index: number, model: string, uuid: string): Gpu {
-  const maps = { rates: new Map(), remotes: new Map(), counters: new Map() };
   return {
     index,
     model,
     uuid,
-    ...maps,
+    rates: new Map(),
+    remotes: new Map(),
+    counters: new Map(),
     isAllInactive: false,
     hasMigDevices: false,
     listings: new Set(),
   };
 }
 
-/** Whether the text is a whole line of `-R`, `-e` or another view. */
+/** Stores a remote end (`-R`) or a counter (`-e`). Returns whether the line is complete. */
 function readDetail({ remotes, counters }: Gpu, link: number, text: string): boolean {
   const [, address, farLink] = REMOTE.exec(text) ?? [];
   if (address) remotes.set(link, { address, link: Number(farLink) });
@@ -135,14 +139,15 @@ function readDetail({ remotes, counters }: Gpu, link: number, text: string): boo
   return /: +\S|[\da-f]:[\da-f]{2}\.\d|N\/A/i.test(text);
 }
 
-/** Inactive links are listed too, so a short list is a cut, not a fault. */
-function checkEnd(gpus: readonly Gpu[]): void {
+/** Throws if the last GPU has too few links. Inactive links are listed too, so the text was cut. */
+function checkNotCut(gpus: readonly Gpu[]): void {
   const last = gpus.at(-1);
   if (!last?.states || last.isAllInactive) return;
   const siblings = gpus.filter((it) => it !== last && it.model === last.model);
   const { by, links } = findGpuProduct(last)?.nvlink ?? {};
-  const usual = Math.min(...siblings.map(({ rates }) => rates.size));
-  const expected = siblings.length > 0 ? usual : by === "board" ? links ?? 0 : 0;
+  const boardLinks = by === "board" ? links ?? 0 : 0;
+  const siblingLinks = siblings.map(({ rates }) => rates.size);
+  const expected = siblings.length > 0 ? Math.min(...siblingLinks) : boardLinks;
   if (last.rates.size >= expected) return;
   throw cutShort(
     last.states.lastLine,
@@ -178,9 +183,8 @@ function nvlinkOf(gpu: Gpu, wasAskedForStates: boolean): Nvlink<Ref> | null {
 
 function errorsOf(counters: Gpu["counters"]): NvlinkErrors {
   const valuesOf = (pattern: RegExp) =>
-    [...counters].filter(([name]) => pattern.test(name)).flatMap((
-      [, byLink],
-    ) => [...byLink.values()]);
+    [...counters].filter(([name]) => pattern.test(name))
+      .flatMap(([, byLink]) => [...byLink.values()]);
   const total = (pattern: RegExp) => valuesOf(pattern).length > 0 ? sum(valuesOf(pattern)) : null;
   const rates = valuesOf(COUNTERS.bit_error_rate);
   return {

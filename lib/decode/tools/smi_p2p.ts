@@ -1,4 +1,4 @@
-/** `nvidia-smi topo -p2p r`, and `w` after it. */
+/** `nvidia-smi topo -p2p r`, which may be followed by the table of `-p2p w`. */
 import { cutShort } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
 import type { Facts } from "../../model/source_facts.ts";
@@ -14,7 +14,7 @@ export const SMI_P2P: Format = {
   name: "nvidia-smi-p2p",
   madeBy: "nvidia-smi topo -p2p r",
   topics: ["driver", "peer-access"],
-  // The tables of atomics, NVLink and PCIe look the same, and say something else.
+  // The tables of `-p2p a`, `n` and `p` look the same, but do not show peer access.
   starts: (line, next, command) =>
     isPeerTable(line, next) && !/-p2p(?:status)? +[anp]\b/.test(command),
   decode,
@@ -28,10 +28,10 @@ function decode(lines: readonly string[]): Facts {
   const starts = rows.flatMap(({ words }, at) => words.join() === names.join() ? [at] : []);
   const tables = starts.slice(0, 2).map((start) =>
     names.map((name, at) => {
-      const { words: [label, ...cells] = [], line = rows.at(-1)?.line ?? 1 } =
-        rows[start + 1 + at] ?? {};
+      const row = rows[start + 1 + at];
+      const [label, ...cells] = row?.words ?? [];
       if (label !== name || cells.length < names.length) {
-        throw cutShort(line, `no whole row for ${name}`);
+        throw cutShort((row ?? rows.at(-1))?.line ?? 1, `no whole row for ${name}`);
       }
       return cells;
     })

@@ -1,4 +1,4 @@
-/** What `nvidia-smi -q` says, once its text, XML or CSV has been cut into fields. */
+/** Decodes `nvidia-smi -q`, after its text, XML or CSV has been cut into fields. */
 import { type BusId, formatBusId, parseBusId } from "../../base/bus_id.ts";
 import { InputError } from "../../base/errors.ts";
 import { type Topic, UNSUPPORTED_GAP } from "../../base/evidence.ts";
@@ -18,7 +18,7 @@ import {
   nvlinkDomain,
   refOf,
 } from "../../model/source_facts.ts";
-import type { FabricState } from "../../model/machine.ts";
+import type { FabricState, GpuState } from "../../model/machine.ts";
 import { isAwakeState, linkGeneration, linkWidth } from "../link_speed.ts";
 
 export const QUERY_TOPICS: readonly Topic[] = [
@@ -59,37 +59,44 @@ function readFacts<Table extends FactTable>(table: Table, fields: Fields): Value
 }
 
 /** How many of a GPU's readings show a fault. */
-export function severityOf(fields: Fields): number {
+export function countFaults(fields: Fields): number {
   const facts = readFacts(GPU_FACTS, fields);
-  return rowsOf(GPU_FACTS).filter(({ key, severity }) => {
+  const faults = rowsOf(GPU_FACTS).filter(({ key, severity }) => {
     const value = facts[key];
     return value !== null && severity?.(value);
-  }).length + Number(fields.some(([, value]) => /GPU is lost|GPU requires reset/.test(value)));
+  });
+  return faults.length + (stateOf(fields) === "ok" ? 0 : 1);
+}
+
+function stateOf(fields: Fields): GpuState {
+  const says = (words: string) => fields.some(([, value]) => value.includes(words));
+  if (says("GPU is lost")) return "lost";
+  return says("GPU requires reset") ? "needs-reset" : "ok";
 }
 
 /** Whether a field is one that the checks judge, and has a value that cannot be read. */
 export function isUnreadable([path, value]: Fields[number]): boolean {
   if (value !== "" && NO_VALUE.test(value)) return false;
-  return rowsOf(GPU_FACTS).some(({ smi, severity, type }) =>
-    severity && smi?.path.test(path) &&
-    (value === "" || (smi.read ?? (() => type.parse(value)))([value]) === null)
-  );
+  return rowsOf(GPU_FACTS).some(({ smi, severity, type }) => {
+    if (!severity || !smi?.path.test(path)) return false;
+    return value === "" || (smi.read ? smi.read([value]) : type.parse(value)) === null;
+  });
 }
 
 export function decodeQuery(name: string, { host, gpus }: Query): Facts {
   enforce("listed devices", gpus.length);
   const attached = parseCount(valuesAt(host, /^attached_gpus$/)[0]);
-  const isWhole = gpus.length === attached;
-  const seen = new Set<BusId>();
+  const listsAllGpus = gpus.length === attached;
+  const busIds = new Set<BusId>();
   const functions = gpus.map(({ address, fields }, position) => {
     const busId = parseBusId(address);
-    if (busId !== null && seen.has(busId)) {
+    if (busId !== null && busIds.has(busId)) {
       throw new InputError(
         `GPU ${formatBusId(busId)} comes twice; keep one run of one host in each file`,
       );
     }
-    if (busId !== null) seen.add(busId);
-    const index = parseCount(valuesAt(fields, /^index$/)[0]) ?? (isWhole ? position : null);
+    if (busId !== null) busIds.add(busId);
+    const index = parseCount(valuesAt(fields, /^index$/)[0]) ?? (listsAllGpus ? position : null);
     return decodeGpu(fields, busId, index, `GPU${index ?? position}`);
   });
   const gaps = functions.flatMap((facts, at) => unsupportedFacts(facts, gpus[at]?.fields ?? []));
@@ -108,7 +115,7 @@ export function decodeQuery(name: string, { host, gpus }: Query): Facts {
   const mode = gpus.flatMap(({ fields }) => knownAt(fields, /\/virtualization_mode$/))[0];
   return {
     sources: [{ name, status: "ok" }],
-    coverage: isWhole ? "gpus" : undefined,
+    coverage: listsAllGpus ? "gpus" : undefined,
     host: {
       ...readFacts(HOST_FACTS, host),
       virtualized: mode ? /^(?:Pass-Through|VGPU)$/i.test(mode) : null,
@@ -134,7 +141,6 @@ function decodeGpu(
 ): FunctionFacts {
   const text = (path: RegExp) => knownAt(fields, path)[0] ?? null;
   const number = (path: RegExp) => parseInt(text(path) ?? "") || null;
-  const says = (words: RegExp) => fields.some(([, value]) => words.test(value));
   const facts = readFacts(GPU_FACTS, fields);
   const subsystem = parseHex(text(/^pci\/(pci_)?sub_system_id$/));
   const generation = linkGeneration(number(/pcie_gen\w*\/current/));
@@ -156,7 +162,7 @@ function decodeGpu(
     gpu: {
       ...facts,
       index,
-      state: says(/GPU is lost/) ? "lost" : says(/GPU requires reset/) ? "needs-reset" : "ok",
+      state: stateOf(fields),
       awake: generation === null || facts.performanceState === null
         ? null
         : isAwakeState(facts.performanceState),
@@ -180,24 +186,32 @@ const FABRIC_STATES: Readonly<Record<string, FabricState>> = {
 };
 
 function fabricState(fields: Fields): FabricState | null {
-  const [words = "", status = "Success"] = ["state", "status"].map((it) =>
-    valuesAt(fields, RegExp(`^fabric/${it}$`))[0]
-  );
+  const [words = ""] = valuesAt(fields, /^fabric\/state$/);
+  const [status = "Success"] = valuesAt(fields, /^fabric\/status$/);
   const state = Object.hasOwn(FABRIC_STATES, words) ? FABRIC_STATES[words] ?? null : null;
   return state === "ready" && !/Success/i.test(status) ? "failed" : state;
 }
 
-/** NVML's mask, put together again from its words. */
+/** Rebuilds NVML's fabric health mask from the words that nvidia-smi prints for it. */
 function fabricHealth(fields: Fields): number | null {
   const word = (name: string) => knownAt(fields, RegExp(`^fabric/health/${name}`))[0];
   const conditions = ["bandwidth", "route_recovery", "route_unhealthy", "access_timeout"].map(word);
   const configuration = word("incorrect_configuration");
   const partition = word("partition_assigned");
   if (present([...conditions, configuration, partition]).length === 0) return null;
-  const anyMisconfiguration = 0xf;
-  const bits = (it?: string) => !it ? 0 : /^(?:True|Yes|Degraded)$/i.test(it) ? 1 : 2;
-  return sum(conditions.map((it, at) => bits(it) << (at * 2))) +
-    (bits(partition) << PARTITION_SHIFT) +
-    ((!configuration ? 0 : configuration === "None" ? 1 : anyMisconfiguration) <<
-      CONFIGURATION_SHIFT);
+  return sum(conditions.map((text, at) => conditionBits(text) << (at * 2))) +
+    (conditionBits(partition) << PARTITION_SHIFT) +
+    (configurationBits(configuration) << CONFIGURATION_SHIFT);
+}
+
+/** A condition has two bits in the mask: 0 is not supported, 1 is true, and 2 is false. */
+function conditionBits(text: string | undefined): number {
+  if (!text) return 0;
+  return /^(?:True|Yes|Degraded)$/i.test(text) ? 1 : 2;
+}
+
+/** The configuration has four bits: 0 is not supported, and 1 is correct. 0xf stands for any error. */
+function configurationBits(text: string | undefined): number {
+  if (!text) return 0;
+  return text === "None" ? 1 : 0xf;
 }

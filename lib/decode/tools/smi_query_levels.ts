@@ -1,12 +1,15 @@
-/** The levels of `nvidia-smi -q`, for a paste that has lost its indentation. A GPU's own fields are at 1. */
+/**
+ * Infers the nesting level of a line of `nvidia-smi -q`, for a paste that has lost its indentation.
+ * A GPU's own fields are at level 1.
+ */
 
-/** The headings that stand under another. Any other heading is at level 1. */
+/** The headings that are nested under another. Any other heading is at level 1. */
 const INNER_HEADINGS: readonly (readonly [RegExp, level: number])[] = [
   [/^(?:gpu_link_info|bridge_chip|volatile|aggregate\w*|bank_remap\w+|health)$/, 2],
   [/^(?:pcie_generation|link_width|single_bit|double_bit)$/, 3],
 ];
 
-/** The fields that are read and that follow the end of a deeper level. */
+/** The decoded fields that come right after a deeper section, and so end it. */
 const OUTER_FIELDS: readonly (readonly [RegExp, level: number])[] = [
   [
     /^(?:serial_number|gpu_uuid|minor_number|vbios_version|board_part_number|gpu_c2c_mode|gpu_recovery_action|performance_state|processes)$/,
@@ -15,7 +18,7 @@ const OUTER_FIELDS: readonly (readonly [RegExp, level: number])[] = [
   [/^(?:replays_since_reset|\w+_repair_pending|unrepairable_memory)$/, 2],
 ];
 
-/** `headings` are those that the line before it stood under. */
+/** `headings` are the headings above the previous line, outermost first. */
 export function levelWithoutIndent(
   key: string,
   hasValue: boolean,

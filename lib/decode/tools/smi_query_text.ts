@@ -19,10 +19,12 @@ const ENTRY = /^\s*([A-Za-z][\w .()/-]{0,70}?)\s*(?::(.*))?$/;
 /** Each level is indented by this much more. */
 const INDENT = 4;
 
-/** No field that matters is deeper, and a list of processes can be long. */
+/** For each GPU. The decoded fields come before this many, and a list of processes can be long. */
 const MAX_FIELDS = 2000;
 
-/** The fields of health, and the paths at which each has a meaning. */
+const MAX_LINE = 300;
+
+/** The fields about health: how the line looks, its topic, and the paths at which it is valid. */
 const HEALTH_FIELDS: readonly (readonly [...EvidenceLine, path: RegExp])[] = [
   [
     /\b(?:Uncorrectable(?: Parity| SEC-DED| Error)?|Double Bit ECC|SRAM Threshold Exceeded|Remapping Failure Occurred|Pending Page Blacklist)(?: {2}| : | ?$)|\bPending\s+: (?:Yes|No)\b/,
@@ -67,7 +69,7 @@ interface Field {
 }
 
 function decode(given: readonly string[]): Decoded {
-  const lines = given.map((line) => expandTabs(line.slice(0, 300)));
+  const lines = given.map((line) => expandTabs(line.slice(0, MAX_LINE)));
   const starts = lines.flatMap((line, at) => GPU_HEADING.test(line) ? [at] : []);
   enforce("listed devices", starts.length);
   const gpus = starts.map((start, index) => ({
@@ -94,9 +96,9 @@ function decode(given: readonly string[]): Decoded {
 const keyOf = (name: string) => name.toLowerCase().replace(/\W+/g, "_");
 const indentOf = (line = "") => line.search(/\S/);
 
-/** The GPUs' headings are gone. Where a section comes again, it is that of the next GPU. */
+/** Decodes sections without their GPU headings. A repeated section belongs to the next GPU. */
 function decodeSections(given: readonly string[]): Decoded {
-  const lines = given.map((line) => expandTabs(line.slice(0, 300)));
+  const lines = given.map((line) => expandTabs(line.slice(0, MAX_LINE)));
   const starts = lines.flatMap((line, at) =>
     SECTION.test(line) && !/ECC Errors/i.test(lines[at - 1] ?? "") ? [at] : []
   );
@@ -108,8 +110,10 @@ function decodeSections(given: readonly string[]): Decoded {
     }))
   );
   const gpus: Field[][] = [];
-  for (const alike of Map.groupBy(sections, ([heading]) => heading?.path.split("/")[0]).values()) {
-    alike.forEach((fields, gpu) => gpus[gpu] = [...gpus[gpu] ?? [], ...fields]);
+  for (
+    const sameSections of Map.groupBy(sections, ([heading]) => heading?.path.split("/")[0]).values()
+  ) {
+    sameSections.forEach((fields, gpu) => gpus[gpu] = [...gpus[gpu] ?? [], ...fields]);
   }
   const reason = "nothing says which GPUs these fields are of, so they are numbered in order";
   return {
@@ -129,7 +133,7 @@ const pairsOf = (fields: readonly Field[]) =>
 
 function fieldsOfGpu(lines: readonly string[], start: number, end?: number): Field[] {
   const body = lines.slice(start, end);
-  const base = indentOf(body[0]) - (SECTION.test(body[0] ?? "") ? INDENT : 0);
+  const gpuIndent = indentOf(body[0]) - (SECTION.test(body[0] ?? "") ? INDENT : 0);
   const isIndented = body.some((line) => indentOf(line) >= indentOf(body[0]) + INDENT);
   const fields: Field[] = [];
   const headings: string[] = [];
@@ -138,7 +142,7 @@ function fieldsOfGpu(lines: readonly string[], start: number, end?: number): Fie
     if (name === undefined || GPU_HEADING.test(line)) continue;
     const key = keyOf(name);
     const level = isIndented
-      ? Math.round((indentOf(line) - base) / INDENT)
+      ? Math.round((indentOf(line) - gpuIndent) / INDENT)
       : levelWithoutIndent(key, value !== undefined, headings);
     if (level < 1) continue;
     const path = [...headings.slice(0, level - 1), key].join("/");
@@ -151,13 +155,13 @@ function fieldsOfGpu(lines: readonly string[], start: number, end?: number): Fie
   return fields;
 }
 
-/** Those whose value cannot be read, and those that have lost their heading or their GPU. */
+/** The health fields whose value cannot be read, or that have lost their heading or their GPU. */
 function unusedHealthFields(lines: readonly string[], fields: readonly Field[]): Problem[] {
   const byLine = new Map(fields.map((field) => [field.line, field]));
   return lines.flatMap((text, at) => {
     const { path = "", value = "" } = byLine.get(at + 1) ?? {};
-    const [, topic, place] = HEALTH_FIELDS.find(([pattern]) => pattern.test(text)) ?? [];
-    if (topic && !place?.test(path)) return [{ line: at + 1, topics: [topic] }];
+    const [, topic, validPath] = HEALTH_FIELDS.find(([pattern]) => pattern.test(text)) ?? [];
+    if (topic && !validPath?.test(path)) return [{ line: at + 1, topics: [topic] }];
     const isHeading = byLine.get(at + 2)?.path.startsWith(`${path}/`);
     return !isHeading && isUnreadable([path, value])
       ? [{ line: at + 1, topics: [topicAt(path)] }]
@@ -167,10 +171,13 @@ function unusedHealthFields(lines: readonly string[], fields: readonly Field[]):
 
 function topicAt(path: string): Topic {
   if (path.startsWith("pci/")) return "pcie-errors";
-  return HEALTH_FIELDS.find(([, , place]) => place.test(path))?.[1] ?? "gpus";
+  return HEALTH_FIELDS.find(([, , validPath]) => validPath.test(path))?.[1] ?? "gpus";
 }
 
-/** Every driver's whole report goes on to the clocks, past all that is read here but the fabric. */
+/**
+ * Finds a report that was cut. Every driver prints the clocks after all the decoded fields except
+ * the fabric's.
+ */
 function missingEnd(
   gpus: readonly { address: string; fields: Field[] }[],
   line: number,

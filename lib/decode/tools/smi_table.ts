@@ -1,4 +1,4 @@
-/** Plain `nvidia-smi`. Only a GPU's row has a bus id, so MIG devices and processes are passed over. */
+/** Plain `nvidia-smi`. Only a GPU's row has a bus id, so MIG devices and processes are skipped. */
 import { parseBusId } from "../../base/bus_id.ts";
 import { cutShort } from "../../base/errors.ts";
 import { UNSUPPORTED_GAP } from "../../base/evidence.ts";
@@ -26,8 +26,16 @@ export const SMI_TABLE: Format = {
   decode,
 };
 
-function decode(all: readonly string[]): Decoded {
-  const lines = all.map((text, at) => ({ text, number: at + 1 })).filter(({ text }) => text.trim());
+/** The ECC column has `Off`, `N/A`, or the count of uncorrected errors. */
+function isEccEnabled(cell: string | undefined): boolean | null {
+  if (cell?.trim() === "Off") return false;
+  return parseCount(cell) === null ? null : true;
+}
+
+function decode(allLines: readonly string[]): Decoded {
+  const lines = allLines.map((text, at) => ({ text, number: at + 1 })).filter(({ text }) =>
+    text.trim()
+  );
   const gpus = new Map<number, FunctionFacts>();
   const withoutEcc: Ref[] = [];
   const problems: Problem[] = [];
@@ -53,25 +61,26 @@ function decode(all: readonly string[]): Decoded {
       ...name.endsWith("...") ? { description: name } : { model: name },
       gpu: {
         index: Number(index),
-        // A fan may read ERR! by itself, but not the performance state.
+        // ERR! for the fan alone is harmless. ERR! for the performance state means that the GPU
+        // needs a reset.
         state: /^ *\S+ +\S+ +ERR!/.test(power) ? "needs-reset" : "ok",
         performanceState: parseCount(/\bP(\d+)\b/.exec(power)?.[1]),
         powerLimitWatts: parseCount(/\/ *(\d+)W/.exec(power)?.[1]),
         memoryBytes: parseSize(/\/ *(\d+MiB)/.exec(memory)?.[1] ?? ""),
-        eccEnabled: ecc?.trim() === "Off" ? false : parseCount(ecc) === null ? null : true,
+        eccEnabled: isEccEnabled(ecc),
         eccUncorrected: parseCount(ecc),
         mig: flag.parse(lines[at + 2]?.text.split("|")[3]?.trim() ?? ""),
       },
     });
     enforce("listed devices", gpus.size);
   });
-  if (gpus.size === 0) throw cutShort(lastLine(all), "the table lists no GPU");
-  const banner = all.find((line) => BANNER.test(line)) ?? "";
-  const isWhole = banner !== "" &&
-    all.some((line) => /^\s*\| *(?:Processes|MIG devices):/.test(line));
+  if (gpus.size === 0) throw cutShort(lastLine(allLines), "the table lists no GPU");
+  const banner = allLines.find((line) => BANNER.test(line)) ?? "";
+  const listsAllGpus = banner !== "" &&
+    allLines.some((line) => /^\s*\| *(?:Processes|MIG devices):/.test(line));
   const gaps = present<GapFacts>([
     ...withoutEcc.map((subject) => ({ subject, field: "gpu.ecc_uncorrected", ...UNSUPPORTED_GAP })),
-    !isWhole && {
+    !listsAllGpus && {
       subject: "devices",
       field: "list",
       reason: "the table of nvidia-smi may have been cut, since it does not go on to the processes",
@@ -87,7 +96,7 @@ function decode(all: readonly string[]): Decoded {
   ]);
   return {
     sources: [{ name: SMI_TABLE.name, status: "ok" }],
-    coverage: isWhole ? "gpus" : undefined,
+    coverage: listsAllGpus ? "gpus" : undefined,
     host: {
       driverVersion: /(?:Driver|KMD) Version: *([\d.]+)/.exec(banner)?.[1],
       cudaVersion: /CUDA (?:UMD )?Version: *([\d.]+)/.exec(banner)?.[1],

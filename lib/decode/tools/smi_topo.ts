@@ -8,7 +8,12 @@ import type { Facts, FunctionFacts, Ref, StatedClass } from "../../model/source_
 import { type NumaNode, type Nvlink, PCIE_CLASSES } from "../../model/machine.ts";
 import type { Format } from "../format.ts";
 import { isPeerTable } from "./smi_p2p.ts";
-import { AFFINITIES, affinitiesIn, placeOf, withNodesApart } from "./smi_topo_affinity.ts";
+import {
+  AFFINITIES,
+  affinitiesIn,
+  localityOf,
+  withNodeSplitFromCpus,
+} from "./smi_topo_affinity.ts";
 import { namesFromLegend } from "./smi_topo_legend.ts";
 import { nvlinksFromPairs } from "./nvlink_matrix.ts";
 
@@ -37,13 +42,13 @@ export const SMI_TOPO: Format = {
   madeBy: "nvidia-smi topo -m",
   topics: ["driver", "gpus", "nvlinks"],
   uniqueKey: (line) =>
-    line.includes("GPU") && MATRIX_HEADING.test(separate(line)) ? "heading" : undefined,
+    line.includes("GPU") && MATRIX_HEADING.test(separateCells(line)) ? "heading" : undefined,
   starts: (line, next) =>
-    line.includes("GPU") && MATRIX_HEADING.test(separate(line)) && !isPeerTable(line, next),
+    line.includes("GPU") && MATRIX_HEADING.test(separateCells(line)) && !isPeerTable(line, next),
   decode: (lines) => decodeSmiTopo(lines, true),
 };
 
-/** The same matrix with NVLink left out, which only its command gives away. */
+/** The same matrix without NVLink. Only the command line tells the two apart. */
 export const SMI_TOPO_PCIE: Format = {
   ...SMI_TOPO,
   madeBy: "nvidia-smi topo -mp",
@@ -52,8 +57,8 @@ export const SMI_TOPO_PCIE: Format = {
   decode: (lines) => decodeSmiTopo(lines, false),
 };
 
-/** Takes the bars out of a Markdown table, and parts the cells that a paste has run together. */
-function separate(line: string): string {
+/** Removes the bars of a Markdown table, and separates cells that a paste has run together. */
+function separateCells(line: string): string {
   if (/^[\s|:-]*$/.test(line)) return "";
   if (!/^[\s|]*(?:GPU|NIC|mlx)\d/.test(line)) return line;
   return line.replaceAll("|", " ")
@@ -65,9 +70,9 @@ function separate(line: string): string {
 }
 
 function decodeSmiTopo(pasted: readonly string[], showsNvlink: boolean): Facts {
-  const lines = pasted.map(separate);
-  const { rows: readRowsAsPasted, end } = readRows(lines);
-  const rows = withNodesApart(readRowsAsPasted, isGpu);
+  const lines = pasted.map(separateCells);
+  const { rows: rawRows, end } = readRows(lines);
+  const rows = withNodeSplitFromCpus(rawRows, isGpu);
   const { names, gaps: nameGaps } = namesFromLegend(rows.map(({ label }) => label), lines, end);
   const cell = (a: number, b: number) => rows[a]?.cells[b] ?? "";
   const links = (a: number, b: number) => parseCount(/^NV(\d+)/.exec(cell(a, b))?.[1]) ?? 0;
@@ -90,29 +95,29 @@ function decodeSmiTopo(pasted: readonly string[], showsNvlink: boolean): Facts {
   });
 
   const nvlinks = showsNvlink ? nvlinksOf(gpus, oneSided, names, links) : null;
-  const places = rows.map(placeOf);
+  const localities = rows.map(localityOf);
   const functions = rows.map((row, at): FunctionFacts => {
     const name = names[at];
     if (isGpu(row)) {
-      const { memoryNode, ...place } = places[at] ?? {};
+      const { memoryNode, ...locality } = localities[at] ?? {};
       const gpu = {
         index: Number(row.label.slice(3)),
         memoryNode,
         nvlink: nvlinks?.get(at) ?? null,
       };
-      return { name, kind: "gpu", ...place, gpu };
+      return { name, kind: "gpu", ...locality, gpu };
     }
-    // A NIC's row has no affinity, but any class short of SYS puts it on that GPU's node.
+    // A NIC's row has no affinity, but any class closer than SYS puts it on that GPU's NUMA node.
     const near = gpus.find((gpu) => cell(at, gpu) !== "SYS");
-    return { name, kind: "nic", numaNode: places[near ?? -1]?.numaNode, nic: { rdma: true } };
+    return { name, kind: "nic", numaNode: localities[near ?? -1]?.numaNode, nic: { rdma: true } };
   });
-  const numaNodes = places.flatMap(({ numaNode: id, cpus }): NumaNode[] =>
+  const numaNodes = localities.flatMap(({ numaNode: id, cpus }): NumaNode[] =>
     id === null ? [] : [{ id, cpus, memoryBytes: null, distances: null }]
   );
   const gaps = gpus.flatMap((at) => {
     const gap = (field: string, reason: string) => ({ subject: names[at] ?? "", field, reason });
     return present([
-      places[at]?.someCpus && gap("cpus", CUT_CPU_LIST),
+      localities[at]?.someCpus && gap("cpus", CUT_CPU_LIST),
       nvlinks && !nvlinks.has(at) && gap("gpu.nvlink", oneSided.includes(at) ? ONE_SIDED : NO_PEER),
     ]);
   });
@@ -126,7 +131,10 @@ function decodeSmiTopo(pasted: readonly string[], showsNvlink: boolean): Facts {
   };
 }
 
-/** By row. The matrix shows only links between two GPUs, so it tells nothing of a GPU by itself. */
+/**
+ * The NVLinks by row index. The matrix shows only links between GPUs, so a single GPU gets no
+ * entry.
+ */
 function nvlinksOf(
   gpus: readonly number[],
   oneSided: readonly number[],
@@ -149,25 +157,28 @@ function nvlinksOf(
   }));
 }
 
-function readRows(lines: readonly string[]): { rows: Row[]; end: number } {
-  const start = lines.findIndex((line) => MATRIX_HEADING.test(line));
-  const heading = lines[start]?.trim().replace(/\s+/g, " ") ?? "";
+/** Returns the devices' labels, and how many of the affinity columns follow them. */
+function readHeading(line: string, lineNumber: number): { labels: string[]; columns: number } {
+  const heading = line.trim().replace(/\s+/g, " ");
   const labels = heading.split(" CPU Affinity")[0]?.split(" ") ?? [];
   enforce("listed devices", labels.length);
   if (new Set(labels).size < labels.length) {
-    throw new LineError(start + 1, `the heading names a device twice`);
+    throw new LineError(lineNumber, `the heading names a device twice`);
   }
   const columns = AFFINITIES.filter((name) => heading.includes(name)).length;
-  if (
-    heading.replaceAll(" ", "") !==
-      [...labels, ...AFFINITIES.slice(0, columns)].join("").replaceAll(" ", "")
-  ) {
-    const cut = heading.split(" ").at(-1) ?? "";
-    if (AFFINITIES.some((name) => name.split(" ").some((word) => word.startsWith(cut)))) {
-      throw cutShort(start + 1, CUT_AT_THE_RIGHT);
-    }
+  const recognised = [...labels, ...AFFINITIES.slice(0, columns)].join("");
+  const hasExtraText = heading.replaceAll(" ", "") !== recognised.replaceAll(" ", "");
+  const lastWord = heading.split(" ").at(-1) ?? "";
+  const affinityWords = AFFINITIES.flatMap((name) => name.split(" "));
+  if (hasExtraText && affinityWords.some((word) => word.startsWith(lastWord))) {
+    throw cutShort(lineNumber, CUT_AT_THE_RIGHT);
   }
+  return { labels, columns };
+}
 
+function readRows(lines: readonly string[]): { rows: Row[]; end: number } {
+  const start = lines.findIndex((line) => MATRIX_HEADING.test(line));
+  const { labels, columns } = readHeading(lines[start] ?? "", start + 1);
   let at = start;
   const rows = labels.map((label, position): Row => {
     const previous = at + 1;
@@ -175,8 +186,7 @@ function readRows(lines: readonly string[]): { rows: Row[]; end: number } {
     const [first, ...rest] = lines[at]?.trim().split(/\s+/) ?? [];
     if (first !== label) throw cutShort(first ? at + 1 : previous, `no row for ${quote(label)}`);
     const cells = rest.slice(0, labels.length).map((cell) => cell === "SOC" ? "SYS" : cell);
-    const endsInPartOfACell = columns === 0 &&
-      !CELL.test(cells.at(-1) ?? "");
+    const endsInPartOfACell = columns === 0 && !CELL.test(cells.at(-1) ?? "");
     if (endsInPartOfACell) throw cutShort(at + 1, CUT_AT_THE_RIGHT);
     checkCells(cells, labels.length, position, at + 1);
     return {
@@ -187,16 +197,15 @@ function readRows(lines: readonly string[]): { rows: Row[]; end: number } {
     };
   });
 
-  const [, ...next] =
-    lines.slice(at + 1, at + 3).find((line) => line.trim())?.trim().split(/\s+/) ??
-      [];
+  const nextLine = lines.slice(at + 1, at + 3).find((line) => line.trim()) ?? "";
+  const [, ...next] = nextLine.trim().split(/\s+/);
   if (next.length > 0 && next.slice(0, 2).every((cell) => CELL.test(cell))) {
     throw cutShort(start + 1, `there are more rows than columns, so ${CUT_AT_THE_RIGHT}`);
   }
   const [first, last] = [rows[0], rows.at(-1)];
   const filled = (row: Row) => row.affinities.filter(Boolean).length;
-  const endsAlike = first?.affinities.at(-1) === "N/A" && last?.affinities.at(-1) === "N/A";
-  if (first && last && isGpu(last) && filled(last) < filled(first) && !endsAlike) {
+  const bothEndInNa = first?.affinities.at(-1) === "N/A" && last?.affinities.at(-1) === "N/A";
+  if (first && last && isGpu(last) && filled(last) < filled(first) && !bothEndInNa) {
     throw cutShort(last.line, `the row for ${last.label} lacks its affinities`);
   }
   return { rows, end: at + 1 };
@@ -204,8 +213,8 @@ function readRows(lines: readonly string[]): { rows: Row[]; end: number } {
 
 function checkCells(cells: readonly string[], count: number, self: number, line: number): void {
   if (cells.length < count) throw cutShort(line, `the row has ${cells.length} of ${count} cells`);
-  const odd = cells.find((cell, at) => !CELL.test(cell) || (cell === "X") !== (at === self));
-  if (odd !== undefined) {
-    throw new LineError(line, `${quote(odd)} is not a path class that belongs there`);
+  const invalid = cells.find((cell, at) => !CELL.test(cell) || (cell === "X") !== (at === self));
+  if (invalid !== undefined) {
+    throw new LineError(line, `${quote(invalid)} is not a path class that belongs there`);
   }
 }

@@ -16,14 +16,14 @@ interface Row {
 }
 
 /**
- * A terminal can run the CPUs and the node together: `48-95,144-1911`. That shows where taking one
- * digit off gives every range of CPUs the same length.
+ * A terminal can run the CPU list and the NUMA node together: `48-95,144-1911`. The last digit is
+ * split off as the node if that gives all CPU ranges the same length.
  */
-export function withNodesApart<T extends Row>(
+export function withNodeSplitFromCpus<T extends Row>(
   rows: readonly T[],
   isGpu: (row: T) => boolean,
 ): readonly T[] {
-  const isRegular = (list: readonly T[]) => {
+  const hasEqualRanges = (list: readonly T[]) => {
     const lengths = list.filter(isGpu).flatMap(({ affinities: [cpus = ""] }) =>
       /^[\d,-]+$/.test(cpus) && !/\d{5}/.test(cpus)
         ? runsOf(parseCpuList(cpus) ?? [NaN]).map(([a, b]) => b - a)
@@ -31,27 +31,27 @@ export function withNodesApart<T extends Row>(
     );
     return unique(lengths).length === 1 && !lengths.includes(NaN);
   };
-  const parted = rows.map((row) => {
+  const split = rows.map((row) => {
     const [cpus = "", ...rest] = row.affinities;
     const lacksNode = rest.length === 0 || (rest.length === 1 && rest[0] === "N/A");
     return lacksNode && /-\d{2,}$/.test(cpus)
       ? { ...row, affinities: [cpus.slice(0, -1), cpus.slice(-1), ...rest] }
       : row;
   });
-  return !isRegular(rows) && isRegular(parted) ? parted : rows;
+  return !hasEqualRanges(rows) && hasEqualRanges(split) ? split : rows;
 }
 
-/** A driver that knows no affinity leaves those columns empty, and only tabs still show which. */
+/** A row's affinity columns. Unknown ones are empty, and only tabs show which those are. */
 export function affinitiesIn(line: string, cells: number, columns: number): string[] {
   const words = line.trim().split(/\s+/).slice(1 + cells);
   if (words.length === 0 || words.length >= columns) return words;
   const tabbed = line.trim().split("\t").slice(1 + cells).map((field) => field.trim());
-  // Two tabs stand before the last column.
+  // nvidia-smi prints two tabs before the last column.
   if (tabbed.length > columns) return [...tabbed.slice(0, columns - 1), tabbed.at(-1) ?? ""];
   return words;
 }
 
-export function placeOf({ affinities: [cpus, nodes, memory] }: Row) {
+export function localityOf({ affinities: [cpus, nodes, memory] }: Row) {
   const memoryNode = parseCount(memory);
   const ids = parseCpuList(nodes ?? "") ?? [];
   // Grace lists its GPUs' nodes after the CPU's: `0,2-17`. Elsewhere a range means "no locality".
@@ -64,8 +64,8 @@ export function placeOf({ affinities: [cpus, nodes, memory] }: Row) {
 }
 
 /**
- * nvidia-smi ends an interleaved list after six entries, with no mark: `0,2,4,6,8,10`. That is also
- * the width of its column, which fewer entries of higher numbers fill.
+ * nvidia-smi silently cuts an interleaved list after six entries (`0,2,4,6,8,10`), or after fewer
+ * if they fill the column's width.
  */
 function mayBeCut(list: string): boolean {
   const entries = list.split(",").length;

@@ -1,3 +1,4 @@
+/** Finds and parses an XML element within other text. */
 import { parseXml, XmlElement, XmlError } from "@rgrove/parse-xml";
 import { cutShort, InputError, LineError } from "../../base/errors.ts";
 import { enforce } from "../../base/limits.ts";
@@ -5,7 +6,7 @@ import { lastLine } from "../text.ts";
 
 export type { XmlElement };
 
-/** Parses the element named `root`, whatever stands before and after it. */
+/** Parses the element named `root`, and ignores the text around it. */
 export function parseXmlRoot(lines: readonly string[], root: string): XmlElement {
   const text = blankComments(lines.join("\n"));
   const lineAt = (offset: number) => text.slice(0, offset).split("\n").length;
@@ -13,7 +14,7 @@ export function parseXmlRoot(lines: readonly string[], root: string): XmlElement
   const start = text.search(opening);
   if (start < 0) throw cutShort(lastLine(lines), "a comment is never closed");
 
-  const end = measure(text, start);
+  const end = endOfElement(text, start);
   if (end === null) throw cutShort(lastLine(lines), `<${root}> is never closed`);
   try {
     const element = parseXml(text.slice(start, end), { ignoreUndefinedEntities: true }).root;
@@ -34,16 +35,16 @@ function blankComments(text: string): string {
 }
 
 /** Where the element at `start` ends. Depth and size are refused here, before the parser recurses. */
-function measure(text: string, start: number): number | null {
+function endOfElement(text: string, start: number): number | null {
   const tags = /<(\/?)[^<>"']*(?:(?:"[^"<]*"|'[^'<]*')[^<>"']*){0,256}(>?)/g;
   tags.lastIndex = start;
   let [depth, elements] = [0, 0];
   for (let tag; (tag = tags.exec(text));) {
-    if (tag[1]) depth -= tag[2] ? 1 : 0;
-    else {
+    const [markup, slash, closingBracket] = tag;
+    if (!slash) {
       enforce("XML elements", ++elements);
-      if (!tag[0].endsWith("/>") && !/^<[?!]/.test(tag[0])) enforce("levels of nesting", ++depth);
-    }
+      if (!markup.endsWith("/>") && !/^<[?!]/.test(markup)) enforce("levels of nesting", ++depth);
+    } else if (closingBracket) depth--;
     if (depth === 0) return tags.lastIndex;
   }
   return null;
