@@ -1,4 +1,4 @@
-/** Turns the merged facts about one function into a part of the Machine, helped by the catalog. */
+/** Builds a Device or a Bridge from a function's merged facts, and fills gaps from the catalog. */
 import type { BusId } from "../base/bus_id.ts";
 import { intersect } from "../base/cpu_set.ts";
 import { enforce } from "../base/limits.ts";
@@ -24,7 +24,7 @@ export interface MergeContext {
   readonly cpuNodes: readonly NumaNode[];
   readonly allNumaNodes: boolean;
   readonly listsNoNvlink: boolean;
-  /** Their names. */
+  /** The names of the NVSwitches. */
   readonly nvswitches: ReadonlySet<string>;
 }
 
@@ -42,19 +42,20 @@ export class BridgeBuilder {
     return sortBy(this.#built.values(), (bridge) => [bridge.busId]);
   }
 
-  above({ parent: busId }: FunctionFacts, climbed = 1): Bridge | null {
+  above({ parent: busId }: FunctionFacts, levelsUp = 1): Bridge | null {
     if (typeof busId !== "number") return null;
     const known = this.#built.get(busId);
     if (known) return known;
-    enforce("levels of nesting", climbed);
+    enforce("levels of nesting", levelsUp);
     const facts = this.#factsOf(busId) ?? { busId };
-    const parent = this.above(facts, climbed + 1);
+    const parent = this.above(facts, levelsUp + 1);
     // Without configuration space, the place in the chain tells the ports apart.
-    const byPlace = !parent ? "root" : parent.port === "upstream" ? "downstream" : "upstream";
+    const portBelowParent = parent?.port === "upstream" ? "downstream" : "upstream";
+    const portByPosition = parent ? portBelowParent : "root";
     const bridge: Bridge = {
       ...pciFunction(facts, parent),
       busId,
-      port: facts.port ?? byPlace,
+      port: facts.port ?? portByPosition,
       acsRedirects: facts.acsRedirects ?? null,
       fatalErrorsBelow: facts.fatalErrorsBelow ?? null,
       thunderbolt: facts.thunderbolt || isThunderboltBridge(facts),
@@ -93,9 +94,11 @@ function pciFunction(facts: FunctionFacts, parent: Bridge | null): PciFunction {
 
 export function completeDevice(listed: Listed, context: MergeContext): Device {
   const { name, kind, facts, virtualFunctions } = listed;
-  const named = facts.model || !facts.description ? facts : { ...facts, model: facts.description };
-  const product = kind === "gpu" ? findGpuProduct(named) : null;
-  const catalogName = (kind === "nic" ? findNicProduct(named) : product)?.name ??
+  const withModel = facts.model || !facts.description
+    ? facts
+    : { ...facts, model: facts.description };
+  const product = kind === "gpu" ? findGpuProduct(withModel) : null;
+  const catalogName = (kind === "nic" ? findNicProduct(withModel) : product)?.name ??
     (kind === "nvswitch" ? "NVIDIA NVSwitch" : null);
   const vendorId = facts.vendorId ?? product?.vendorId ?? null;
   const isNvidia = kind === "gpu" && (vendorId ?? VENDOR.nvidia) === VENDOR.nvidia;
@@ -119,9 +122,9 @@ export function completeDevice(listed: Listed, context: MergeContext): Device {
     iommu: facts.iommu ?? null,
     virtualFunctions,
     gpu: kind === "gpu" || kind === "accelerator"
-      ? completeGpu(named, product, isNvidia, context)
+      ? completeGpu(withModel, product, isNvidia, context)
       : null,
-    nic: kind === "nic" ? completeNic(named) : null,
+    nic: kind === "nic" ? completeNic(withModel) : null,
   };
 }
 
@@ -131,17 +134,17 @@ function locality(
 ): Pick<Device, "numaNode" | "numaSource" | "cpus"> {
   const cpus = facts.cpus?.length ? facts.cpus : null;
   if (typeof facts.numaNode === "number") {
-    const ofNode = cpuNodes.find((node) => node.id === facts.numaNode)?.cpus ?? null;
+    const nodeCpus = cpuNodes.find((node) => node.id === facts.numaNode)?.cpus ?? null;
     const numaSource = facts.numaSource ?? "input";
-    return { numaNode: facts.numaNode, numaSource, cpus: cpus ?? ofNode };
+    return { numaNode: facts.numaNode, numaSource, cpus: cpus ?? nodeCpus };
   }
   const nearCpus = cpus ?? facts.someCpus;
   const [node, another] = !allNumaNodes
     ? []
     : cpuNodes.filter((node) => !nearCpus || intersect(nearCpus, node.cpus ?? []).length > 0);
-  // NCCL's XML shows the whole tree also where it numbers no node.
-  const shown = facts.numaSource === "tree" ? "tree" : null;
-  if (!node || another) return { numaNode: null, numaSource: shown, cpus };
+  // NCCL's XML shows which CPU a device is under, even where it gives no node number.
+  const treeSource = facts.numaSource === "tree" ? "tree" : null;
+  if (!node || another) return { numaNode: null, numaSource: treeSource, cpus };
   const numaSource = cpuNodes.length === 1 ? "only-node" : "input";
   return { numaNode: node.id, numaSource, cpus: cpus ?? node.cpus };
 }
@@ -155,11 +158,13 @@ function completeGpu(
   const { gpu = {} } = facts;
   const capability = gpu.capability ?? product?.capability ??
     (isNvidia ? findCapability(facts) : null);
-  // A command that hung or was cut prints nothing too, so silence never counts against a module.
+  // An empty `nvidia-smi nvlink -s` may also have hung or been cut, so it is not believed for a GPU
+  // whose board always has NVLinks.
   const listedNone = context.listsNoNvlink && gpu.state === "ok" &&
     product?.nvlink?.by !== "board" && !product?.c2c;
   const hasNoNvlink = !isNvidia || listedNone ||
     (product ? !product.nvlink : CAPABILITIES_WITHOUT_NVLINK.includes(capability ?? 0));
+  const unreportedNvlink = hasNoNvlink ? nvlinkWith<string>({ total: 0 }) : null;
   return {
     ...valuesOf(GPU_FACTS, ({ key }) => gpu[key]),
     product,
@@ -167,11 +172,7 @@ function completeGpu(
     gfx: gpu.gfx ?? product?.gfx ?? null,
     nvlinkDomain: gpu.nvlinkDomain ?? null,
     c2c: gpu.c2c === true || product?.c2c === true,
-    nvlink: gpu.nvlink
-      ? completeNvlink(gpu.nvlink, context)
-      : hasNoNvlink
-      ? nvlinkWith({ total: 0 })
-      : null,
+    nvlink: gpu.nvlink ? completeNvlink(gpu.nvlink, context) : unreportedNvlink,
     xgmi: gpu.xgmi ? withPeerNames(gpu.xgmi, context) : null,
     peerAccess: gpu.peerAccess ? present(gpu.peerAccess.map(context.nameOf)) : null,
   };
@@ -179,9 +180,9 @@ function completeGpu(
 
 function completeNvlink(nvlink: Nvlink<Ref>, context: MergeContext): Nvlink {
   const total = (peers: Nvlink<Ref>["direct"]) => sum(peers.map(({ links }) => links));
-  const named = withPeerNames(nvlink.direct, context);
-  const direct = named.filter(({ peer }) => !context.nvswitches.has(peer));
-  const toOther = nvlink.toOther + total(nvlink.direct) - total(named);
+  const toListed = withPeerNames(nvlink.direct, context);
+  const direct = toListed.filter(({ peer }) => !context.nvswitches.has(peer));
+  const toOther = nvlink.toOther + total(nvlink.direct) - total(toListed);
   // On a board with NVSwitches, every link of a GPU ends at one.
   const unplaced = Math.max(0, nvlink.active - total(direct) - nvlink.toSwitch - toOther);
   const toSwitch = nvlink.toSwitch + (context.nvswitches.size > 0 ? unplaced : 0);
@@ -206,7 +207,6 @@ function completeNic(facts: FunctionFacts): Nic {
     ...valuesOf(NIC_FACTS, ({ key }) => nic[key]),
     rdma: ports.length > 0 || (nic.rdma ?? canDoRdma(facts)),
     managesSwitch: nic.managesSwitch ?? false,
-
     ports,
     interfaces: nic.interfaces ?? [],
   };

@@ -12,10 +12,13 @@ import { isIntegratedDisplay } from "../model/devices.ts";
 import { type FunctionFacts, type GapFacts, kindFrom } from "../model/source_facts.ts";
 import { type Claim, conflict, type Input } from "./input.ts";
 
-/** Every two lists of GPUs can disagree, and a few examples say enough. */
+/** Each pair of inputs can give a conflict. This many are enough to show the problem. */
 const MAX_CONFLICTS = 2;
 
-/** Each identity of a function, by its field in the JSON. One of all zeros has been masked. */
+/**
+ * A function's UUID, serial or GUID, each with its JSON field. A value of all zeros was masked, and
+ * is skipped.
+ */
 function identityFields({ gpu, nic }: FunctionFacts): [field: string, value: string][] {
   const isIdentity = ({ role }: { role: string }) => role === "identity";
   const fields = [
@@ -35,6 +38,7 @@ const isRedacted = ({ facts }: Input) => facts.some(({ host }) => host?.name ===
 
 /** Why two claims on one bus id or index are not about the same device; `null` when they may be. */
 export function identityConflict(first: Claim, second: Claim): Omit<GapFacts, "subject"> | null {
+  // Redaction replaces identities, so a redacted input cannot be compared with an original.
   if (isRedacted(first.input) !== isRedacted(second.input)) return null;
   const others = new Map(identityFields(second.value));
   const [field, value] = identityFields(first.value)
@@ -44,73 +48,84 @@ export function identityConflict(first: Claim, second: Claim): Omit<GapFacts, "s
 }
 
 /**
- * Refuses inputs whose GPUs show that they come from different machines. Returns a conflict for
- * a GPU that is only missing from one.
+ * Throws if the inputs' GPUs show that they come from different machines. Returns a conflict where
+ * some GPUs are only missing from one input.
  */
 export function checkOneMachine(inputs: readonly Input[]): GapFacts[] {
   if (inputs.length < 2) return [];
-  const listings = inputs.map((input) => {
-    const functions = input.facts.flatMap(({ functions }) => functions);
-    // The display engine of an Intel CPU is a GPU only to a source that gives its class.
-    const gpus = functions.filter((it) =>
-      kindFrom(it) === "gpu" && typeof it.busId === "number" && !isIntegratedDisplay(it)
-    );
-    return {
-      input,
-      gpus: Map.groupBy(gpus, ({ busId }) => busId),
-      // `lspci -tv` gives no classes, so a function that it does not name may still be a GPU.
-      unclassified: new Map(
-        functions.filter((it) => !it.classCode && !it.kind && it.vendorId)
-          .map(({ busId, vendorId }) => [busId, vendorId]),
-      ),
-      listsAll: input.facts.some(({ coverage }) => coverage),
-      isWhole: gpus.length > 0 && input.facts.some(({ coverage }) => coverage === "bus"),
-    };
-  }).filter(({ gpus }) => gpus.size > 0);
-
+  const listings = inputs.map(listGpus).filter(({ gpus }) => gpus.size > 0);
   // A command that ran a thousand times lists the same GPUs each time.
-  const alike = Map.groupBy(
+  const byContent = Map.groupBy(
     listings,
-    ({ gpus, isWhole }) =>
-      `${isWhole} ${[...gpus].map(([busId, all]) => [busId, all.map(identitiesOf)])}`,
+    ({ gpus, isWholeBus }) =>
+      `${isWholeBus} ${[...gpus].map(([busId, reports]) => [busId, reports.map(identitiesOf)])}`,
   );
-  const distinct = [...alike.values()].flatMap((it) => it.slice(0, 1));
+  const distinct = present([...byContent.values()].map(([first]) => first));
   enforce("different lists of GPUs for one machine", distinct.length);
-  return pairs(distinct).flatMap(([a, b]) => [[a, b], [b, a]] as const).flatMap(([a, b]) => {
-    const absent = present(
-      [...b.gpus].filter(([busId, theirs]) =>
-        !a.gpus.has(busId) &&
-        !theirs.some(({ vendorId }) => vendorId && vendorId === a.unclassified.get(busId))
-      ).map(([busId]) => busId),
+  return pairs(distinct)
+    .flatMap(([a, b]) => [...compareListings(a, b), ...compareListings(b, a)])
+    .slice(0, MAX_CONFLICTS);
+}
+
+/** The GPUs with a bus id in one input. */
+interface GpuListing {
+  readonly input: Input;
+  /** What each of the input's sources reports for the GPU at a bus id. */
+  readonly gpus: ReadonlyMap<FunctionFacts["busId"], readonly FunctionFacts[]>;
+  /** The vendor of each function without a class, as from `lspci -tv`. It may still be a GPU. */
+  readonly unclassified: ReadonlyMap<FunctionFacts["busId"], FunctionFacts["vendorId"]>;
+  readonly listsAllGpus: boolean;
+  readonly isWholeBus: boolean;
+}
+
+function listGpus(input: Input): GpuListing {
+  const functions = input.facts.flatMap(({ functions }) => functions);
+  // An Intel CPU's display engine is skipped, since only a source with class codes calls it a GPU.
+  const gpus = functions.filter((facts) =>
+    kindFrom(facts) === "gpu" && typeof facts.busId === "number" && !isIntegratedDisplay(facts)
+  );
+  const unclassified = functions.filter((it) => !it.classCode && !it.kind && it.vendorId);
+  return {
+    input,
+    gpus: Map.groupBy(gpus, ({ busId }) => busId),
+    unclassified: new Map(unclassified.map(({ busId, vendorId }) => [busId, vendorId])),
+    listsAllGpus: input.facts.some(({ coverage }) => coverage),
+    isWholeBus: input.facts.some(({ coverage }) => coverage === "bus"),
+  };
+}
+
+/** Looks for the GPUs of `b` in `a`. Throws if the two cannot be the same machine. */
+function compareListings(a: GpuListing, b: GpuListing): GapFacts[] {
+  const absent = present(
+    [...b.gpus].filter(([busId, theirs]) =>
+      !a.gpus.has(busId) &&
+      !theirs.some(({ vendorId }) => vendorId && vendorId === a.unclassified.get(busId))
+    ).map(([busId]) => busId),
+  );
+  const isOtherDevice = (ours: FunctionFacts, theirs: FunctionFacts) =>
+    identityConflict({ input: a.input, value: ours }, { input: b.input, value: theirs }) !== null;
+  const replaced = [...b.gpus].filter(([busId, reports]) =>
+    a.gpus.get(busId)?.some((ours) => reports.some((theirs) => isOtherDevice(ours, theirs)))
+  );
+  const differentMachines = (evidence: string) =>
+    new InputError(
+      `${a.input.name} and ${b.input.name} describe different machines: ${evidence}; ` +
+        "to compare them, use `topo diff`",
     );
-    const replaced = [...b.gpus].filter(([busId, theirs]) =>
-      a.gpus.get(busId)?.some((ours) =>
-        theirs.some((value) =>
-          identityConflict({ input: a.input, value: ours }, { input: b.input, value })
-        )
-      )
+  if (replaced.length > 1 && replaced.length === b.gpus.size) {
+    throw differentMachines("every GPU has another UUID or serial");
+  }
+  if (a.isWholeBus && absent.length > b.gpus.size / 2) {
+    throw differentMachines(
+      `the first lacks ${absent.length} of the second's ${counted(b.gpus.size, "GPU")}`,
     );
-    const refuse = (evidence: string) =>
-      new InputError(
-        `${a.input.name} and ${b.input.name} describe different machines: ${evidence}; ` +
-          "to compare them, use `topo diff`",
-      );
-    if (replaced.length > 1 && replaced.length === b.gpus.size) {
-      throw refuse("every GPU has another UUID or serial");
-    }
-    if (a.isWhole && absent.length > b.gpus.size / 2) {
-      throw refuse(
-        `the first lacks ${absent.length} of the second's ${counted(b.gpus.size, "GPU")}`,
-      );
-    }
-    const sharesNone = absent.length === b.gpus.size && Math.min(a.gpus.size, b.gpus.size) > 1;
-    // One list of all GPUs may be a part of another, as in a container. These two are not.
-    const differBothWays = a.listsAll && b.listsAll &&
-      [...a.gpus.keys()].some((busId) => !b.gpus.has(busId));
-    if (absent.length === 0 || !(a.isWhole || sharesNone || differBothWays)) return [];
-    const reason =
-      `the inputs disagree, and may be different machines: ${b.input.name} has a GPU ` +
-      `at ${unique(absent).map(formatBusId).join(", ")}, but ${a.input.name} has none there`;
-    return [{ subject: "devices", field: "bus_id", reason, conflict: true } as const];
-  }).slice(0, MAX_CONFLICTS);
+  }
+  const sharesNone = absent.length === b.gpus.size && Math.min(a.gpus.size, b.gpus.size) > 1;
+  // A container's list of all GPUs is a subset of its host's. Lists that each lack a GPU conflict.
+  const differBothWays = a.listsAllGpus && b.listsAllGpus &&
+    [...a.gpus.keys()].some((busId) => !b.gpus.has(busId));
+  if (absent.length === 0 || !(a.isWholeBus || sharesNone || differBothWays)) return [];
+  const reason = `the inputs disagree, and may be different machines: ${b.input.name} has a GPU ` +
+    `at ${unique(absent).map(formatBusId).join(", ")}, but ${a.input.name} has none there`;
+  return [{ subject: "devices", field: "bus_id", reason, conflict: true }];
 }

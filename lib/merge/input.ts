@@ -1,16 +1,16 @@
-/** What goes into a merge. */
+/** The inputs of a merge, and the gap that records a conflict between two of them. */
 import type { Facts, FunctionFacts, GapFacts, Ref } from "../model/source_facts.ts";
 
 /** One snapshot, report or tool's output. The sources within it never conflict. */
 export interface Input {
   /** For messages: the file, and the part of it. */
   readonly name: string;
-  /** The lower, the more it is believed. */
+  /** An input with a lower rank is trusted more. */
   readonly rank: number;
   readonly facts: readonly Facts[];
 }
 
-/** What one input says of one thing. */
+/** A value, with the input that reports it. */
 export interface Claim<T = FunctionFacts> {
   readonly input: Input;
   readonly value: T;

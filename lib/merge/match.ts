@@ -19,7 +19,7 @@ import { BusRegistry } from "../model/registry.ts";
 import { identitiesOf } from "./identity.ts";
 import type { Claim, Input } from "./input.ts";
 
-/** One function, with all that the inputs say of it. */
+/** One PCI function, with every input's claims about it. */
 export interface Match {
   readonly ref: Ref;
   readonly claims: Claim[];
@@ -27,7 +27,7 @@ export interface Match {
 
 export interface Matching {
   readonly matches: readonly Match[];
-  /** What a reference within an input is in the merged machine; `null` when it was left out. */
+  /** Translates an input's reference into the merged machine's; `null` when it was left out. */
   readonly resolve: (input: Input, ref: Ref) => Ref | null;
   readonly gaps: readonly GapFacts[];
 }
@@ -38,11 +38,13 @@ const hasBusId = (facts: FunctionFacts): facts is FunctionFacts & { busId: BusId
 const isGpu = (facts: FunctionFacts) => kindFrom(facts) === "gpu";
 const isNic = (facts: FunctionFacts) => kindFrom(facts) === "nic";
 const listsAllGpus = ({ facts }: Input) => facts.some(({ coverage }) => coverage);
-const any = ({ claims }: Match, test: (facts: FunctionFacts) => unknown) =>
+const someClaim = ({ claims }: Match, test: (facts: FunctionFacts) => unknown) =>
   claims.some(({ value }) => test(value));
 
-/** The names that a driver gives a device, as opposed to those that it was made with. */
-function localNames({ gpu, nic, busId, name }: FunctionFacts): string[] {
+/**
+ * The names that the driver assigns, such as `GPU0` or `mlx5_0`. Unlike a serial, they can change.
+ */
+function driverNames({ gpu, nic, busId, name }: FunctionFacts): string[] {
   if (typeof gpu?.index === "number") return [`GPU${gpu.index}`];
   return present([...nic?.ports?.map(({ device }) => device) ?? [], nic && !busId && name]);
 }
@@ -52,13 +54,21 @@ export function matchFunctions(inputs: readonly Input[]): Matching {
   for (const input of inputs) {
     for (const facts of functionsOf(input).filter(hasBusId)) matcher.addByBusId(input, facts);
   }
-  const hasPortStates = (input: Input) => functionsOf(input).some(({ nic }) => nic?.ports?.length);
-  // An input that can place its devices goes first, and so lends them its names.
-  for (const input of sortBy(inputs, (it) => [listsAllGpus(it) ? 1 : hasPortStates(it) ? 0 : 2])) {
+  // Inputs with port states go first, then those that list all GPUs. Later inputs can then match
+  // the names that those have added.
+  for (const input of sortBy(inputs, (it) => [matchingOrder(it)])) {
     matcher.addWithoutBusIds(input);
   }
   return matcher;
 }
+
+function matchingOrder(input: Input): number {
+  if (listsAllGpus(input)) return 1;
+  return functionsOf(input).some(({ nic }) => nic?.ports?.length) ? 0 : 2;
+}
+
+/** A function from an input without bus ids, and its match; `null` leaves the function out. */
+type Pairing = [FunctionFacts, Match | null];
 
 class Matcher implements Matching {
   readonly matches: Match[] = [];
@@ -72,111 +82,120 @@ class Matcher implements Matching {
   };
 
   addByBusId(input: Input, facts: FunctionFacts & { busId: BusId }): void {
-    this.#join(this.#registry.at(facts.busId) ?? this.#create(facts.busId), input, facts);
+    this.#addClaim(this.#registry.at(facts.busId) ?? this.#create(facts.busId), input, facts);
   }
 
   addWithoutBusIds(input: Input): void {
     const functions = functionsOf(input).filter((facts) => !hasBusId(facts));
     if (functions.length === 0) return;
-    // Beside devices with bus ids, one without is a further device, such as a NIC that NCCL
-    // cannot place.
+    // In an input that has bus ids, a device without one is an extra device, such as a NIC that
+    // NCCL cannot place.
     const isPaste = functions.length === functionsOf(input).length;
-    const found = new Map<FunctionFacts, Match | null | undefined>(
+    const pairings = new Map<FunctionFacts, Match | null | undefined>(
       isPaste
         ? this.#matchPaste(input, functions)
-        : functions.map((facts) => [facts, this.#only(localNames(facts))]),
+        : functions.map((facts) => [facts, this.#findUnique(driverNames(facts))]),
     );
     const targets = new Map<Ref, Ref | null>();
     for (const facts of functions) {
-      const known = found.get(facts);
+      const known = pairings.get(facts);
       const match = known === undefined ? this.#create(refOf(facts)) : known;
-      if (match) this.#join(match, input, facts);
+      if (match) this.#addClaim(match, input, facts);
       targets.set(refOf(facts), match?.ref ?? null);
     }
     this.#targets.set(input, targets);
   }
 
-  /** A paste whose GPUs do not fit may be another machine's, so it adds no NIC of its own. */
-  #matchPaste(input: Input, pasted: FunctionFacts[]): [FunctionFacts, Match | null][] {
-    const [gpus, nics] = [this.#matchGpus(input, pasted.filter(isGpu)), pasted.filter(isNic)];
-    const isStranger = gpus.length > 0 && gpus.every(([, match]) => !match);
-    return isStranger ? pasted.map((facts) => [facts, null]) : [...gpus, ...this.#matchNics(nics)];
+  /** A paste whose GPUs match none may be from another machine, so its NICs are left out too. */
+  #matchPaste(input: Input, pasted: FunctionFacts[]): Pairing[] {
+    const gpus = this.#matchGpus(input, pasted.filter(isGpu));
+    const matchesNoGpu = gpus.length > 0 && gpus.every(([, match]) => !match);
+    if (matchesNoGpu) return pasted.map((facts) => [facts, null]);
+    return [...gpus, ...this.#matchNics(pasted.filter(isNic))];
   }
 
-  /** `null` leaves a GPU out. One that is not in the result is new. */
-  #matchGpus(input: Input, pasted: FunctionFacts[]): [FunctionFacts, Match | null][] {
+  /**
+   * A GPU that is paired with `null` is left out. A GPU that is not in the result is a new device.
+   */
+  #matchGpus(input: Input, pasted: FunctionFacts[]): Pairing[] {
     const vendorOf = (facts: FunctionFacts | undefined) => facts?.vendorId ?? VENDOR.nvidia;
-    const all = this.matches.filter((it) =>
-      any(it, (facts) => isGpu(facts) && vendorOf(facts) === vendorOf(pasted[0]))
+    const sameVendor = this.matches.filter((match) =>
+      someClaim(match, (facts) => isGpu(facts) && vendorOf(facts) === vendorOf(pasted[0]))
     );
-    if (all.length === 0 || pasted.length === 0) return [];
-    const zip = (matches: readonly (Match | undefined)[]) =>
-      pasted.map((facts, at): [FunctionFacts, Match | null] => [facts, matches[at] ?? null]);
+    if (sameVendor.length === 0 || pasted.length === 0) return [];
+    const pairWith = (matches: readonly (Match | undefined)[]) =>
+      pasted.map((facts, at): Pairing => [facts, matches[at] ?? null]);
     const isComplete = (matches: (Match | undefined)[]) =>
       unique(present(matches)).length === pasted.length;
 
-    const byIdentity = pasted.map((facts) => this.#only(identitiesOf(facts)));
-    if (isComplete(byIdentity)) return zip(byIdentity);
+    const byIdentity = pasted.map((facts) => this.#findUnique(identitiesOf(facts)));
+    if (isComplete(byIdentity)) return pairWith(byIdentity);
 
-    // A container numbers its few GPUs from 0, so indexes hold only when the counts agree.
-    const reachable = all.filter((it) => !any(it, ({ gpu }) => gpu?.state && gpu.state !== "ok"));
-    const known = reachable.length === pasted.length ? reachable : all;
+    // A container numbers its GPUs from 0, so indexes are comparable only when the counts agree.
+    const reachable = sameVendor.filter((it) =>
+      !someClaim(it, ({ gpu }) => gpu?.state && gpu.state !== "ok")
+    );
+    const known = reachable.length === pasted.length ? reachable : sameVendor;
     const countsAgree = known.length === pasted.length;
-    const byIndex = pasted.map((facts, at) => byIdentity[at] ?? this.#only(localNames(facts)));
-    if (isComplete(byIndex) && (countsAgree || !listsAllGpus(input))) return zip(byIndex);
-    const isOpen = all.every(({ ref, claims }) =>
+    const byIndex = pasted.map((facts, at) =>
+      byIdentity[at] ?? this.#findUnique(driverNames(facts))
+    );
+    if (isComplete(byIndex) && (countsAgree || !listsAllGpus(input))) return pairWith(byIndex);
+    const mayBeIncomplete = sameVendor.every(({ ref, claims }) =>
       typeof ref === "string" && !claims.some((claim) => listsAllGpus(claim.input))
     );
-    if (isOpen) return zip(byIndex).filter(([, match]) => match);
+    if (mayBeIncomplete) return pairWith(byIndex).filter(([, match]) => match);
 
-    const place = { subject: "devices", field: "bus_id" };
+    const gapFields = { subject: "devices", field: "bus_id" };
     if (!countsAgree) {
       const reason = `the inputs disagree: ${input.name} has ${counted(pasted.length, "GPU")}, ` +
-        `the rest ${all.length}; its devices have no bus ids, and are left out`;
-      this.gaps.push({ ...place, reason, conflict: true });
-      return zip([]);
+        `the rest ${sameVendor.length}; its devices have no bus ids, and are left out`;
+      this.gaps.push({ ...gapFields, reason, conflict: true });
+      return pairWith([]);
     }
     const reason = "the paste has no bus ids; its GPUs were matched in bus order";
-    this.gaps.push({ ...place, reason });
+    this.gaps.push({ ...gapFields, reason });
     const free = inBusOrder(known.filter((match) => !byIdentity.includes(match)));
     pasted = sortBy(pasted, ({ gpu }) => [gpu?.index ?? 0]);
-    return zip(pasted.map((facts) => this.#only(identitiesOf(facts)) ?? free.shift()));
+    return pairWith(pasted.map((facts) => this.#findUnique(identitiesOf(facts)) ?? free.shift()));
   }
 
-  #matchNics(pasted: FunctionFacts[]): [FunctionFacts, Match | null][] {
-    const found = pasted.map((facts): [FunctionFacts, Match | null] => [
+  #matchNics(pasted: FunctionFacts[]): Pairing[] {
+    const pairings = pasted.map((facts): Pairing => [
       facts,
-      this.#only(identitiesOf(facts)) ?? this.#only(localNames(facts)) ?? null,
+      this.#findUnique(identitiesOf(facts)) ?? this.#findUnique(driverNames(facts)) ?? null,
     ]);
-    const onBus = this.matches.filter((it) => typeof it.ref === "number" && any(it, isNic));
-    const unmatched = found.filter(([, match]) => !match).map(([facts]) => facts);
-    if (onBus.length === 0 || unmatched.length === 0) return found.filter(([, match]) => match);
+    const onBus = this.matches.filter((it) => typeof it.ref === "number" && someClaim(it, isNic));
+    const unmatched = pairings.filter(([, match]) => !match).map(([facts]) => facts);
+    if (onBus.length === 0 || unmatched.length === 0) return pairings.filter(([, match]) => match);
 
-    // The kernel numbers RDMA devices as it finds them. That is worth a guess only to keep the
-    // state of their ports.
+    // The kernel numbers RDMA devices in the order of discovery, usually bus order. That guess is
+    // made only for NICs with ports, whose states would otherwise be lost.
     const unnamed = inBusOrder(
-      onBus.filter((it) => any(it, canDoRdma) && !any(it, ({ nic }) => nic?.ports?.length)),
+      onBus.filter((it) =>
+        someClaim(it, canDoRdma) && !someClaim(it, ({ nic }) => nic?.ports?.length)
+      ),
     );
     const isNumbered = ({ name, nic }: FunctionFacts) =>
       /^mlx5_\d+$/.test(name ?? "") && nic?.ports?.length;
     const names = foldNames(unmatched.map(({ name }) => name ?? ""));
-    const place = { subject: "devices", field: "name" };
+    const gapFields = { subject: "devices", field: "name" };
     if (unnamed.length === pasted.length && unmatched.filter(isNumbered).length === pasted.length) {
       this.gaps.push({
-        ...place,
+        ...gapFields,
         reason: `${names} have no bus ids, and were matched in bus order`,
       });
       return pasted.toSorted((a, b) => compareNames(a.name ?? "", b.name ?? ""))
         .map((facts, at) => [facts, unnamed[at] ?? null]);
     }
-    // Kept without a match, they would be counted twice.
+    // Adding the unmatched NICs as new devices would count them twice.
     const reason = `no other input names the paste's ${names}, so they are left out`;
-    this.gaps.push({ ...place, reason });
-    return found;
+    this.gaps.push({ ...gapFields, reason });
+    return pairings;
   }
 
-  /** The first name that belongs to just one device. Two GPUs of a GB200 share a serial. */
-  #only(names: readonly string[]): Match | undefined {
+  /** The device of the first name that only one device has. Two GPUs of a GB200 share a serial. */
+  #findUnique(names: readonly string[]): Match | undefined {
     return names.map((name) => this.#registry.named(name)).find(({ length }) => length === 1)?.[0];
   }
 
@@ -186,12 +205,12 @@ class Matcher implements Matching {
     return match;
   }
 
-  #join(match: Match, input: Input, facts: FunctionFacts): void {
+  #addClaim(match: Match, input: Input, facts: FunctionFacts): void {
     match.claims.push({ input, value: facts });
     this.#registry.add(
       match,
       facts.busId ?? null,
-      () => [...identitiesOf(facts), ...localNames(facts)],
+      () => [...identitiesOf(facts), ...driverNames(facts)],
     );
   }
 }

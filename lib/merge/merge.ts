@@ -1,4 +1,4 @@
-/** Puts all that is known of one machine together. */
+/** Merges the facts of all inputs about one machine into a Machine. */
 import { type BusId, formatBusId } from "../base/bus_id.ts";
 import { enforce } from "../base/limits.ts";
 import { present, sortBy } from "../base/lists.ts";
@@ -21,39 +21,37 @@ import { type Claim, conflict, type Input } from "./input.ts";
 import { joinLogs } from "./join_kernel_logs.ts";
 import { matchFunctions, type Matching } from "./match.ts";
 import { listDevices } from "./naming.ts";
-import { applyView, setViewsAside } from "./process_views.ts";
-import { fill, reconcileFunction, reconcileHost } from "./reconcile.ts";
+import { applyProcessView, separateProcessViews } from "./process_views.ts";
+import { fillMissing, reconcileFunction, reconcileHost } from "./reconcile.ts";
 
 export function merge(given: readonly Input[]): Machine {
-  const { inputs, views } = setViewsAside(
+  const { inputs, views } = separateProcessViews(
     withoutDevicesFromLogs(sortBy(given, ({ rank }) => [rank])),
   );
-  const all = inputs.flatMap(({ facts }) => facts);
+  const allFacts = inputs.flatMap(({ facts }) => facts);
   const gaps = checkOneMachine(inputs);
   const { matches, resolve, gaps: matchGaps } = matchFunctions(inputs);
   const functions = new Map<Ref, FunctionFacts>();
   for (const { ref, claims } of matches) {
-    functions.set(ref, reconcileFunction(ref, claims.map((it) => withPeers(it, resolve)), gaps));
+    functions.set(
+      ref,
+      reconcileFunction(ref, claims.map((it) => withResolvedPeers(it, resolve)), gaps),
+    );
   }
-  for (const view of views) gaps.push(...applyView(view, functions));
-  const logs = joinLogs(present(all.map(({ kernelLog }) => kernelLog)));
-  // The driver cannot ask a lost GPU for its serial, but it may have logged it.
-  logs.kernelLog?.gpuSerials?.forEach((serial, busId) => {
-    const facts = functions.get(busId);
-    if (!facts || facts.gpu?.serial) return;
-    functions.set(busId, { ...facts, gpu: { ...facts.gpu, serial } });
-  });
+  for (const view of views) gaps.push(...applyProcessView(view, functions));
+  const logs = joinLogs(present(allFacts.map(({ kernelLog }) => kernelLog)));
+  addLoggedSerials(functions, logs.kernelLog?.gpuSerials);
 
   const listed = listDevices(functions);
   const names = new Map(listed.map(({ ref, name }) => [ref, name]));
   const nameOf = (ref: Ref | null) => ref === null ? null : names.get(ref) ?? null;
-  const numaNodes = mergeNumaNodes(all);
+  const numaNodes = mergeNumaNodes(allFacts);
   const context = {
     bridges: new BridgeBuilder((id: BusId) => functions.get(id)),
     nameOf,
     cpuNodes: cpuNodes(numaNodes),
-    allNumaNodes: all.some((facts) => facts.allNumaNodes),
-    listsNoNvlink: all.some((facts) => facts.listsNoNvlink),
+    allNumaNodes: allFacts.some((facts) => facts.allNumaNodes),
+    listsNoNvlink: allFacts.some((facts) => facts.listsNoNvlink),
     nvswitches: new Set(listed.filter(({ kind }) => kind === "nvswitch").map(({ name }) => name)),
   };
   const devices = listed.map((device) => completeDevice(device, context));
@@ -61,11 +59,11 @@ export function merge(given: readonly Input[]): Machine {
   const host = reconcileHost(claimsOn(inputs, ({ host }) => present([host])), gaps);
   const statedClasses = mergeClasses(inputs, resolve, nameOf, gaps);
   const nvidiaGpus = devices.filter((it) => it.kind === "gpu" && mayBeNvidia(it));
-  const ownGaps = claimsOn(inputs, ({ gaps = [] }) => gaps).flatMap(({ input, value }) => {
+  const inputGaps = claimsOn(inputs, ({ gaps = [] }) => gaps).flatMap(({ input, value }) => {
     const { closedBy, closedByGpus = Infinity, ...gap } = value;
     const subject = resolve(input, gap.subject);
     const isClosed = nvidiaGpus.length >= closedByGpus ||
-      (closedBy && all.some(({ coverage }) => coverage === closedBy));
+      (closedBy && allFacts.some(({ coverage }) => coverage === closedBy));
     return subject === null || isClosed ? [] : [{ ...gap, subject }];
   });
   return {
@@ -75,51 +73,63 @@ export function merge(given: readonly Input[]): Machine {
       // Hypervisors can hide their CPU flag, but not the bridges that they make up.
       virtualized: bridges.some(isEmulatedBridge) || (host.virtualized ?? null),
     },
-    // A bug report has several parts of one kind.
+    // A bug report has several sections from the same source, which is listed once.
     sources: [
-      ...new Map(all.flatMap(({ sources }) => sources).map((it) => [JSON.stringify(it), it]))
+      ...new Map(allFacts.flatMap(({ sources }) => sources).map((it) => [JSON.stringify(it), it]))
         .values(),
     ],
     allNumaNodes: context.allNumaNodes,
     numaNodes,
-    sockets: all.find((facts) => facts.sockets?.length)?.sockets ?? [],
+    sockets: allFacts.find((facts) => facts.sockets?.length)?.sockets ?? [],
     devices,
     bridges,
-    registry: register(devices),
-    isWholeBus: all.some(({ coverage }) => coverage === "bus"),
-    listsAllGpus: all.some(({ coverage }) => coverage),
+    registry: registryOf(devices),
+    isWholeBus: allFacts.some(({ coverage }) => coverage === "bus"),
+    listsAllGpus: allFacts.some(({ coverage }) => coverage),
     ...logs,
-    clock: all.find(({ clock }) => clock)?.clock ?? { takenAt: null, uptimeSeconds: null },
-    statedTime: all.findLast(({ statedTime }) => statedTime)?.statedTime ?? null,
+    clock: allFacts.find(({ clock }) => clock)?.clock ?? { takenAt: null, uptimeSeconds: null },
+    statedTime: allFacts.findLast(({ statedTime }) => statedTime)?.statedTime ?? null,
     statedClasses,
-    unread: all.flatMap(({ unread = [] }) => unread),
-    gaps: [...gaps, ...matchGaps, ...ownGaps].map(({ subject, ...gap }) => ({
+    unread: allFacts.flatMap(({ unread = [] }) => unread),
+    gaps: [...gaps, ...matchGaps, ...inputGaps].map(({ subject, ...gap }) => ({
       ...gap,
       subject: nameOf(subject) ?? (typeof subject === "string" ? subject : formatBusId(subject)),
     })),
   };
 }
 
+/** The driver cannot ask a lost GPU for its serial, but it may have logged the serial earlier. */
+function addLoggedSerials(
+  functions: Map<Ref, FunctionFacts>,
+  serials: ReadonlyMap<BusId, string> | undefined,
+): void {
+  serials?.forEach((serial, busId) => {
+    const facts = functions.get(busId);
+    if (!facts || facts.gpu?.serial) return;
+    functions.set(busId, { ...facts, gpu: { ...facts.gpu, serial } });
+  });
+}
+
+/** A GPU that a kernel log names may be gone, so it is kept only if no other source lists GPUs. */
 function withoutDevicesFromLogs(inputs: readonly Input[]): Input[] {
-  const showsGpus = inputs.flatMap(({ facts }) => facts).some((
-    { hasDevicesFromLog, coverage, functions },
-  ) => !hasDevicesFromLog && (coverage || functions.some((it) => kindFrom(it) === "gpu")));
+  const listsGpus = ({ hasDevicesFromLog, coverage, functions }: Facts) =>
+    !hasDevicesFromLog && (coverage || functions.some((it) => kindFrom(it) === "gpu"));
+  const hasGpuList = inputs.some(({ facts }) => facts.some(listsGpus));
   const reason = "a kernel's log names only the GPUs that had events, and not their numbers";
   const gaps = [{ subject: "devices", field: "list", reason }];
-  return inputs.map((input) => ({
-    ...input,
-    facts: input.facts.map((it) =>
-      !it.hasDevicesFromLog ? it : showsGpus ? { ...it, functions: [] } : { ...it, gaps }
-    ),
-  }));
+  const adjust = (facts: Facts): Facts => {
+    if (!facts.hasDevicesFromLog) return facts;
+    return hasGpuList ? { ...facts, functions: [] } : { ...facts, gaps };
+  };
+  return inputs.map((input) => ({ ...input, facts: input.facts.map(adjust) }));
 }
 
 function claimsOn<T>(inputs: readonly Input[], read: (facts: Facts) => readonly T[]): Claim<T>[] {
   return inputs.flatMap((input) => input.facts.flatMap(read).map((value) => ({ input, value })));
 }
 
-/** `GPU1` in one paste need not be `GPU1` in another. */
-function withPeers(claim: Claim, resolve: Matching["resolve"]): Claim {
+/** Translates a GPU's peers into merged references, since `GPU1` may differ between pastes. */
+function withResolvedPeers(claim: Claim, resolve: Matching["resolve"]): Claim {
   const { input, value: facts } = claim;
   if (!facts.gpu || typeof facts.busId === "number") return claim;
   const { nvlink, xgmi, peerAccess } = facts.gpu;
@@ -134,12 +144,12 @@ function withPeers(claim: Claim, resolve: Matching["resolve"]): Claim {
   return { input, value: { ...facts, gpu } };
 }
 
-function mergeNumaNodes(all: readonly Facts[]): NumaNode[] {
+function mergeNumaNodes(allFacts: readonly Facts[]): NumaNode[] {
   const nodes = new Map<number, NumaNode>();
-  const wholeListsFirst = sortBy(all, ({ allNumaNodes }) => [allNumaNodes ? 0 : 1]);
+  const wholeListsFirst = sortBy(allFacts, ({ allNumaNodes }) => [allNumaNodes ? 0 : 1]);
   for (const node of wholeListsFirst.flatMap((facts) => facts.numaNodes ?? [])) {
     enforce("NUMA nodes", node.id + 1);
-    nodes.set(node.id, fill({ ...(nodes.get(node.id) ?? node) }, node));
+    nodes.set(node.id, fillMissing({ ...(nodes.get(node.id) ?? node) }, node));
   }
   return sortBy(nodes.values(), (node) => [node.id]);
 }
@@ -162,8 +172,8 @@ function mergeClasses(
   return new Map([...kept].map(([key, { value }]) => [key, value]));
 }
 
-/** A device's own name comes before another's alias. */
-function register(devices: readonly Device[]): BusRegistry<Device> {
+/** Names are registered before aliases, so that a name wins over another device's alias. */
+function registryOf(devices: readonly Device[]): BusRegistry<Device> {
   const registry = new BusRegistry<Device>();
   for (const device of devices) registry.add(device, device.busId, () => [device.name]);
   for (const device of devices) registry.add(device, null, () => aliasesOf(device));

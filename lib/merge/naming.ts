@@ -24,9 +24,9 @@ export function listDevices(functions: ReadonlyMap<Ref, FunctionFacts>): Listed[
     if (kind) ofListedKinds.push({ ref, kind, facts });
   });
   const candidates = sortBy(ofListedKinds, ({ facts }) => [facts.busId ?? Infinity]);
-  const ownerOf = physicalFunctions(candidates.map(({ facts }) => facts));
-  const folded = Map.groupBy(candidates, ({ facts }) => ownerOf(facts));
-  const listed = folded.get(null) ?? [];
+  const ownerOf = physicalFunctionFinder(candidates.map(({ facts }) => facts));
+  const byOwner = Map.groupBy(candidates, ({ facts }) => ownerOf(facts));
+  const listed = byOwner.get(null) ?? [];
   enforce("listed devices", listed.length);
 
   const numbers = numberGpus(listed.filter(({ kind }) => kind === "gpu").map(({ facts }) => facts));
@@ -46,23 +46,26 @@ export function listDevices(functions: ReadonlyMap<Ref, FunctionFacts>): Listed[
       name: nameOf(facts, position),
       kind,
       facts,
-      virtualFunctions: folded.get(refOf(facts))?.length ?? facts.virtualFunctions ?? 0,
+      virtualFunctions: byOwner.get(refOf(facts))?.length ?? facts.virtualFunctions ?? 0,
     }));
 }
 
 /**
- * Finds the visible physical function of a virtual one. Where the source does not link the two,
- * a virtual function's id and a real NIC on the same bus below a port are enough.
+ * Returns a function from a virtual function to its listed physical function, or to `null`. Where
+ * the source does not link the two, a physical NIC of the same vendor on the same bus is taken,
+ * unless that is a root bus.
  */
-function physicalFunctions(all: readonly FunctionFacts[]): (facts: FunctionFacts) => Ref | null {
+function physicalFunctionFinder(
+  functions: readonly FunctionFacts[],
+): (facts: FunctionFacts) => Ref | null {
   const isVirtual = (facts: FunctionFacts) =>
     typeof facts.physicalFunction === "number" || findNicProduct(facts)?.virtual === true;
   const busKey = ({ busId, parent, vendorId }: FunctionFacts) =>
     typeof busId === "number" && typeof parent === "number"
       ? `${domainOf(busId)}:${busOf(busId)}:${vendorId}`
       : null;
-  const physical = all.filter((facts) => !isVirtual(facts));
-  if (physical.length === all.length) return () => null;
+  const physical = functions.filter((facts) => !isVirtual(facts));
+  if (physical.length === functions.length) return () => null;
   const visible = new Set(physical.map(refOf));
   const onBus = Map.groupBy(physical, busKey);
   return (facts) => {
@@ -73,7 +76,9 @@ function physicalFunctions(all: readonly FunctionFacts[]): (facts: FunctionFacts
   };
 }
 
-/** NVML's index where there is one. The others take the free numbers, in the order given. */
+/**
+ * Numbers the GPUs by NVML's index. Those without one take the free numbers, in the order given.
+ */
 function numberGpus(gpus: readonly FunctionFacts[]): Map<FunctionFacts, number> {
   const byNumber = new Map<number, FunctionFacts>();
   const unnumbered = gpus.filter((facts) => {
@@ -83,7 +88,7 @@ function numberGpus(gpus: readonly FunctionFacts[]): Map<FunctionFacts, number> 
     return false;
   });
   let next = 0;
-  // CUDA does not count the display engine of the CPU.
+  // A CPU's display engine is numbered last, since CUDA does not count it.
   for (const facts of sortBy(unnumbered, (it) => [Number(isIntegratedDisplay(it))])) {
     while (byNumber.has(next)) next++;
     byNumber.set(next, facts);

@@ -1,6 +1,6 @@
 /**
- * Places the GPUs that one process saw. `CUDA_VISIBLE_DEVICES` may have hidden others from it, and
- * CUDA numbers unlike GPUs in an order of its own, so their numbers may say nothing.
+ * Merges a process view: the GPUs that one process saw. `CUDA_VISIBLE_DEVICES` may have hidden
+ * others, and CUDA orders different models in its own way, so the view's numbers may not be NVML's.
  */
 import { present, unique } from "../base/lists.ts";
 import { VENDOR } from "../base/pci_ids.ts";
@@ -17,64 +17,77 @@ import type { Input } from "./input.ts";
 const vendorOf = (facts: FunctionFacts | undefined) => facts?.vendorId ?? VENDOR.nvidia;
 const modelsOf = (gpus: readonly FunctionFacts[]) => unique(present(gpus.map((it) => it.model)));
 
-const ONLY_A_VIEW: GapFacts = {
+const PARTIAL_LIST_GAP: GapFacts = {
   subject: "devices",
   field: "list",
   reason: "the input names only GPUs that one process saw, and the machine may have more",
 };
 
-/** Takes out of the inputs the GPUs of each view that cannot be matched by their numbers. */
-export function setViewsAside(
+/**
+ * Removes from the inputs each view whose GPUs cannot be matched by number, and returns those
+ * views.
+ */
+export function separateProcessViews(
   given: readonly Input[],
 ): { inputs: readonly Input[]; views: (readonly FunctionFacts[])[] } {
-  const all = given.flatMap(({ facts }) => facts);
-  if (!all.some((facts) => facts.isProcessView)) return { inputs: given, views: [] };
+  const allFacts = given.flatMap(({ facts }) => facts);
+  if (!allFacts.some((facts) => facts.isProcessView)) return { inputs: given, views: [] };
   const views: (readonly FunctionFacts[])[] = [];
-  const place = (facts: Facts): Facts => {
+  const separate = (facts: Facts): Facts => {
     if (!facts.isProcessView) return facts;
-    const own = facts.functions;
-    const counts = all.filter((it) => !it.isProcessView).map(({ functions }) =>
-      functions.filter((it) => kindFrom(it) === "gpu" && vendorOf(it) === vendorOf(own[0])).length
-    );
-    const most = counts.reduce((a, b) => Math.max(a, b), 0);
-    if (most === 0) return { ...facts, gaps: [...facts.gaps ?? [], ONLY_A_VIEW] };
-    if (most < own.length || (most === own.length && modelsOf(own).length <= 1)) {
+    const viewGpus = facts.functions;
+    const isComparable = (it: FunctionFacts) =>
+      kindFrom(it) === "gpu" && vendorOf(it) === vendorOf(viewGpus[0]);
+    const counts = allFacts.filter((it) => !it.isProcessView)
+      .map(({ functions }) => functions.filter(isComparable).length);
+    const machineGpus = counts.reduce((a, b) => Math.max(a, b), 0);
+    if (machineGpus === 0) return { ...facts, gaps: [...facts.gaps ?? [], PARTIAL_LIST_GAP] };
+    if (
+      machineGpus < viewGpus.length ||
+      (machineGpus === viewGpus.length && modelsOf(viewGpus).length <= 1)
+    ) {
       return { ...facts, coverage: "gpus" };
     }
-    views.push(own);
+    views.push(viewGpus);
     return { ...facts, functions: [] };
   };
-  return { inputs: given.map((input) => ({ ...input, facts: input.facts.map(place) })), views };
+  return { inputs: given.map((input) => ({ ...input, facts: input.facts.map(separate) })), views };
 }
 
 /**
- * Gives the model of a view's GPUs to all of the machine's, if NVLink or xGMI joins them all, since
- * those join only GPUs of one model. Otherwise returns a gap that names the model.
+ * If NVLink or xGMI joins all of the machine's GPUs, they are of one model, and get the view's.
+ * Otherwise returns a gap that names the view's models.
  */
-export function applyView(
+export function applyProcessView(
   view: readonly FunctionFacts[],
   functions: Map<Ref, FunctionFacts>,
 ): GapFacts[] {
-  const [seen] = view;
+  const [firstGpu] = view;
   const gpus = new Map(
-    [...functions].filter(([, it]) => kindFrom(it) === "gpu" && vendorOf(it) === vendorOf(seen)),
+    [...functions].filter(([, it]) =>
+      kindFrom(it) === "gpu" && vendorOf(it) === vendorOf(firstGpu)
+    ),
   );
   const models = modelsOf(view);
-  if (seen && models.length <= 1 && areAllJoined(gpus)) {
+  if (firstGpu && models.length <= 1 && areAllJoined(gpus)) {
     for (const [ref, facts] of gpus) {
-      if (isNamed(facts)) continue;
-      const capability = facts.gpu?.capability ?? seen.gpu?.capability;
-      const gfx = facts.gpu?.gfx ?? seen.gpu?.gfx;
-      functions.set(ref, { ...facts, model: seen.model, gpu: { ...facts.gpu, capability, gfx } });
+      if (hasModel(facts)) continue;
+      const capability = facts.gpu?.capability ?? firstGpu.gpu?.capability;
+      const gfx = facts.gpu?.gfx ?? firstGpu.gpu?.gfx;
+      functions.set(ref, {
+        ...facts,
+        model: firstGpu.model,
+        gpu: { ...facts.gpu, capability, gfx },
+      });
     }
     return [];
   }
-  if (models.length === 0 || [...gpus.values()].every(isNamed)) return [];
+  if (models.length === 0 || [...gpus.values()].every(hasModel)) return [];
   const reason = `a process saw ${listed(models)}, but the input does not say which GPUs those are`;
   return [{ subject: "devices", field: "model", reason }];
 }
 
-const isNamed = ({ model, description, deviceId }: FunctionFacts) =>
+const hasModel = ({ model, description, deviceId }: FunctionFacts) =>
   Boolean(model || description || deviceId);
 
 function areAllJoined(gpus: ReadonlyMap<Ref, FunctionFacts>): boolean {

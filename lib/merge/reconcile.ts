@@ -1,7 +1,7 @@
 /**
- * Makes one set of facts from several inputs' claims. The better input wins, and a gap says where
- * another disagrees. A worse reading always wins, and a worse link does between equal inputs, so
- * that no order of arguments can hide a fault.
+ * Makes one set of facts from several inputs' claims. The most trusted input wins, and a gap
+ * records any disagreement. So that the order of arguments cannot hide a fault, the worst health
+ * reading always wins, and the worse link wins between equally trusted inputs.
  */
 import { hex } from "../base/bus_id.ts";
 import { minBy, sum } from "../base/lists.ts";
@@ -23,8 +23,8 @@ import type { AerCounts, Host, Nvlink, RdmaPort } from "../model/machine.ts";
 import { identityConflict } from "./identity.ts";
 import { type Claim, conflict } from "./input.ts";
 
-/** Copies into `target` whatever it does not know yet. */
-export function fill<T extends object>(target: T, source: T): T {
+/** Fills the fields of `target` that are `null` or missing from `source`. */
+export function fillMissing<T extends object>(target: T, source: T): T {
   for (const key in source) target[key] ??= source[key];
   return target;
 }
@@ -32,17 +32,21 @@ export function fill<T extends object>(target: T, source: T): T {
 /** How the inputs' values of one field are compared. */
 interface Rule<T> {
   readonly field: string;
-  /** Values that are shown alike agree. `null` agrees with everything. */
+  /**
+   * The value as a conflict shows it. Values with equal results agree, and `null` agrees with all.
+   */
   readonly show: (value: T) => Scalar | null;
-  /** 0 is healthy. */
+  /** Higher is worse. It decides between equally trusted inputs. */
   readonly severity?: (value: T) => number;
+  /** For a health reading, the worst value wins, whichever input it is from. */
   readonly isReading?: boolean;
 }
 
-class Judge<Subject> {
+/** Chooses each field's value among the claims about one subject, and adds a gap for a conflict. */
+class ConflictResolver<Subject> {
   constructor(
     readonly ref: Ref,
-    /** The best input first. */
+    /** The most trusted input first. */
     readonly claims: readonly Claim<Subject>[],
     readonly gaps: GapFacts[],
   ) {}
@@ -67,15 +71,14 @@ class Judge<Subject> {
     read: (subject: Subject) => Some<Values<Table>> | undefined,
   ): Some<Values<Table>> {
     const entries = rowsOf(table).map(({ key, json, role, type, severity }) => {
-      // Labels are spelt in many ways, and of readings only a fault that comes or goes is news.
+      // Labels are not compared, since tools spell them differently. Of the readings, only a fault
+      // flag can conflict, since counts change between captures.
       const isCompared = role === "shape" || role === "link" || role === "version";
       const isFaultFlag = role === "reading" && severity && type.schema !== "count";
-      const show = (value: Scalar) =>
-        isCompared && !type.tolerance
-          ? type.format?.(value) ?? value
-          : isFaultFlag && value !== "hidden"
-          ? value
-          : null;
+      const show = (value: Scalar) => {
+        if (isCompared && !type.tolerance) return type.format?.(value) ?? value;
+        return isFaultFlag && value !== "hidden" ? value : null;
+      };
       const rule = { field: prefix + json, show, severity, isReading: role === "reading" };
       return [key, this.decide((it): Scalar | null | undefined => read(it)?.[key], rule)];
     });
@@ -83,17 +86,20 @@ class Judge<Subject> {
   }
 }
 
-/** The sources within one input are believed in their order. */
+/** Makes one claim for each input, most trusted first. Within an input, the earlier source wins. */
 function byInput<T>(claims: readonly Claim<T>[], combine: (a: T, b: T) => T): Claim<T>[] {
   return [...Map.groupBy(claims, ({ input }) => input)]
-    .map(([input, own]) => ({ input, value: own.map(({ value }) => value).reduce(combine) }))
+    .map(([input, inputClaims]) => ({
+      input,
+      value: inputClaims.map(({ value }) => value).reduce(combine),
+    }))
     .sort((a, b) => a.input.rank - b.input.rank);
 }
 
 export function reconcileHost(claims: readonly Claim<Some<Host>>[], gaps: GapFacts[]): Some<Host> {
-  const inputs = byInput(claims, (a, b) => fill({ ...a }, b));
+  const inputs = byInput(claims, (a, b) => fillMissing({ ...a }, b));
   if (inputs[0] && inputs.length === 1) return inputs[0].value;
-  return new Judge("host", inputs, gaps).decideFacts(HOST_FACTS, "", (host) => host);
+  return new ConflictResolver("host", inputs, gaps).decideFacts(HOST_FACTS, "", (host) => host);
 }
 
 export function reconcileFunction(
@@ -104,33 +110,37 @@ export function reconcileFunction(
   if (claims.every(({ input }) => input === claims[0]?.input)) {
     return claims.map(({ value }) => value).reduce(combine);
   }
-  const inputs = byInput(claims, combine).filter((claim, at, [best]) => {
-    const problem = at > 0 && best && identityConflict(best, claim);
+  // A claim with another UUID or serial than the most trusted one is about a different device.
+  const inputs = byInput(claims, combine).filter((claim, _, [best]) => {
+    if (!best || claim === best) return true;
+    const problem = identityConflict(best, claim);
     if (problem) gaps.push({ ...problem, subject: ref });
     return !problem;
   });
   const merged = inputs.map(({ value }) => value).reduce(combine);
-  return inputs.length === 1 ? merged : settle(merged, new Judge(ref, inputs, gaps));
+  return inputs.length === 1
+    ? merged
+    : resolveConflicts(merged, new ConflictResolver(ref, inputs, gaps));
 }
 
 function combine(first: FunctionFacts, second: FunctionFacts): FunctionFacts {
-  const both: Draft<FunctionFacts> = fill({ ...first }, second);
-  // A place in the tree is one fact: "on the root bus" must not gain a parent from elsewhere.
+  const both: Draft<FunctionFacts> = fillMissing({ ...first }, second);
+  // The root and the parent come from one source, so a device on a root bus gains no parent.
   const inTree = [first, second].find(({ root }) => root);
   if (inTree) {
     both.parent = inTree.parent;
     both.port = inTree.port ?? (both.port === "switch" ? null : both.port);
   }
-  if (first.link && second.link) both.link = fill({ ...first.link }, second.link);
+  if (first.link && second.link) both.link = fillMissing({ ...first.link }, second.link);
   if (first.nic && second.nic) {
-    const nic: Draft<typeof first.nic> = fill({ ...first.nic }, second.nic);
+    const nic: Draft<typeof first.nic> = fillMissing({ ...first.nic }, second.nic);
     if (!nic.interfaces?.length) nic.interfaces = second.nic.interfaces;
     nic.ports = combinePorts(first.nic.ports ?? [], second.nic.ports ?? []);
     both.nic = nic;
   }
   if (first.gpu && second.gpu) {
-    const gpu: Draft<typeof first.gpu> = fill({ ...blankOf(GPU_FACTS) }, first.gpu);
-    both.gpu = fill(gpu, second.gpu);
+    const gpu: Draft<typeof first.gpu> = fillMissing({ ...blankOf(GPU_FACTS) }, first.gpu);
+    both.gpu = fillMissing(gpu, second.gpu);
     const [a, b] = [first.gpu.nvlink, second.gpu.nvlink];
     if (a && b) gpu.nvlink = combineNvlink(a, b, typeof both.busId === "number");
     gpu.c2c ||= second.gpu.c2c;
@@ -140,7 +150,10 @@ function combine(first: FunctionFacts, second: FunctionFacts): FunctionFacts {
 
 function combinePorts(first: readonly RdmaPort[], second: readonly RdmaPort[]) {
   if (first.length === 0) return second;
-  return first.map((own) => fill({ ...own }, second.find(({ port }) => port === own.port) ?? own));
+  return first.map((port) => {
+    const samePort = second.find((other) => other.port === port.port);
+    return fillMissing({ ...port }, samePort ?? port);
+  });
 }
 
 /** `nvidia-smi nvlink -s` knows each link's state, and a matrix knows where the links lead. */
@@ -153,86 +166,109 @@ function combineNvlink(a: Nvlink<Ref>, b: Nvlink<Ref>, hasBusIds = true): Nvlink
   return { ...states, direct, toSwitch: Math.min(toSwitch, states.active), toOther, errors };
 }
 
-const same = (value: Scalar) => value;
+const asIs = (value: Scalar) => value;
 const total = (counts: object) => sum(Object.values(counts).map(Number));
 
-/** A reading that grows by itself: the highest is kept, and the others are no contradiction. */
-const counter = <T>(severity: (value: T) => number): Rule<T> => (
+/**
+ * The rule for an error counter: it grows between captures, so the highest wins without a conflict.
+ */
+const counterRule = <T>(severity: (value: T) => number): Rule<T> => (
   { field: "", show: () => null, severity, isReading: true }
 );
 
-/** Goes over the fields on which inputs can disagree. */
-function settle(merged: FunctionFacts, judge: Judge<FunctionFacts>): FunctionFacts {
-  const productOf = (it: FunctionFacts) =>
-    isCutName(it) ? null : findGpuProduct({ ...it, model: it.model ?? it.description })?.name;
-  judge.decide((it) => it.deviceId, { field: "pci.device_id", show: (id) => hex(id, 4) });
-  judge.decide((it) => it.numaNode, { field: "numa_node", show: same });
-  const product = judge.decide(productOf, { field: "model", show: same });
-  const named = judge.claims.find(({ value }) =>
+/** One fatal error outweighs any realistic number of other errors. */
+const FATAL_ERROR_WEIGHT = 1e12;
+const aerSeverity = (aer: AerCounts) => aer.fatal * FATAL_ERROR_WEIGHT + total(aer);
+
+function hasDriver({ driver, unbound }: FunctionFacts): boolean | null {
+  if (unbound) return false;
+  return driver ? true : null;
+}
+
+/** Decides each field on which inputs can disagree, and records their conflicts. */
+function resolveConflicts(
+  merged: FunctionFacts,
+  resolver: ConflictResolver<FunctionFacts>,
+): FunctionFacts {
+  const productOf = (facts: FunctionFacts) =>
+    isCutName(facts)
+      ? null
+      : findGpuProduct({ ...facts, model: facts.model ?? facts.description })?.name;
+  resolver.decide((it) => it.deviceId, { field: "pci.device_id", show: (id) => hex(id, 4) });
+  resolver.decide((it) => it.numaNode, { field: "numa_node", show: asIs });
+  const product = resolver.decide(productOf, { field: "model", show: asIs });
+  const modelClaim = resolver.claims.find(({ value }) =>
     value.model && (productOf(value) ?? product) === product
   );
-  const width = judge.decide((it) => it.link?.width, {
+  const width = resolver.decide((it) => it.link?.width, {
     field: "link.width",
-    show: same,
+    show: asIs,
     severity: (width) => -width,
   });
-  // A GPU's speed is judged by whether it was awake, so those two come from the same input.
-  const speeds = judge.claims.filter(({ value }) => value.link?.generation);
+  // A GPU's link speed is judged by whether it was awake, so both come from the same input.
+  const speeds = resolver.claims.filter(({ value }) => value.link?.generation);
   const speed = minBy(speeds, ({ input, value: { gpu, link } }) => [
     gpu?.awake ? 0 : 1,
     input.rank,
     link?.generation ?? 0,
   ])?.value;
-  // nvidia-smi gives the lesser of card and slot. An input that shows the slot gives the card's own.
+  // nvidia-smi reports the lower of the card's and the slot's maximum. An input that shows the PCI
+  // tree has the card's own.
   const maxGeneration =
-    judge.claims.find(({ value }) => typeof value.parent === "number" && value.link?.maxGeneration)
+    resolver.claims.find(({ value }) =>
+      typeof value.parent === "number" && value.link?.maxGeneration
+    )
       ?.value.link?.maxGeneration ?? merged.link?.maxGeneration;
-  const wasDriven = judge.decide(({ driver, unbound }) => unbound ? false : driver ? true : null, {
+  const isDriverBound = resolver.decide(hasDriver, {
     field: "driver",
     show: (isBound) => isBound ? "bound" : "not bound",
     severity: (isBound) => isBound ? 0 : 1,
   });
   return {
     ...merged,
-    ...wasDriven === false && { driver: null, unbound: true },
-    model: named?.value.model,
+    ...isDriverBound === false && { driver: null, unbound: true },
+    model: modelClaim?.value.model,
     link: { ...merged.link, width, maxGeneration, generation: speed?.link?.generation },
-    aer: judge.decide((it) => it.aer, counter((aer: AerCounts) => aer.fatal * 1e12 + total(aer))),
-    fatalErrorsBelow: judge.decide((it) => it.fatalErrorsBelow, counter(Number)),
-    acsRedirects: judge.decide((it) => it.acsRedirects, {
+    aer: resolver.decide((it) => it.aer, counterRule(aerSeverity)),
+    fatalErrorsBelow: resolver.decide((it) => it.fatalErrorsBelow, counterRule(Number)),
+    acsRedirects: resolver.decide((it) => it.acsRedirects, {
       field: "acs_redirects",
-      show: same,
+      show: asIs,
       severity: Number,
     }),
-    iommu: judge.decide((it) => it.iommu, {
+    iommu: resolver.decide((it) => it.iommu, {
       field: "iommu",
-      show: same,
+      show: asIs,
       severity: (mode) => Number(mode === "translated"),
     }),
-    gpu: merged.gpu && { ...settleGpu(merged.gpu, judge), ...speed && { awake: speed.gpu?.awake } },
-    nic: merged.nic && settleNic(merged.nic, judge),
+    gpu: merged.gpu &&
+      { ...resolveGpuConflicts(merged.gpu, resolver), ...speed && { awake: speed.gpu?.awake } },
+    nic: merged.nic && resolveNicConflicts(merged.nic, resolver),
   };
 }
 
-function settleGpu(gpu: NonNullable<FunctionFacts["gpu"]>, judge: Judge<FunctionFacts>) {
+function resolveGpuConflicts(
+  gpu: NonNullable<FunctionFacts["gpu"]>,
+  resolver: ConflictResolver<FunctionFacts>,
+) {
   // A matrix counts only the links to GPUs in its view, so it may show fewer than are up.
-  const counted = gpu.nvlink?.total ? gpu.nvlink.active : 0;
-  const mayBePart = ({ total, toSwitch, active }: Nvlink<Ref>) =>
-    total === null && toSwitch === 0 && active < counted;
-  const wholeCount = ({ gpu }: FunctionFacts) =>
-    gpu?.nvlink && !mayBePart(gpu.nvlink) ? gpu.nvlink : null;
-  const fewest = judge.decide(wholeCount, {
+  const activeLinks = gpu.nvlink?.total ? gpu.nvlink.active : 0;
+  const mayBePartial = ({ total, toSwitch, active }: Nvlink<Ref>) =>
+    total === null && toSwitch === 0 && active < activeLinks;
+  const completeNvlink = ({ gpu }: FunctionFacts) =>
+    gpu?.nvlink && !mayBePartial(gpu.nvlink) ? gpu.nvlink : null;
+  const fewest = resolver.decide(completeNvlink, {
     field: "gpu.nvlink.active",
     show: ({ active }) => active,
     severity: ({ active }) => -active,
   });
   const nvlink = fewest?.total && gpu.nvlink ? combineNvlink(fewest, gpu.nvlink) : gpu.nvlink;
-  const errors = judge.decide((it) => it.gpu?.nvlink?.errors, counter(total)) ?? null;
+  const errors = resolver.decide((it) => it.gpu?.nvlink?.errors, counterRule(total)) ?? null;
   return {
     ...gpu,
-    ...judge.decideFacts(GPU_FACTS, "gpu.", (it) => it.gpu),
+    ...resolver.decideFacts(GPU_FACTS, "gpu.", (it) => it.gpu),
     nvlink: nvlink && { ...nvlink, errors },
-    peerAccess: judge.decide((it) => it.gpu?.peerAccess, {
+    peerAccess: resolver.decide((it) => it.gpu?.peerAccess, {
       field: "gpu.peer_access",
       show: ({ length }) => `${length} peers`,
       severity: ({ length }) => -length,
@@ -240,9 +276,12 @@ function settleGpu(gpu: NonNullable<FunctionFacts["gpu"]>, judge: Judge<Function
   };
 }
 
-function settleNic(nic: NonNullable<FunctionFacts["nic"]>, judge: Judge<FunctionFacts>) {
+function resolveNicConflicts(
+  nic: NonNullable<FunctionFacts["nic"]>,
+  resolver: ConflictResolver<FunctionFacts>,
+) {
   const ports = nic.ports?.map((merged) => {
-    const worst = judge.decide(
+    const worst = resolver.decide(
       (it) => it.nic?.ports?.find(({ port, state }) => port === merged.port && state),
       {
         field: "nic.ports.state",
@@ -251,8 +290,11 @@ function settleNic(nic: NonNullable<FunctionFacts["nic"]>, judge: Judge<Function
       },
     );
     const ofPort = (it: FunctionFacts) => it.nic?.ports?.find(({ port }) => port === merged.port);
-    const errors = judge.decide((it) => ofPort(it)?.errors, counter(total)) ?? null;
-    return { ...worst?.state === "down" ? worst : fill({ ...worst ?? merged }, merged), errors };
+    const errors = resolver.decide((it) => ofPort(it)?.errors, counterRule(total)) ?? null;
+    return {
+      ...worst?.state === "down" ? worst : fillMissing({ ...worst ?? merged }, merged),
+      errors,
+    };
   });
-  return { ...nic, ...judge.decideFacts(NIC_FACTS, "nic.", (it) => it.nic), ports };
+  return { ...nic, ...resolver.decideFacts(NIC_FACTS, "nic.", (it) => it.nic), ports };
 }

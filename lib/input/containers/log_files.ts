@@ -44,7 +44,7 @@ function splitFile(
     stampedKeys(line, [-1, 0, 1]).some((key) => currentKeys.has(key))
   );
   const start = firstShared < 0 ? lines.length : startOfBoot(lines, firstShared);
-  const history = { ...slice(file, 0, start), command: EARLIER_BOOT_COMMAND };
+  const history = { ...sliceSection(file, 0, start), command: EARLIER_BOOT_COMMAND };
   if (lines.slice(start).every(isDuplicate)) return [history];
 
   // The file may end before a reset that cleared a fault, so the current boot's log decides on the
