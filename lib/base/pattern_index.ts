@@ -1,50 +1,72 @@
-/** Finds the row whose pattern matches a line, at a cost that does not grow with the number of rows. */
-import { minBy } from "./lists.ts";
+/** Finds the rows whose patterns match a line, at a cost that does not grow with the number of rows. */
+import { requiredWords, WORD } from "./required_words.ts";
 
-const WORD = /[A-Za-z_]{3,}/g;
+/** A word that is in more patterns than this, such as a driver's name, is a last choice as a key. */
+const MAX_PATTERNS_PER_WORD = 4;
 
-/**
- * The longest whole word that every match of the pattern has. It is taken from outside the groups,
- * so a pattern must have no `|` there, and must not ignore case.
- */
-export function requiredWord({ source, ignoreCase }: RegExp): string | undefined {
-  // What can match a letter becomes #, and what can match only a mark or a space becomes a space.
-  let rest = source.replace(/\\[sdb]|\\[^A-Za-z]/g, " ").replace(/\\.|\[[^\]]*\]|\./g, "#");
-  for (let previous; previous !== rest;) {
-    [previous, rest] = [rest, rest.replace(/\([^()]*\)/g, "#")];
-  }
-  if (ignoreCase || rest.includes("|")) return undefined;
-  const words = rest.replace(/.(?:[?*]|\{[^}]*\})/g, "#").match(/[A-Za-z_#]+\+?/g) ?? [];
-  return minBy(words.filter((word) => /^[A-Za-z_]{3,}$/.test(word)), ({ length }) => [-length]);
+interface Entry<Row> {
+  readonly row: Row;
+  readonly position: number;
 }
 
+interface Index<Row> {
+  readonly entriesByWord: ReadonlyMap<string, readonly Entry<Row>[]>;
+  /** Matches each word that is a key of `entriesByWord`. V8 compiles the words into a tree. */
+  readonly keyWord: RegExp;
+}
+
+/**
+ * Files each row under words that its pattern requires, and tries only the rows under the words of
+ * a line. The index is built for the first line, so a run without a log does not pay for it.
+ */
 export class PatternIndex<Row extends { readonly pattern: RegExp }> {
-  readonly #byWord: ReadonlyMap<string | undefined, readonly { row: Row; order: number }[]>;
-  readonly #anyWord: RegExp;
+  readonly #rows: readonly Row[];
+  #index?: Index<Row>;
 
   constructor(rows: readonly Row[]) {
-    const numbered = rows.map((row, order) => ({ row, order }));
-    this.#byWord = Map.groupBy(numbered, ({ row }) => requiredWord(row.pattern));
-    const words = [...this.#byWord.keys()].filter(Boolean).sort().join("|");
-    this.#anyWord = RegExp(`(?<![A-Za-z_])(?:${words})(?![A-Za-z_])`);
+    this.#rows = rows;
   }
 
-  /** A quick test that most lines fail. The engine compiles the words into a tree. */
+  /** A quick test that most lines fail. */
   mayMatch(text: string): boolean {
-    return this.#anyWord.test(text);
+    this.#index ??= buildIndex(this.#rows);
+    return text.search(this.#index.keyWord) >= 0;
   }
 
-  /** The rows that match, in their order. */
+  /** The rows that match, in the order of the table. */
   matches(text: string): { row: Row; match: RegExpExecArray }[] {
-    const found = [];
-    for (const word of new Set(text.match(WORD))) {
-      for (const { row, order } of this.#byWord.get(word) ?? []) {
-        const match = row.pattern.exec(text);
-        if (match) found.push({ row, match, order });
-      }
+    const { entriesByWord, keyWord } = this.#index ??= buildIndex(this.#rows);
+    const candidates = new Set<Entry<Row>>();
+    for (const word of text.match(keyWord) ?? []) {
+      entriesByWord.get(word)?.forEach((entry) => candidates.add(entry));
     }
-    return found.sort((a, b) => a.order - b.order);
+    const matches = [];
+    for (const { row } of [...candidates].sort((a, b) => a.position - b.position)) {
+      const match = row.pattern.exec(text);
+      if (match) matches.push({ row, match });
+    }
+    return matches;
   }
+}
+
+function buildIndex<Row extends { readonly pattern: RegExp }>(rows: readonly Row[]): Index<Row> {
+  const patternCounts = new Map<string, number>();
+  for (const { pattern } of rows) {
+    for (const word of new Set(pattern.source.replace(/\\./g, " ").match(WORD))) {
+      patternCounts.set(word, (patternCounts.get(word) ?? 0) + 1);
+    }
+  }
+  const costOf = (word: string) => Math.max(patternCounts.get(word) ?? 0, MAX_PATTERNS_PER_WORD);
+
+  const entriesByWord = new Map<string, Entry<Row>[]>();
+  rows.forEach((row, position) => {
+    const words = requiredWords(row.pattern, costOf);
+    if (!words) throw new Error(`${row.pattern} requires no whole word, so it cannot be indexed`);
+    const entry = { row, position };
+    for (const word of words) entriesByWord.set(word, [...entriesByWord.get(word) ?? [], entry]);
+  });
+  const keys = [...entriesByWord.keys()].sort().join("|");
+  return { entriesByWord, keyWord: RegExp(`(?<![A-Za-z_])(?:${keys})(?![A-Za-z_])`, "g") };
 }
 
 /** Puts the values of a pattern's named groups in the places that `{name}` marks. */

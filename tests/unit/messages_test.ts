@@ -1,7 +1,7 @@
 /** What holds for every row of the tables of messages. */
 import { runChecks } from "../../lib/analysis/checks/run.ts";
 import { range, unique } from "../../lib/base/lists.ts";
-import { PatternIndex, requiredWord } from "../../lib/base/pattern_index.ts";
+import { PatternIndex } from "../../lib/base/pattern_index.ts";
 import { MESSAGES } from "../../lib/catalog/messages/speakers.ts";
 import { snapshotPart, topologyOf } from "../../lib/input/part.ts";
 import { knownMessageIn } from "../../lib/snapshot/log_messages.ts";
@@ -31,8 +31,7 @@ Deno.test("each row has an id of its own and one sample, and ends only rows that
 
 Deno.test("each sample is claimed by its own row, and by no other", () => {
   const index = new PatternIndex(MESSAGES);
-  for (const { id, pattern } of MESSAGES) {
-    ok(requiredWord(pattern), `${id} has no whole word outside its groups`);
+  for (const { id } of MESSAGES) {
     const { text } = knownMessageIn(SAMPLES[id].split("\n")) ?? {};
     ok(text, `${id} does not match its sample`);
     deepEqual(MESSAGES.filter(({ pattern }) => pattern.test(text)).map(({ id }) => id), [id]);
@@ -129,16 +128,6 @@ Deno.test("a fall off the bus without its Xid is not called an Xid", () => {
   );
   match(message, /fallen off the bus/);
   doesNotMatch(message, /Xid 79/);
-});
-
-Deno.test("the word by which a pattern is indexed is one that every match has", () => {
-  const patterns = [
-    /ring (\w+) timeouts?, signaled/,
-    /un(?:correctable)? errors/,
-    /bad \S+page found/,
-    /this|that/,
-  ];
-  deepEqual(patterns.map(requiredWord), ["signaled", "errors", "found", undefined]);
 });
 
 Deno.test("a hang that names no GPU counts until a reset, and not for graphics in the CPU", async () => {
