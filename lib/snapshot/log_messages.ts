@@ -1,4 +1,4 @@
-/** Finds the rows of the tables of messages in the lines of a log. */
+/** Matches the lines of a node's logs against the message tables in `catalog/messages/`. */
 import { type BusId, parseBusId } from "../base/bus_id.ts";
 import { PatternIndex } from "../base/pattern_index.ts";
 import { type Speaker, UNKNOWN_ERROR } from "../catalog/messages/message.ts";
@@ -11,17 +11,18 @@ export interface MessageLine {
   /** The named groups of the row's pattern. */
   readonly values: Readonly<Record<string, string>>;
   readonly speaker: Speaker;
+  /** The ids of the earlier messages that this one resolves. */
   readonly ends: readonly string[];
   readonly isHarmless: boolean;
   /** The whole message, and how many lines it took. */
   readonly text: string;
   readonly lineCount: number;
-  /** The part of the text that the row's pattern matched. `null` when no row knows it. */
+  /** The part of the text that the row's pattern matched. `null` when no row matches. */
   readonly known: string | null;
 }
 
-const SHORT = new PatternIndex(MESSAGES.filter(({ isLong }) => !isLong));
-const LONG = new PatternIndex(MESSAGES.filter(({ isLong }) => isLong));
+const ONE_LINE_ROWS = new PatternIndex(MESSAGES.filter(({ isLong }) => !isLong));
+const MULTI_LINE_ROWS = new PatternIndex(MESSAGES.filter(({ isLong }) => isLong));
 
 export const MAX_MESSAGE_LINES = 4;
 
@@ -29,42 +30,54 @@ export const MAX_MESSAGE_LINES = 4;
 const LINE_BREAK = /(?:\\x0a|#012|\n)\s*(?:NVRM:\s*)?/g;
 
 const BUS_ID = /\b[\da-f]{4,8}:[\da-f]{2}:[01][\da-f]\.[0-7]\b/i;
+/** The end of a bus id. Searching for it is quicker, since few characters of a line can start it. */
+const BUS_ID_END = /\.[0-7]\b(?<=:[01][\da-f]..)/i;
+const findBusId = (text: string) => BUS_ID_END.test(text) ? BUS_ID.exec(text)?.[0] : undefined;
+
 const DRIVERS = SPEAKERS.filter((it) => it.drives);
-const DRIVER = RegExp(
+/** Has one capture group for each of `DRIVERS`, in the same order. */
+const DRIVER_PREFIX = RegExp(
   `^\\s*(?:${DRIVERS.map((it) => `(${it.prefix.source})`).join("|")})`,
 );
 
 /** Many logs have no levels, and NVIDIA's driver gives its errors the level of a warning. */
 const ERROR_WORDS =
   /\b(?:error|fail(?:ed|ure)?|fatal|time(?:d )?out|unable|cannot|can.t|could not|should not|invalid|hung|hang|stuck|corrupt(?:ed)?)\b/i;
+/** The kernel's KERN_ERR. Lower levels are more severe. */
 const ERROR_LEVEL = 3;
-const MAX_QUOTE = 200;
+const MAX_QUOTE_LENGTH = 200;
 
 /** The driver that wrote a line, and the device that the line names. */
 export function driverOf(text: string): { speaker: Speaker; busId: BusId | null } | null {
-  const at = DRIVER.exec(text)?.slice(1).findIndex(Boolean);
-  const speaker = at === undefined ? undefined : DRIVERS[at];
-  return speaker ? { speaker, busId: parseBusId(BUS_ID.exec(text)?.[0] ?? "") } : null;
+  const groups = DRIVER_PREFIX.exec(text);
+  const speaker = groups && DRIVERS.find((_, index) => groups[index + 1]);
+  if (!speaker) return null;
+  const address = findBusId(text);
+  return { speaker, busId: address ? parseBusId(address) : null };
 }
 
-/** `lines` are the first line of the message and those that follow it. */
+/** The message that starts at the first of `lines`, if a row matches it. */
 export function knownMessageIn(lines: readonly string[]): MessageLine | null {
   const [start = ""] = lines;
-  const isOfDriver = DRIVER.test(start);
-  if (!isOfDriver && !SHORT.mayMatch(start) && !LONG.mayMatch(start)) return null;
-  const pieces = lines.slice(0, isOfDriver ? MAX_MESSAGE_LINES : 1)
-    .map((line, at) =>
-      (at === 0 ? line : `\n${line}`).replace(LINE_BREAK, " ").replace(/\s+/g, " ").trimEnd()
-    );
-  const [first = "", joined] = [pieces[0], pieces.join("")];
-  const long = isOfDriver &&
-    LONG.matches(joined).find(({ match }) => match.index < first.length);
-  const { row, match } = long || SHORT.matches(first)[0] || LONG.matches(first)[0] || {};
-  if (!row || !match) return null;
-  const end = match.index + match[0].length;
-  const lineCount = 1 + pieces.findIndex((_, at) => pieces.slice(0, at + 1).join("").length >= end);
-  const text = pieces.slice(0, lineCount).join("");
-  const { busId: address = BUS_ID.exec(text)?.[0], secret, ...groups } = match.groups ?? {};
+  const isFromDriver = DRIVER_PREFIX.test(start);
+  if (!isFromDriver && !ONE_LINE_ROWS.mayMatch(start) && !MULTI_LINE_ROWS.mayMatch(start)) {
+    return null;
+  }
+  // Only a driver continues a message on further lines.
+  const pieces = lines.slice(0, isFromDriver ? MAX_MESSAGE_LINES : 1)
+    .map((line, index) => onOneLine(index === 0 ? line : `\n${line}`));
+  const [first = ""] = pieces;
+  const multiLine = isFromDriver
+    ? MULTI_LINE_ROWS.matches(pieces.join("")).find(({ match }) => match.index < first.length)
+    : undefined;
+  const best = multiLine ?? ONE_LINE_ROWS.matches(first)[0] ?? MULTI_LINE_ROWS.matches(first)[0];
+  if (!best) return null;
+
+  const { row, match } = best;
+  let text = first;
+  let lineCount = 1;
+  while (text.length < match.index + match[0].length) text += pieces[lineCount++];
+  const { busId: address = findBusId(text), secret, ...groups } = match.groups ?? {};
   return {
     kind: "message",
     id: row.id,
@@ -79,16 +92,29 @@ export function knownMessageIn(lines: readonly string[]): MessageLine | null {
   };
 }
 
-/** `level` is the kernel's, where the log has it: the lower, the worse. */
+const onOneLine = (text: string) => text.replace(LINE_BREAK, " ").replace(/\s+/g, " ").trimEnd();
+
+/** Quotes a driver's line that looks like an error. `level` is its log level, if the log has one. */
 export function unknownErrorIn(text: string, level: number | null): MessageLine | null {
   const driver = driverOf(text);
-  if (!driver || !((level ?? Infinity) <= ERROR_LEVEL || ERROR_WORDS.test(text))) return null;
-  const part = text.replace(LINE_BREAK, " ").trim().slice(0, MAX_QUOTE);
-  const found = { id: UNKNOWN_ERROR.id, values: { part }, text: part, lineCount: 1, known: null };
-  return { kind: "message", ...driver, ...found, ends: [], isHarmless: false };
+  if (!driver) return null;
+  const hasErrorLevel = level !== null && level <= ERROR_LEVEL;
+  if (!hasErrorLevel && !ERROR_WORDS.test(text)) return null;
+  const quote = text.replace(LINE_BREAK, " ").trim().slice(0, MAX_QUOTE_LENGTH);
+  return {
+    kind: "message",
+    ...driver,
+    id: UNKNOWN_ERROR.id,
+    values: { part: quote },
+    text: quote,
+    lineCount: 1,
+    known: null,
+    ends: [],
+    isHarmless: false,
+  };
 }
 
-/** Equal for the lines that repeat one message. Unknown ones may differ in their numbers. */
+/** A key that repeats of one message share. Unknown errors that differ only in numbers share one. */
 export function messageKey(
   { id, busId, values }: Pick<MessageLine, "id" | "busId" | "values">,
 ): string {
@@ -96,11 +122,11 @@ export function messageKey(
   return [id, busId, id === UNKNOWN_ERROR.id ? part.replace(/\b\w*\d\w*/g, "") : part].join();
 }
 
-/** No more kinds of unknown error than this are kept from one log. */
+/** The most distinct unknown errors that are kept from one log. */
 export const MAX_UNKNOWN_ERRORS = 20;
 
-/** The message without anything that its row does not vouch for. */
+/** Keeps only the driver's prefix, the bus id and the text that the row's pattern matched. */
 export function redactedMessage({ text, known }: MessageLine): string {
-  const start = `${DRIVER.exec(text)?.[0].trim() ?? ""} ${BUS_ID.exec(text)?.[0] ?? ""}`.trim();
+  const start = `${DRIVER_PREFIX.exec(text)?.[0].trim() ?? ""} ${findBusId(text) ?? ""}`.trim();
   return `${start} ${known ?? "error (its text is redacted)"}`.trim();
 }
