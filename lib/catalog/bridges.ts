@@ -1,3 +1,4 @@
+/** Recognises special PCI bridges: emulated ones, Thunderbolt, and those inside a card or a chip. */
 import { VENDOR } from "../base/pci_ids.ts";
 
 interface BridgeIds {
@@ -7,11 +8,17 @@ interface BridgeIds {
   readonly subDeviceId?: number | null;
 }
 
-/** QEMU's and VMware's ports, the XIO3130 switch that QEMU imitates, and Nitro's bridge. */
+const QEMU = 0x1b36;
+const VMWARE = 0x15ad;
+const TEXAS_INSTRUMENTS = 0x104c;
+const XIO3130_IDS = [0x8232, 0x8233];
+const NITRO_BRIDGE_ID = 0x0200;
+
+/** QEMU's and VMware's ports, the XIO3130 switch that QEMU imitates, and AWS Nitro's bridge. */
 export function isEmulatedBridge({ vendorId, deviceId }: BridgeIds): boolean {
-  return vendorId === 0x1b36 || vendorId === 0x15ad ||
-    (vendorId === 0x104c && (deviceId === 0x8232 || deviceId === 0x8233)) ||
-    (vendorId === VENDOR.amazon && deviceId === 0x0200);
+  return vendorId === QEMU || vendorId === VMWARE ||
+    (vendorId === TEXAS_INSTRUMENTS && XIO3130_IDS.includes(deviceId ?? -1)) ||
+    (vendorId === VENDOR.amazon && deviceId === NITRO_BRIDGE_ID);
 }
 
 /** Ranges of Intel's device ids, from Light Ridge to Barlow Ridge. Source: pci.ids. */
@@ -40,7 +47,7 @@ export function isThunderboltBridge(ids: BridgeIds & { description?: string | nu
     (ids.vendorId === VENDOR.intel && THUNDERBOLT_IDS.some(([a, b]) => a <= id && id <= b));
 }
 
-/** Vega 10, MI200 and MI300 carry their ports under the id of AMD's CPU division. */
+/** The ports on Vega 10, MI200 and MI300 cards, which have the vendor id of AMD's CPUs. */
 const AMD_CARD_PORTS = [0x1470, 0x1471, 0x14c7, 0x14c8, 0x1500, 0x1501];
 
 /** Whether this can be one of the ports that an AMD GPU has on its own card. */
@@ -49,18 +56,18 @@ export function isAmdCardBridge({ vendorId, deviceId }: BridgeIds): boolean {
     (vendorId === VENDOR.amdCpu && AMD_CARD_PORTS.includes(deviceId ?? 0));
 }
 
-/** Device id, then the top hex digit of the subsystem id on each level. Source: NCCL's topo.cc. */
+/** `outer` and `inner` are the top hex digit of each level's subsystem id. Source: NCCL's topo.cc. */
 const NESTED_CHIPS = [
   { deviceId: 0xc010, outer: 0xa, inner: 0xa },
   { deviceId: 0xc030, outer: 0x0, inner: 0x1 },
 ];
 
-/** One Broadcom chip shows itself as a switch of switches. No wire joins those levels. */
+/** Some Broadcom chips appear as two levels of switches, with no physical link between the levels. */
 export function areOneChip(outer: BridgeIds, inner: BridgeIds): boolean {
-  const is = (bridge: BridgeIds, deviceId: number, level: number) =>
+  const isLevel = (bridge: BridgeIds, deviceId: number, level: number) =>
     bridge.vendorId === VENDOR.broadcom && bridge.subVendorId === VENDOR.broadcom &&
     bridge.deviceId === deviceId && (bridge.subDeviceId ?? -1) >> 12 === level;
   return NESTED_CHIPS.some((chip) =>
-    is(outer, chip.deviceId, chip.outer) && is(inner, chip.deviceId, chip.inner)
+    isLevel(outer, chip.deviceId, chip.outer) && isLevel(inner, chip.deviceId, chip.inner)
   );
 }

@@ -2,6 +2,7 @@
  * The compute capability of every NVIDIA GPU since Pascal, as major × 10 + minor. It belongs to
  * the chip, so it is known also for a card that has no row in the table of products.
  */
+import { MAX_MODEL_LENGTH, type ProductIds } from "./gpus.ts";
 
 type ChipRow = readonly [codeName: RegExp, firstId: number, lastId: number, capability: number];
 
@@ -30,9 +31,9 @@ const CHIPS: readonly ChipRow[] = [
 
 // Product names as the driver, its vGPU profiles and pci.ids spell them. The first match wins.
 const NAMES: readonly (readonly [RegExp, number | null])[] = [
-  // These are not of the generation that the rest of their series is.
+  // These use a chip of a newer generation than the rest of their series.
   [/RTX 3050 A\b/, 89],
-  [/RTX 3050 ?\.\.\./, null], // cut where the A would be
+  [/RTX 3050 ?\.\.\./, null], // nvidia-smi cut the name short, so it may be the 3050 A.
   [/RTX 2050/, 86],
 
   [/\bG?P100\b|CMP 100-100/, 60],
@@ -61,13 +62,11 @@ export function capabilityOfChipIn(description: string): number | null {
   return CHIPS.find(([codeName]) => codeName.test(chip))?.[3] ?? null;
 }
 
-/** The id decides where there is one, since a vGPU can bear the name of another chip's card. */
-export function findCapability(
-  { deviceId, model }: { deviceId?: number | null; model?: string | null },
-): number | null {
+/** Prefers the device id to the name, since a vGPU can have the name of a card with another chip. */
+export function findCapability({ deviceId, model }: ProductIds): number | null {
   if (typeof deviceId === "number") {
     return CHIPS.find(([, first, last]) => first <= deviceId && deviceId <= last)?.[3] ?? null;
   }
-  const name = model?.slice(0, 200) ?? "";
+  const name = model?.slice(0, MAX_MODEL_LENGTH) ?? "";
   return capabilityOfChipIn(name) ?? NAMES.find(([pattern]) => pattern.test(name))?.[1] ?? null;
 }

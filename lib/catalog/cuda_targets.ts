@@ -1,6 +1,10 @@
+/** The GPU architectures that each CUDA toolkit can compile for. */
 import { InputError, quote } from "../base/errors.ts";
 
-/** `a`: exactly this GPU, with all its features. `f`: its family. None: its major version. */
+/**
+ * Where code for a target runs. `a`: only on this architecture, with all of its features. `f`: on its
+ * family. No suffix: on the same and later architectures of its major version.
+ */
 export type Suffix = "" | "a" | "f";
 
 export interface CudaTarget {
@@ -9,8 +13,11 @@ export interface CudaTarget {
   readonly suffix: Suffix;
 }
 
-/** Toolkit versions are major × 100 + minor. */
-export interface TargetSupport {
+/**
+ * The toolkits that added a target, removed it, and added its suffixes `a` and `f`. Toolkit versions
+ * are major × 100 + minor.
+ */
+interface TargetSupport {
   readonly since: number;
   readonly removed?: number;
   readonly a?: number;
@@ -44,7 +51,7 @@ export const TARGETS: ReadonlyMap<number, TargetSupport> = new Map([
   [121, { since: 1209, a: 1209, f: 1209 }],
 ]);
 
-/** Blackwell and later still gain members (Rubin is 10.7), so an unlisted one may be real. */
+/** NVIDIA still adds capabilities from here up (Rubin is 10.7), so one that is not listed may be real. */
 export const FIRST_OPEN_CAPABILITY = 104;
 
 /** The number that a toolkit gives a GPU. Jetson Thor is 10.1 before CUDA 13, and 11.0 from it. */
@@ -54,10 +61,11 @@ export function renamedFor(toolkit: number, capability: number): number {
 }
 
 export function defaultSuffix(capability: number): Suffix {
-  return capability >= 120 ? "f" : capability >= 90 ? "a" : "";
+  if (capability >= 120) return "f";
+  return capability >= 90 ? "a" : "";
 }
 
-/** Parses `9.0`. Never through a float: 10.10 is not 10.1. */
+/** Parses `9.0` as 90. It reads the digits as text, since a float would take 10.10 for 10.1. */
 export function parseCapability(text: string): number | null {
   const match = /^(\d{1,2})\.(\d)$/.exec(text);
   return match ? Number(match[1]) * 10 + Number(match[2]) : null;

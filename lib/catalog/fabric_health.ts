@@ -1,8 +1,12 @@
 /** The health mask of an NVSwitch fabric. Source: nvml.h 13.2. */
 import { present } from "../base/lists.ts";
 
-/** Each takes two bits, from the lowest: 0 is unsupported, 1 is true and 2 is false. */
-export const FABRIC_CONDITIONS = [
+/** The values of a two-bit flag in the mask. 0 means that the flag is not supported. */
+const FLAG = { true: 1, false: 2 };
+const flagAt = (mask: number, shift: number) => (mask >> shift) & 0b11;
+
+/** One flag each, starting at the lowest bit. */
+const CONDITIONS = [
   "its bandwidth is degraded",
   "a route is being recovered",
   "a route is unhealthy",
@@ -11,7 +15,7 @@ export const FABRIC_CONDITIONS = [
 
 export const CONFIGURATION_SHIFT = 8;
 
-/** In the next four bits. 0 is unsupported, and 1 is a good configuration. */
+/** By the value of the four bits at `CONFIGURATION_SHIFT`. 0 is unsupported, and 1 is a good configuration. */
 const MISCONFIGURATIONS: Readonly<Record<number, string>> = {
   2: "its system GUID is wrong",
   3: "its chassis serial number is wrong",
@@ -22,15 +26,16 @@ const MISCONFIGURATIONS: Readonly<Record<number, string>> = {
   8: "the GPU's state is invalid",
 };
 
-/** Two bits, like a condition's, say whether a partition is assigned. */
+/** The position of the flag that says whether a partition is assigned. */
 export const PARTITION_SHIFT = 12;
 
-export const lacksPartition = (mask: number): boolean => ((mask >> PARTITION_SHIFT) & 3) === 2;
+export const lacksPartition = (mask: number): boolean =>
+  flagAt(mask, PARTITION_SHIFT) === FLAG.false;
 
 export function fabricTroubles(mask: number): string[] {
   const configuration = (mask >> CONFIGURATION_SHIFT) & 0xf;
   return present([
-    ...FABRIC_CONDITIONS.filter((_, at) => ((mask >> (at * 2)) & 3) === 1),
+    ...CONDITIONS.filter((_, index) => flagAt(mask, index * 2) === FLAG.true),
     configuration > 1 && (MISCONFIGURATIONS[configuration] ?? "it is configured wrongly"),
   ]);
 }

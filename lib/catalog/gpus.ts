@@ -1,3 +1,4 @@
+/** The table of GPU products: how to recognise each, and how it is wired. */
 import { VENDOR } from "../base/pci_ids.ts";
 
 export interface GpuProduct {
@@ -27,12 +28,12 @@ export interface GpuProduct {
   readonly isRackTray?: true;
 }
 
-export interface NvlinkWiring {
+interface NvlinkWiring {
   /** `board`: the links are always wired. `bridge`: only when bridges are fitted. */
   readonly by: "board" | "bridge";
-  /** The links of a healthy GPU, or `null` where that is unconfirmed and must fail no check. */
+  /** The links of a healthy GPU, or `null` where the number is unconfirmed, so that no check uses it. */
   readonly links: number | null;
-  /** The data sheet's number, where `links` is `null`. It serves only for ceilings. */
+  /** The data sheet's number, where `links` is `null`. It never makes a check fail. */
   readonly published?: number;
   /** The links that one bridge carries. */
   readonly perBridge?: number;
@@ -141,7 +142,7 @@ const AMD: readonly Row[] = [
 export const GPUS_PER_BOARD = 8;
 export const GPUS_PER_TRAY = 4;
 
-/** Of the V100, A100 and H100 boards. Source: pci.ids. */
+/** The device ids of the NVSwitches on V100, A100 and H100 boards. Source: pci.ids. */
 export const NVSWITCH_IDS: readonly number[] = [0x1ac2, 0x1af1, 0x22a3];
 
 const products = (vendorId: number, rows: readonly Row[]): GpuProduct[] =>
@@ -149,26 +150,31 @@ const products = (vendorId: number, rows: readonly Row[]): GpuProduct[] =>
 
 export const GPU_PRODUCTS = [...products(VENDOR.nvidia, NVIDIA), ...products(VENDOR.amd, AMD)];
 
-/** A laptop's GPU bears the name of a desktop card, but is another product. */
+/** A laptop's GPU has the name of a desktop card, but is a different product. */
 const LAPTOP_NAME = /Laptop|Mobile|Max-Q Design/;
 
-/** Also by the M of a chip or a card, as in `GP107M` and `GTX 960M`, and by the MX series. */
+/** Older laptop GPUs have an M in the name, as `GP107M` and `GTX 960M` do, or are of the MX series. */
+const OLDER_LAPTOP_NAME = /\b(?:(?:G[A-Z]|TU|AD)\d{3}[A-Z]{0,2}M|\d{3,4}MX?|MX ?\d{3})\b/;
+
 export const isLaptopGpu = (model: string | null): boolean =>
-  LAPTOP_NAME.test(model ?? "") ||
-  /\b(?:(?:G[A-Z]|TU|AD)\d{3}[A-Z]{0,2}M|\d{3,4}MX?|MX ?\d{3})\b/.test(model ?? "");
+  model !== null && (LAPTOP_NAME.test(model) || OLDER_LAPTOP_NAME.test(model));
+
+/** Names come from the input. Cutting them to this length bounds the time that patterns take. */
+export const MAX_MODEL_LENGTH = 200;
+
+/** What an input says about a device's identity. Some inputs have only ids, and some only a name. */
+export interface ProductIds {
+  readonly vendorId?: number | null;
+  readonly deviceId?: number | null;
+  readonly model?: string | null;
+}
 
 /** The compute capabilities of NVIDIA's GPUs with HBM, all of which ship with ECC on. */
 export const CAPABILITIES_WITH_ECC_ON: readonly number[] = [60, 70, 80, 90, 100, 103];
 
-/** Ids decide where there are any: an id that the table lacks is a product that it lacks. */
-export function findGpuProduct(
-  { vendorId, deviceId, model }: {
-    vendorId?: number | null;
-    deviceId?: number | null;
-    model?: string | null;
-  },
-): GpuProduct | null {
-  const name = !model || LAPTOP_NAME.test(model) ? "" : model.slice(0, 200);
+/** Matches by device id when there is one, even an unknown one. Otherwise matches by name. */
+export function findGpuProduct({ vendorId, deviceId, model }: ProductIds): GpuProduct | null {
+  const name = !model || LAPTOP_NAME.test(model) ? "" : model.slice(0, MAX_MODEL_LENGTH);
   return GPU_PRODUCTS.find((product) =>
     (vendorId ?? product.vendorId) === product.vendorId &&
     (typeof deviceId === "number" ? product.ids.includes(deviceId) : product.pattern.test(name))

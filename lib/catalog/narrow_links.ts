@@ -1,5 +1,6 @@
 /** Parts that are wired with fewer PCIe lanes than their chips may advertise. */
 import { VENDOR } from "../base/pci_ids.ts";
+import { MAX_MODEL_LENGTH, type ProductIds } from "./gpus.ts";
 
 interface NarrowPart {
   readonly vendorId: number;
@@ -12,7 +13,7 @@ interface NarrowPart {
 
 // Ids: pci.ids. Lanes: the makers' specifications.
 const NARROW_PARTS: readonly NarrowPart[] = [
-  // The uplink of AMD's chipsets. One chip is the X570 at x4, and the TRX40 and WRX80 at x8.
+  // The uplink of AMD's chipsets. The X570 (x4) has the same id as the TRX40 and WRX80 (x8).
   { vendorId: VENDOR.amdCpu, ids: [0x57ad, 0x43b0, 0x43b1, 0x43c6, 0x43e9, 0x43f4], lanes: 4 },
   // A laptop's GPU is soldered to as many lanes as the laptop's maker chose.
   { vendorId: VENDOR.nvidia, ids: [], pattern: /Laptop GPU|Mobile|Max-Q Design/, lanes: 4 },
@@ -38,11 +39,10 @@ const NARROW_PARTS: readonly NarrowPart[] = [
 ];
 
 /** The fewest lanes that the part has by design; `null` when it should have all it advertises. */
-export function designedLanes(
-  part: { vendorId: number | null; deviceId: number | null; model?: string | null },
-): number | null {
-  return NARROW_PARTS.find(({ vendorId, ids, pattern }) =>
-    (part.vendorId ?? vendorId) === vendorId &&
-    (ids.includes(part.deviceId ?? -1) || pattern?.test(part.model?.slice(0, 200) ?? ""))
+export function designedLanes({ vendorId, deviceId, model }: ProductIds): number | null {
+  const name = model?.slice(0, MAX_MODEL_LENGTH) ?? "";
+  return NARROW_PARTS.find((part) =>
+    (vendorId ?? part.vendorId) === part.vendorId &&
+    (part.ids.includes(deviceId ?? -1) || part.pattern?.test(name))
   )?.lanes ?? null;
 }

@@ -1,4 +1,4 @@
-/** The warnings that users meet. Sources: the code and issues of NCCL, RCCL and aws-ofi-nccl. */
+/** The table of NCCL's warnings. Sources: the code and issues of NCCL, RCCL and aws-ofi-nccl. */
 import { SHOWN_IN_INFO, type WarningKind } from "./nccl_warnings.ts";
 
 const CANNOT_CONNECT = {
@@ -22,7 +22,7 @@ const NO_GPU_MEMORY = {
   fix: "leave some memory free for NCCL",
 } as const;
 
-/** The first that matches wins. */
+/** When several rows match a warning, the first one is used. */
 export const WARNING_KINDS: readonly WarningKind[] = [
   {
     id: "port-down",

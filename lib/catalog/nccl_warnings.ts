@@ -1,4 +1,7 @@
-/** What NCCL's warnings mean. Sources: NCCL's own code, its user guide and its issue tracker. */
+/**
+ * The row type of `nccl_warning_kinds.ts`, and the patterns for warnings that match no row there.
+ * Sources: NCCL's code, its user guide and its issue tracker.
+ */
 import type { Action } from "../base/actions.ts";
 import type { Origin } from "../base/origins.ts";
 
@@ -6,10 +9,11 @@ export interface WarningKind {
   readonly id: string;
   /** Its named groups fill the `{name}` places of `meaning`. */
   readonly pattern: RegExp;
-  /** It applies only to warnings from this file of NCCL's source, named without its extension. */
+  /** The row applies only to warnings from this file of NCCL's source, named without its extension. */
   readonly source?: string;
   /** By default, `nccl-error`. */
   readonly check?: "nccl-ranks" | "nccl-version" | "nccl-nics" | "nccl-p2p" | "nccl-env";
+  /** Causes with the same key are reported as one finding. */
   readonly key?: string;
   readonly origin: Origin;
   readonly meaning: string;
@@ -17,26 +21,27 @@ export interface WarningKind {
   readonly action?: Action;
   /** By default, the warning ends the job. */
   readonly effect?: "warns";
-  /** Some callers recover from it, so the lines after it decide. */
+  /** NCCL sometimes recovers from the warning, so the lines after it decide whether it was fatal. */
   readonly mayGoOn?: true;
+  /** The warning points at the host's hardware, so the next run should avoid that host. */
   readonly excludesHost?: true;
 }
 
 /**
- * Of the warnings without a kind, these tell nothing. Those about RDMA show up as a job on sockets,
- * and `Got CQE with error` is followed by the line that has the status.
+ * Warnings that are ignored unless a row matches them. Those about RDMA are reported anyway when the
+ * job falls back to sockets, and `Got CQE with error` is followed by a line that has the status.
  */
 export const HARMLESS =
   /open libibverbs|Unable to open device|NET\/OFI .*(?:initialization failed|Only EFA|No eligible|Failed to initialize)|NET\/Plugin|Could not (?:find real path|open XML)|Got (?:non-fatal )?async (?:error )?event|GID table changed|Got CQE with error|deprecated/;
 
-/** What follows from an earlier failure, usually of another rank. */
+/** Warnings that are consequences of an earlier failure, usually on another rank. */
 export const ECHO =
   /closed by remote peer|Connection (?:reset|refused|closed)|Broken pipe|socket(?:Progress|TryAccept)|\[(?:Proxy|Service)|Accept failed|Socket recv failed while polling|ncclProxy\w+ call to|communicator encountered a fatal error|The error is fatal|(?:with error |status=|WR_FLUSH_ERR\()5\b/;
 
 /** The build that comes with PyTorch 2.7. Its kernels crash on RTX 50 and RTX PRO 6000. */
 export const CRASHES_ON_RTX_50 = "2.26.2+cuda12.2";
 
-/** Causes that the INFO lines show too. Both ways of finding one give a single finding. */
+/** Causes that both a warning and the INFO lines can show. A shared key makes them one finding. */
 export const SHOWN_IN_INFO = {
   versions: { check: "nccl-version", key: "versions", fix: "use one library on every host" },
   linkLayers: {

@@ -1,3 +1,4 @@
+/** The table of NIC products, and which of them can do RDMA. */
 import { CLASS, VENDOR } from "../base/pci_ids.ts";
 
 interface NicProduct {
@@ -59,7 +60,7 @@ export function isRdmaClass(classCode: number | null | undefined): boolean {
     classCode === CLASS.serialInfiniband;
 }
 
-/** Whether the ids promise RDMA, for when no driver can say. */
+/** Whether the NIC can do RDMA, judging by its ids alone. For NICs whose driver does not say. */
 export function canDoRdma(ids: NicIds): boolean {
   return isRdmaClass(ids.classCode) || ids.vendorId === VENDOR.mellanox ||
     findNicProduct(ids)?.rdma === true;

@@ -1,3 +1,5 @@
+/** NVLink's rates and link counts for each GPU architecture. */
+
 export interface NvlinkRate {
   readonly generation: number;
   /** GB/s of payload on one link, one way, as NVIDIA publishes it. */
@@ -23,7 +25,10 @@ export const CAPABILITIES_WITHOUT_NVLINK: readonly number[] = [61, 89, 120];
 /** The link counts of a fully wired GPU. */
 export const FULL_LINK_COUNTS: readonly number[] = [4, 6, 8, 12, 18];
 
-/** By architecture, else by the reported rate. NVML's version number differs between drivers. */
+/**
+ * Finds the row by the GPU's architecture, or else by the reported rate. NVML's NVLink version is not
+ * used, because drivers number the generations differently.
+ */
 export function nvlinkRate(capability: number | null, reported: number | null): NvlinkRate | null {
   return RATES.find((rate) => capability !== null && rate.capabilities.includes(capability)) ??
     RATES.find((rate) => reported !== null && Math.abs(rate.reported - reported) < 0.01) ?? null;

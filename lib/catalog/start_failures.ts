@@ -1,16 +1,17 @@
 /**
  * What the step and the status in `RmInitAdapter failed! (STEP:STATUS:LINE)` mean. Sources: the
- * driver's osinit.c and nvstatuscodes.h. A step's last digit changes between releases, and its
- * first does not.
+ * driver's osinit.c and nvstatuscodes.h. Only the step's first hex digit, here called the stage,
+ * is the same in every release.
  */
 import type { Action } from "../base/actions.ts";
 
-const STATUSES = 0x10000;
+const STATUS_RANGE = 0x10000;
 
-/** The `code` of the event. */
-export const startFailureCode = (step: number, status: number): number => step * STATUSES + status;
+/** Packs the step and the status into one number, the `code` of an `init-failed` event. */
+export const startFailureCode = (step: number, status: number): number =>
+  step * STATUS_RANGE + status;
 
-export interface StartFailure {
+interface StartFailure {
   readonly reason: string;
   readonly action: Action;
   readonly fix: string;
@@ -19,9 +20,17 @@ export interface StartFailure {
 const STAGE = { gpu: 2, vbios: 3, firmware: 6 };
 const POWER_CYCLE = "read the NVRM lines before it in dmesg, and power-cycle the node";
 
-/** The first row that fits counts. `null` fits any. */
+type Row = readonly [
+  stage: number | null,
+  status: number | null,
+  reason: string,
+  Action,
+  fix: string,
+];
+
+/** The first row that matches is used. `null` matches any stage or status. */
 // deno-fmt-ignore
-const ROWS: readonly (readonly [stage: number | null, status: number | null, reason: string, Action, fix: string])[] = [
+const ROWS: readonly Row[] = [
   [null, 0x0f, "it was lost from the bus", "reboot", POWER_CYCLE],
   [null, 0x1c, "it lacks power", "reseat", "power off, and check the GPU's power cables"],
   [null, 0x45, "its interrupt does not arrive", "configure", "check the MSI settings of the BIOS, the kernel and the hypervisor"],
@@ -40,8 +49,8 @@ export function findStartFailure(code: number | null): StartFailure {
   const row = code === null
     ? undefined
     : ROWS.find(([stage, status]) =>
-      (stage === null || stage === Math.floor(code / STATUSES) >> 4) &&
-      (status === null || status === code % STATUSES)
+      (stage === null || stage === Math.floor(code / STATUS_RANGE) >> 4) &&
+      (status === null || status === code % STATUS_RANGE)
     );
   const [, , reason = "", action = "reboot", fix = POWER_CYCLE] = row ?? [];
   return { reason, action, fix };

@@ -1,8 +1,8 @@
+/** The names of PCI vendors, and of hypervisors. */
 import { hex } from "../base/bus_id.ts";
 import { VENDOR } from "../base/pci_ids.ts";
 
-/** The id, a short name, and how pci.ids begins the long one. */
-const VENDORS: readonly (readonly [number, string, RegExp])[] = [
+const VENDORS: readonly (readonly [id: number, shortName: string, nameInPciIds: RegExp])[] = [
   [VENDOR.nvidia, "NVIDIA", /^NVIDIA/i],
   [VENDOR.amd, "AMD", /^(Advanced Micro Devices, Inc\. \[AMD\/ATI\]|ATI Tech)/],
   [VENDOR.amdCpu, "AMD", /^Advanced Micro Devices/],

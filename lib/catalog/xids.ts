@@ -5,11 +5,13 @@
 import { range } from "../base/lists.ts";
 
 /**
- * `job`: the program's own fault. `passing`: the GPU has dealt with it, and its own state says if
- * more is needed. `degraded`: it works on, but someone should look. `reset`: the GPU needs one.
- * `hardware`: a part may be broken.
+ * - `job`: the program that ran on the GPU is at fault.
+ * - `handled`: the GPU has dealt with the error. Its state shows whether anything more is needed.
+ * - `degraded`: the GPU keeps working, but someone should look at it.
+ * - `reset`: the GPU needs a reset.
+ * - `hardware`: a part may be broken.
  */
-export type XidClass = "job" | "passing" | "degraded" | "reset" | "hardware";
+type XidClass = "job" | "handled" | "degraded" | "reset" | "hardware";
 
 /** What the driver can ask for, in the order of the numbers in NVML and in Xid 154. */
 export const RECOVERY_ACTIONS = [
@@ -53,12 +55,12 @@ const ROWS: readonly Row[] = [
   [[141], "job", "an error in the fast path for submitting work"],
   [[108], "job", "a program used a bad address on another GPU"],
   [[151], "job", "a program's encryption keys could not be rotated"],
-  [[14], "passing", "an error injected for a test"],
-  [[16, 19], "passing", "the display missed an event"],
-  [[23, 87], "passing", "a diagnostic note of the driver"],
-  [[160], "passing", "a memory channel is to be retired"],
-  [[162], "passing", "power smoothing is on again"],
-  [[176], "passing", "corrected PCIe errors"],
+  [[14], "handled", "an error injected for a test"],
+  [[16, 19], "handled", "the display missed an event"],
+  [[23, 87], "handled", "a diagnostic note of the driver"],
+  [[160], "handled", "a memory channel is to be retired"],
+  [[162], "handled", "power smoothing is on again"],
+  [[176], "handled", "corrected PCIe errors"],
   [[30, 91, 152, 153], "degraded", "a number that NVIDIA reserves"],
   [[59, 61], "degraded", "an error in a microcontroller"],
   [[78], "degraded", "a virtual GPU could not start"],
@@ -72,14 +74,14 @@ const ROWS: readonly Row[] = [
   [[163], "degraded", "power smoothing has turned off"],
   [[164, 165], "degraded", "the power smoothing circuit is wearing out"],
   [[168], "degraded", "the GPU has less memory than it should"],
-  [[37, 38], "passing", "a firmware error"],
-  [[44], "passing", "a fault in a context switch"],
-  [[63], "passing", "a row of memory is to be remapped"],
-  [[92], "passing", "many corrected memory errors"],
-  [[93], "passing", "the InfoROM is wearing out"],
-  [[94], "passing", "a memory error that was contained"],
-  [[121], "passing", "a corrected error on the C2C link"],
-  [[137], "passing", "an NVLink privilege error"],
+  [[37, 38], "handled", "a firmware error"],
+  [[44], "handled", "a fault in a context switch"],
+  [[63], "handled", "a row of memory is to be remapped"],
+  [[92], "handled", "many corrected memory errors"],
+  [[93], "handled", "the InfoROM is wearing out"],
+  [[94], "handled", "a memory error that was contained"],
+  [[121], "handled", "a corrected error on the C2C link"],
+  [[137], "handled", "an NVLink privilege error"],
   [[46], "reset", "the GPU stopped processing"],
   [[48, 171, 172], "reset", "an uncorrectable memory error", "gpu-memory"],
   [[95], "reset", "a memory error that was not contained", "gpu-memory"],
@@ -106,10 +108,10 @@ const ROWS: readonly Row[] = [
   [[79], "hardware", "the GPU has fallen off the bus", "gpu-lost"],
 ];
 
-/** The SXids whose lines may have no word for their severity. */
+/** The SXids whose log lines may not state a severity. */
 const SWITCH_ROWS: readonly Row[] = [
   [[10004], "degraded", "the NVSwitch has slowed down because of heat"],
-  [[10005], "passing", "the NVSwitch has cooled down"],
+  [[10005], "handled", "the NVSwitch has cooled down"],
   [[10006], "hardware", "the NVSwitch has shut down because of heat"],
   [[10007], "hardware", "the NVSwitch does not answer"],
   [[10008, 10009, 26001, 26002], "hardware", "the NVSwitch's firmware did not start"],
@@ -119,7 +121,7 @@ const SWITCH_ROWS: readonly Row[] = [
   [[26008], "hardware", "the NVSwitch's firmware hung"],
 ];
 
-/** An SXid's thousands name the unit of the switch. */
+/** An SXid divided by 1000 identifies the unit of the NVSwitch that raised it. */
 const SWITCH_UNITS: readonly (readonly [thousands: readonly number[], unit: string])[] = [
   [[10], "host interface"],
   [[11, 12, 13, 14, 15, 16, 24, 29, 30], "ports"],
@@ -130,7 +132,7 @@ const SWITCH_UNITS: readonly (readonly [thousands: readonly number[], unit: stri
   [[28], "cable cooling"],
 ];
 
-/** The line's own word for the severity decides, where it has one. */
+/** When the log line states a severity, that decides the class instead of the table. */
 export function findSxid(code: number, severity: string | null): Xid {
   const known = findIn(SWITCH_ROWS, code);
   const unit = SWITCH_UNITS.find(([it]) => it.includes(Math.floor(code / 1000)))?.[1];
@@ -139,7 +141,7 @@ export function findSxid(code: number, severity: string | null): Xid {
       { class: "degraded", meaning: `an error in the NVSwitch${unit ? `'s ${unit}` : ""}` };
   }
   return {
-    class: severity === "fatal" ? "hardware" : "passing",
+    class: severity === "fatal" ? "hardware" : "handled",
     meaning: known?.meaning ?? `a ${severity} NVSwitch error`,
   };
 }

@@ -21,8 +21,8 @@ export interface MessageLine {
   readonly known: string | null;
 }
 
-const ONE_LINE_ROWS = new PatternIndex(MESSAGES.filter(({ isLong }) => !isLong));
-const MULTI_LINE_ROWS = new PatternIndex(MESSAGES.filter(({ isLong }) => isLong));
+const ONE_LINE_ROWS = new PatternIndex(MESSAGES.filter(({ isMultiLine }) => !isMultiLine));
+const MULTI_LINE_ROWS = new PatternIndex(MESSAGES.filter(({ isMultiLine }) => isMultiLine));
 
 export const MAX_MESSAGE_LINES = 4;
 

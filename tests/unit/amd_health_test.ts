@@ -54,7 +54,7 @@ Deno.test("each message has its row's status on an AMD node, and raises no alarm
   };
   const rows = AMDGPU.messages.filter(({ status }) => status !== "harmless");
   const log = (rows, address) =>
-    rows.flatMap(({ id, atLeast = 1 }) => Array(atLeast).fill(SAMPLES[id]))
+    rows.flatMap(({ id, minCount = 1 }) => Array(minCount).fill(SAMPLES[id]))
       .map((text, at) => [100 + at, text.replace("0000:19:00.0", address)]);
   for (const row of rows) {
     const { findings } = runChecks(

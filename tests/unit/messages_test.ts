@@ -40,11 +40,11 @@ Deno.test("each sample is claimed by its own row, and by no other", () => {
 });
 
 Deno.test("each sample gives its row's finding, however its lines were written", () => {
-  for (const { id, check, status, atLeast = 1, isOnlyForJobDevices } of MESSAGES) {
+  for (const { id, check, status, minCount = 1, isOnlyForJobDevices } of MESSAGES) {
     const sample = SAMPLES[id];
     const forms = [sample, sample.replaceAll("\n", "#012"), sample.split("\n")];
     for (const form of forms) {
-      const topology = fromText(dmesg(...range(atLeast).flatMap(() => form)));
+      const topology = fromText(dmesg(...range(minCount).flatMap(() => form)));
       deepEqual(
         idsOf(topology).filter((it) => it !== "unknown" || status === "harmless"),
         status === "harmless" ? [] : [id],

@@ -40,7 +40,7 @@ export function judgeMessages(check: string, topology: Topology, history: Histor
   const logged = topology.machine.messages.filter((it) => isRecent(it, history));
   const found = logged.flatMap((message) => {
     const row = FAULTS.get(message.id);
-    if (row?.check !== check || message.count < (row.atLeast ?? 1)) return [];
+    if (row?.check !== check || message.count < (row.minCount ?? 1)) return [];
     if (row.isSymptom && isExplained(topology, history, row, message)) return [];
     if (message.busId === null && !countsWithoutAddress(topology, row, message, logged)) return [];
     const isStanding = logged.some(({ id, busId, before }) =>
@@ -129,7 +129,9 @@ function judge(topology: Topology, row: Row, message: LoggedMessage): Observatio
   const text = [meaning, ...describeTimes(message)].join(", ");
   // The log alone does not say what the device is, and other devices log the same.
   if (row.isOnlyForJobDevices && !isGpuOrNic) return say("info", text, null);
-  const status = row.whenWorking && isWorking(topology, row, device) ? row.whenWorking : row.status;
+  const status = row.statusWhenWorking && isWorking(topology, row, device)
+    ? row.statusWhenWorking
+    : row.status;
   return say(
     status === "fail" && !isForJobs ? "warn" : status,
     text,

@@ -88,7 +88,7 @@ function xidOf({ kind, code, severity }: KernelEvent): Xid {
   }
   if (kind === "sxid") return findSxid(code ?? 0, severity);
   const xid = findXid(code ?? 0) ?? UNLISTED;
-  return severity === "non-fatal" ? { ...xid, class: "passing" } : xid;
+  return severity === "non-fatal" ? { ...xid, class: "handled" } : xid;
 }
 
 function labelOf({ kind, code, isInferred }: KernelEvent): string {
@@ -149,7 +149,7 @@ function judgeDevice(
   // After a fault, the errors of jobs are only its consequences.
   const minor = events.filter((event) =>
     !event.before &&
-    (xidOf(event).class === "passing" || (xidOf(event).class === "job" && faults.length === 0))
+    (xidOf(event).class === "handled" || (xidOf(event).class === "job" && faults.length === 0))
   );
   const onlyJobs = minor.every((event) => xidOf(event).class === "job");
   return present<Observation>([

@@ -1,34 +1,38 @@
-/** What a job's libraries and launchers print when it dies. NCCL's warnings have a table of their own. */
+/**
+ * The row type for what libraries and launchers print when a job dies. NCCL's own warnings are in
+ * `../nccl_warning_kinds.ts`.
+ */
 import type { Action } from "../../base/actions.ts";
 import type { Origin } from "../../base/origins.ts";
 
 /**
  * How much a message says about why the job died.
- * - `cause`: it names the reason.
- * - `stop`: the job was ended from outside, unless it had failed before.
- * - `signal`: a process was killed, which is the reason unless it had seen an error itself.
+ * - `cause`: the message names the reason.
+ * - `stop`: the job was ended from outside. That is the reason unless the job had failed before.
+ * - `signal`: a process was killed. That is the reason unless the process had logged an error.
  * - `error`: a call failed, and the message does not say why.
  * - `exit`: a launcher saw a process end.
- * - `echo`: it follows from a failure elsewhere.
- * - `warning`: the job can go on after it.
- * - `reading`: it has only figures, which code compares across ranks.
+ * - `echo`: the message is a consequence of a failure elsewhere.
+ * - `warning`: the job can continue after the message.
+ * - `reading`: the message only supplies values, which the analysis compares across ranks.
  */
-export type Role = "cause" | "stop" | "signal" | "error" | "exit" | "echo" | "warning" | "reading";
+type Role = "cause" | "stop" | "signal" | "error" | "exit" | "echo" | "warning" | "reading";
 
 export interface JobMessageRow {
   readonly id: string;
   /**
-   * Needs a whole word outside its groups, by which it is indexed. The groups `host`, `rank`, `task`
-   * and `localRank` say where it happened, and `quoted` holds a warning of NCCL's.
+   * Each alternative of the pattern must have a whole literal word, by which the row is indexed. The
+   * groups `host`, `rank`, `task` and `localRank` say where the failure happened, and `quoted` holds
+   * an NCCL warning that the line quotes.
    */
   readonly pattern: RegExp;
   readonly role: Role;
   readonly origin: Origin;
-  /** `{name}` stands for a group of the pattern, here and in `fix`. */
+  /** Here and in `fix`, `{name}` is replaced by the pattern's group of that name. */
   readonly meaning: string;
   readonly fix: string | null;
   readonly action?: Action;
-  /** It is evidence against the hardware of the host that it names. */
+  /** The message points at the host's hardware, so the next run should avoid that host. */
   readonly excludesHost?: true;
 }
 

@@ -1,9 +1,9 @@
-/** torchrun, Slurm and mpirun. Their formats are from logs that they wrote, and from Slurm's source. */
+/** The messages of torchrun, Slurm and mpirun. Sources: their logs, and Slurm's source code. */
 import { ECHO, type JobMessageRow, READING } from "./job_message.ts";
 
 const STOPPED = { role: "stop", origin: "scheduler", action: "rerun-job" } as const;
 
-/** SIGKILL does not prove a lack of memory. */
+/** The origin is unknown, because the OOM killer is only one possible sender of SIGKILL. */
 const KILLED = {
   role: "signal",
   origin: "unknown",
@@ -30,25 +30,30 @@ const HOST_MEMORY = {
 } as const;
 
 const TASK = /srun: error: (?<host>[\w.-]+): tasks? (?<task>\d+)[\d,-]*: /;
-const ofTask = ({ source }: RegExp) => RegExp(TASK.source + source);
+const srunTaskLine = ({ source }: RegExp) => RegExp(TASK.source + source);
 
-/** The reader makes one line of each entry in torchrun's summary, in the form of its log line. */
+/** torchrun's line for a failed worker. `JobLogReader` rewrites the entries of its summary to match. */
 const WORKER =
   /failed \(exitcode: (?<code>CODE)\) local_rank: (?<localRank>\d+) \(pid: (?<pid>\d+)\)(?: rank (?<rank>\d+) on (?<host>\S+))?/;
-const ofWorker = ({ source }: RegExp) => RegExp(WORKER.source.replace("CODE", source));
+const workerExitLine = ({ source }: RegExp) => RegExp(WORKER.source.replace("CODE", source));
 
 const MPI_SIGNAL =
   /noticed that process rank (?<rank>\d+) with PID \d+ on node (?<host>\S+) exited on signal /;
-const ofMpiRank = ({ source }: RegExp) => RegExp(MPI_SIGNAL.source + source);
+const mpiSignalLine = ({ source }: RegExp) => RegExp(MPI_SIGNAL.source + source);
 
 const PALS_SIGNAL = /(?<host>[\w.-]+): rank (?<rank>\d+) died from signal /;
-const ofPalsRank = ({ source }: RegExp) => RegExp(PALS_SIGNAL.source + source);
+const palsSignalLine = ({ source }: RegExp) => RegExp(PALS_SIGNAL.source + source);
 
 export const LAUNCHER_MESSAGES: readonly JobMessageRow[] = [
-  { ...KILLED, id: "worker-killed", pattern: ofWorker(/-9/) },
-  { ...ECHO, id: "worker-ended", pattern: ofWorker(/-15/), meaning: "it was ended with SIGTERM" },
-  { ...CRASHED, id: "worker-crashed", pattern: ofWorker(/-(?<signal>(?!9\b|15\b)\d+)/) },
-  { ...EXITED, id: "worker-exited", pattern: ofWorker(/\d+/) },
+  { ...KILLED, id: "worker-killed", pattern: workerExitLine(/-9/) },
+  {
+    ...ECHO,
+    id: "worker-ended",
+    pattern: workerExitLine(/-15/),
+    meaning: "it was ended with SIGTERM",
+  },
+  { ...CRASHED, id: "worker-crashed", pattern: workerExitLine(/-(?<signal>(?!9\b|15\b)\d+)/) },
+  { ...EXITED, id: "worker-exited", pattern: workerExitLine(/\d+/) },
   { ...READING, id: "worker-signalled", pattern: /Sending process (?<pid>\d+) closing signal/ },
   {
     ...STOPPED,
@@ -123,25 +128,25 @@ export const LAUNCHER_MESSAGES: readonly JobMessageRow[] = [
     pattern: /CANCELLED AT \S+ DUE TO TASK FAILURE/,
     meaning: "Slurm ended the job because a task had failed",
   },
-  { ...HOST_MEMORY, id: "task-out-of-memory", pattern: ofTask(/Out Of Memory/) },
+  { ...HOST_MEMORY, id: "task-out-of-memory", pattern: srunTaskLine(/Out Of Memory/) },
   { ...HOST_MEMORY, id: "step-out-of-memory", pattern: /Detected \d+ oom[-_]kill event/ },
-  { ...KILLED, id: "task-killed", pattern: ofTask(/Killed/) },
+  { ...KILLED, id: "task-killed", pattern: srunTaskLine(/Killed/) },
   {
     ...CRASHED,
     id: "task-crashed",
-    pattern: ofTask(
+    pattern: srunTaskLine(
       /(?<signal>Segmentation fault|Aborted|Bus error|Illegal instruction|Floating point exception)/,
     ),
   },
-  { ...EXITED, id: "task-exited", pattern: ofTask(/Exited with exit code (?<code>\d+)/) },
+  { ...EXITED, id: "task-exited", pattern: srunTaskLine(/Exited with exit code (?<code>\d+)/) },
   {
     ...ECHO,
     id: "task-ended",
-    pattern: ofTask(/Terminated/),
+    pattern: srunTaskLine(/Terminated/),
     meaning: "it was ended with SIGTERM",
   },
-  { ...KILLED, id: "mpi-rank-killed", pattern: ofMpiRank(/9\b/) },
-  { ...CRASHED, id: "mpi-rank-crashed", pattern: ofMpiRank(/(?<signal>(?!9\b)\d+)/) },
+  { ...KILLED, id: "mpi-rank-killed", pattern: mpiSignalLine(/9\b/) },
+  { ...CRASHED, id: "mpi-rank-crashed", pattern: mpiSignalLine(/(?<signal>(?!9\b)\d+)/) },
   {
     ...CRASHED,
     id: "mpi-signal-handler",
@@ -154,8 +159,8 @@ export const LAUNCHER_MESSAGES: readonly JobMessageRow[] = [
     pattern:
       /(?<!tasks? [\d,-]+: )\b(?<signal>Segmentation fault|Aborted|Bus error) +\(core dumped\)/,
   },
-  { ...KILLED, id: "pals-rank-killed", pattern: ofPalsRank(/9\b/) },
-  { ...CRASHED, id: "pals-rank-crashed", pattern: ofPalsRank(/(?<signal>[4678]|11)\b/) },
+  { ...KILLED, id: "pals-rank-killed", pattern: palsSignalLine(/9\b/) },
+  { ...CRASHED, id: "pals-rank-crashed", pattern: palsSignalLine(/(?<signal>[4678]|11)\b/) },
   {
     ...EXITED,
     id: "hydra-rank-ended",

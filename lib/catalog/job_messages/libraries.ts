@@ -1,7 +1,7 @@
 /** PyTorch, Gloo, nccl-tests and ncclras. Sources: ProcessGroupNCCL.cpp, NCCLUtils.cpp, common.h, ras/. */
 import { ECHO, type JobMessageRow, READING } from "./job_message.ts";
 
-const NOT_GATHERED = {
+const RENDEZVOUS_FAILED = {
   role: "error",
   origin: "setup",
   fix: "see that every node started with the same address, port and number of nodes, and can " +
@@ -68,19 +68,19 @@ export const LIBRARY_MESSAGES: readonly JobMessageRow[] = [
     fix: "correct the command; a launcher may add --local-rank, which torchrun does not",
   },
   {
-    ...NOT_GATHERED,
+    ...RENDEZVOUS_FAILED,
     id: "rendezvous-incomplete",
     pattern: /waiting for clients\. (?<joined>\d+)\/(?<wanted>\d+) clients joined/,
     meaning: "only {joined} of {wanted} joined the rendezvous",
   },
   {
-    ...NOT_GATHERED,
+    ...RENDEZVOUS_FAILED,
     id: "rendezvous-timeout",
     pattern: /(?<!raise |except )\bRendezvousTimeoutError\b/,
     meaning: "the rendezvous timed out, as not every node joined",
   },
   {
-    ...NOT_GATHERED,
+    ...RENDEZVOUS_FAILED,
     id: "rendezvous-unreachable",
     pattern:
       /client socket has timed out after \w+ while trying to connect to \((?<peer>[^)]{1,300})\)/,

@@ -1,16 +1,17 @@
+/** All rows for a job's log: the indexed table, and three rows that `JobLogReader` tries itself. */
 import { CUDA_MESSAGES } from "./cuda.ts";
 import { ECHO, type JobMessageRow, READING } from "./job_message.ts";
 import { LAUNCHER_MESSAGES } from "./launchers.ts";
 import { LIBRARY_MESSAGES } from "./libraries.ts";
 
-/** Where two match a line, the first wins. */
+/** When several rows match a line, the first one is used. */
 export const JOB_MESSAGES: readonly JobMessageRow[] = [
   ...CUDA_MESSAGES,
   ...LIBRARY_MESSAGES,
   ...LAUNCHER_MESSAGES,
 ];
 
-/** An exception that no row knows. Its pattern has no fixed word, so it is tried after the rows. */
+/** Any other exception. The pattern has no fixed word to index, so it is tried when no row matches. */
 export const EXCEPTION: JobMessageRow = {
   id: "exception",
   pattern:
@@ -22,7 +23,7 @@ export const EXCEPTION: JobMessageRow = {
   action: "none",
 };
 
-/** These exceptions only pass on the end of another process or thread. */
+/** These exceptions only report that another process or thread failed. */
 export const PASSED_ON: JobMessageRow = {
   ...ECHO,
   id: "passed-on",

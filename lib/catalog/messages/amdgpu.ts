@@ -18,7 +18,7 @@ const MESSAGES = [
 export const AMDGPU: Speaker = {
   prefix: /amdgpu[: ]|kfd kfd: |\[drm:amdgpu/,
   drives: { kind: "gpu", vendorId: VENDOR.amd },
-  // Many machines have AMD graphics in the CPU, beside the GPUs that jobs run on.
+  // amdgpu also drives the integrated graphics of many CPUs, whose faults do not affect jobs.
   messages: MESSAGES.map((row) =>
     row.status === "harmless" ? row : { ...row, isOnlyForJobDevices: true }
   ),

@@ -10,7 +10,7 @@ const POWER_CYCLE = "drain the node, and power-cycle it";
 
 const HANGS = ["amd-ring-timeout", "amd-scheduler-hung", "amd-reset-begun"];
 
-/** Uncorrectable errors are not among these: the driver keeps their counts through a reset. */
+/** A reset does not resolve uncorrectable errors, since the driver keeps their counts through it. */
 export const ENDED_BY_RESET = [
   ...HANGS,
   "amd-recovery-off",
@@ -95,7 +95,7 @@ export const AMD_HANG_MESSAGES: readonly Message[] = [
     check: "gpu-hang",
     status: "warn",
     action: "reboot",
-    isLong: true,
+    isMultiLine: true,
     meaning: "its power controller, the SMU, does not answer",
     fix: "if it goes on, power-cycle the node, and update the driver and its firmware",
     source: "smu_cmn.c",
@@ -134,7 +134,7 @@ export const AMD_HANG_MESSAGES: readonly Message[] = [
     fix: "power-cycle the node; if it comes back, check the GPU's power and seating",
     source: "amdgpu_device.c",
   },
-  // Starting the GPU again can still fail, which has a message of its own.
+  // The resume can still fail. The driver then prints `amd-resume-failed`.
   {
     id: "amd-reset-resuming",
     pattern: amdgpuLine(/GPU reset succeeded, trying to resume/),
@@ -184,7 +184,7 @@ export const AMD_HANG_MESSAGES: readonly Message[] = [
     status: "harmless",
     source: "amdgpu_job.c, amdgpu_smu.c; these follow a message that names the fault",
   },
-  // A reset of the whole GPU follows.
+  // The driver then resets the whole GPU, and the result of that reset is what counts.
   {
     id: "amd-ring-reset-failed",
     pattern: amdgpuLine(/Ring [\w.]+ reset fail(?:ed|ure)/),

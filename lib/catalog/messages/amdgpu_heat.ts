@@ -26,7 +26,7 @@ export const AMD_HEAT_MESSAGES: readonly Message[] = [
     action: "reseat",
     meaning: "heat has slowed it down",
     fix: COOLING,
-    atLeast: 3,
+    minCount: 3,
     source: "arcturus_ppt.c, smu_v13_0_6_ppt.c",
   },
 ];

@@ -101,7 +101,7 @@ export const AMD_MEMORY_MESSAGES: readonly Message[] = [
     status: "harmless",
     source: "amdgpu_ras.c",
   },
-  // These come with corrected errors too, and from the other GPUs of the hive.
+  // The driver dumps these registers for corrected errors too, and for the other GPUs of the xGMI hive.
   {
     id: "amd-error-registers",
     pattern: amdgpuLine(/\[Hardware Error\]: (?:Accelerator Check Architecture|ACA\[|aca entry)/),

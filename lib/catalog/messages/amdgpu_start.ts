@@ -3,7 +3,10 @@ import { ENDED_BY_RESET } from "./amdgpu_hang.ts";
 import { amdgpuLine } from "./amdgpu_line.ts";
 import type { Message } from "./message.ts";
 
-/** The driver goes on to start a GPU that has too many bad pages or no xGMI, so those stand. */
+/**
+ * The faults that a successful start resolves. Too many bad pages and a failure to join xGMI are not
+ * among them, because the driver starts the GPU despite those.
+ */
 const ENDED_BY_START = [
   ...ENDED_BY_RESET,
   "amd-init-failed",
@@ -57,7 +60,7 @@ export const AMD_START_MESSAGES: readonly Message[] = [
     explainsStart: true,
     source: "amdgpu_device.c",
   },
-  // The driver also asks for files that it can do without.
+  // This is only a note, because the driver also asks for optional firmware files.
   {
     id: "amd-firmware-missing",
     pattern: amdgpuLine(
@@ -102,7 +105,7 @@ export const AMD_START_MESSAGES: readonly Message[] = [
     meaning: "its VBIOS did not run to the end",
     fix: "power-cycle the node; in a guest, reset the GPU on its host first",
     explainsStart: true,
-    whenWorking: "info",
+    statusWhenWorking: "info",
     source: "amdgpu_device.c, atom.c",
   },
   {
@@ -114,7 +117,7 @@ export const AMD_START_MESSAGES: readonly Message[] = [
     meaning: "its driver takes it for a virtual function, and no host answers",
     fix:
       "in a guest, check the host's driver; otherwise check Above 4G Decoding, and power-cycle the node",
-    whenWorking: "info",
+    statusWhenWorking: "info",
     source: "mxgpu_ai.c, mxgpu_nv.c",
   },
   {
@@ -144,7 +147,7 @@ export const AMD_START_MESSAGES: readonly Message[] = [
     action: "configure",
     meaning: "ROCm skipped a GPU ({part}), because its slot has no PCIe atomics",
     fix: "move the GPU to a slot that is wired to the CPU",
-    whenWorking: "info",
+    statusWhenWorking: "info",
     source: "kfd_device.c",
   },
   {
@@ -155,10 +158,10 @@ export const AMD_START_MESSAGES: readonly Message[] = [
     action: "reboot",
     meaning: "ROCm cannot use a GPU ({part}), because KFD could not start it",
     fix: "read the lines before this one in dmesg, and reboot",
-    whenWorking: "info",
+    statusWhenWorking: "info",
     source: "kfd_device.c",
   },
-  // Healthy GPUs print these. Where the firmware was needed, a failed start follows.
+  // Healthy GPUs print these too. If the firmware was required, a message about a failed start follows.
   {
     id: "amd-optional-firmware",
     pattern: amdgpuLine(

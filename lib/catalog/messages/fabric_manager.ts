@@ -5,7 +5,7 @@ const NOT_STARTED = {
   check: "fabric",
   status: "fail",
   action: "configure",
-  whenWorking: "info",
+  statusWhenWorking: "info",
 } as const;
 
 const FAULTS: readonly Message[] = [
@@ -53,7 +53,7 @@ const FAULTS: readonly Message[] = [
     pattern:
       /detected NVSwitch fatal error (?<part>\d+) on fid \d+ on NVSwitch pci bus id (?<busId>[\da-fA-F:.]+)/,
     action: "reboot",
-    whenWorking: undefined,
+    statusWhenWorking: undefined,
     isSymptom: true,
     meaning: "Fabric Manager logged the fatal SXid {part}",
     fix: "reboot; if it comes back, have the vendor check the baseboard",
@@ -76,14 +76,14 @@ const FAULTS: readonly Message[] = [
     pattern: /failed to find the GPU handle \d+ in the multicast team/,
     status: "warn",
     action: "reset-gpu",
-    whenWorking: undefined,
+    statusWhenWorking: undefined,
     meaning: "Fabric Manager does not know a GPU that asked for multicast, so NCCL's NVLS fails",
     fix: "stop nvidia-fabricmanager, reset the GPUs and start it again, or reboot",
     source: "gpud's tests",
   },
 ];
 
-const ends = FAULTS.map(({ id }) => id);
+const FAULT_IDS = FAULTS.map(({ id }) => id);
 
 export const FABRIC_MANAGER: Speaker = {
   prefix: /nv-fabricmanager/,
@@ -95,14 +95,14 @@ export const FABRIC_MANAGER: Speaker = {
       id: "fabric-manager-started",
       pattern: /Fabric Manager version [\d.]+ is running with the following configuration/,
       status: "harmless",
-      ends,
+      ends: FAULT_IDS,
       source: "from memory of its log",
     },
     {
       id: "fabric-manager-ready",
       pattern: /Successfully configured all the available (?:GPUs and )?NVSwitches/,
       status: "harmless",
-      ends,
+      ends: FAULT_IDS,
       source: "seen in logs",
     },
     {

@@ -1,4 +1,4 @@
-/** What DKMS and NVIDIA's installer print when they cannot make the driver's module. */
+/** What DKMS and NVIDIA's installer print when they cannot build or load the driver's module. */
 import type { Speaker } from "./message.ts";
 import { WRONG_SETUP } from "./nvidia_load.ts";
 

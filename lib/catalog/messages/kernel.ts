@@ -5,7 +5,7 @@ export const REPLACE_DIMM = "find the DIMM in the BMC's event log, and replace i
 
 const UNCORRECTED = { check: "host-memory", status: "fail", action: "replace" } as const;
 
-/** The CPU and the firmware report errors of caches and buses in the same words as those of memory. */
+/** A machine check can come from a cache or a bus as well as from memory, so the fix names no DIMM. */
 const MACHINE_CHECK = {
   check: "host-memory",
   status: "fail",
@@ -57,7 +57,7 @@ const MEMORY: readonly Message[] = [
     source: "mce/core.c",
   },
   {
-    // Without "Exception", the line is of a corrected error, or of one from before the boot.
+    // Without "Exception", the line reports a corrected error, or an error from before the boot.
     id: "machine-check",
     pattern: /\[Hardware Error\]: CPU \d+: Machine Check Exception/,
     ...MACHINE_CHECK,
@@ -96,7 +96,7 @@ const MEMORY: readonly Message[] = [
     source: "ghes.c and cper.c",
   },
   {
-    // It may be of PCIe. One of memory is followed by a line about the lost page.
+    // This may be a PCIe error. A memory error is followed by `memory-page-lost`, which fails the node.
     id: "firmware-recoverable-error",
     pattern: /\{\d+\}\[Hardware Error\]: event severity: recoverable/,
     check: "host-memory",
@@ -157,7 +157,7 @@ const PCI: readonly Message[] = [
     isOnlyForJobDevices: true,
     check: "pcie-errors",
     status: "fail",
-    whenWorking: "info",
+    statusWhenWorking: "info",
     action: "reboot",
     meaning: "it did not answer when the kernel woke it",
     fix: "power-cycle the node; if it comes back, boot with pcie_port_pm=off, then check its power",
@@ -174,7 +174,7 @@ const PCI: readonly Message[] = [
     source: "pcie/dpc.c",
   },
   {
-    // Any driver without an error handler causes it. The error itself has a line of its own.
+    // The kernel prints this for any driver without an error handler. The error is logged separately.
     id: "pci-not-recovered",
     pattern: /AER:? [Dd]evice recovery failed/,
     check: "pcie-errors",
@@ -217,7 +217,7 @@ const NVME: readonly Message[] = [
     source: "nvme/host/pci.c",
   },
   {
-    // It only warns, since a controller across the network prints it too.
+    // This only warns, since the kernel prints it for remote NVMe-oF controllers too.
     id: "nvme-not-ready",
     pattern: /nvme (?<part>nvme\d+): Device not ready; aborting/,
     check: "nvme",

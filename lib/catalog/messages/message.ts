@@ -1,6 +1,6 @@
 /**
- * What a driver, the kernel or a daemon of the node prints is knowledge, so it is a table. Capture,
- * decoding, the checks and redaction all follow from the rows.
+ * The types of the message tables. Each row describes one message of a driver, the kernel or a
+ * daemon. Capture, decoding, the checks and redaction are all driven by the rows.
  */
 import type { Action } from "../../base/actions.ts";
 import type { DeviceKind } from "../../base/pci_ids.ts";
@@ -9,11 +9,11 @@ import type { DeviceKind } from "../../base/pci_ids.ts";
 export interface Speaker {
   /** Matches the start of each of its lines, after the logger's prefix. */
   readonly prefix: RegExp;
-  /** What the devices that it drives are. Its errors that no row knows are then quoted as notes. */
+  /** For a driver: its devices. A driver's errors that match no row are quoted as notes. */
   readonly drives?: { readonly kind: DeviceKind; readonly vendorId: number };
-  /** It is no part of the kernel, so its lines do not show that the kernel's log was read. */
+  /** The program runs in user space, so its lines do not show that the kernel's log was read. */
   readonly isUserProgram?: true;
-  /** Its faults do not matter on a machine that is known to have no NVIDIA GPU. */
+  /** The program's faults do not matter on a machine that is known to have no NVIDIA GPU. */
   readonly isAboutNvidia?: true;
   readonly messages: readonly Message[];
 }
@@ -21,27 +21,28 @@ export interface Speaker {
 export type Message = Fault | Harmless;
 
 interface Row {
-  /** Saved reports have it, so it never changes. */
+  /** Saved reports contain the id, so it must never change. */
   readonly id: string;
   /**
-   * Needs a whole word outside its groups, by which it is indexed. The device is the group `busId`,
-   * or else the first bus id in the line. Messages that differ in the group `part` are kept apart.
-   * Redaction keeps what the pattern matches, except the group `secret`.
+   * Each alternative of the pattern must have a whole literal word, by which the row is indexed.
+   * Three group names are special. `busId` is the device; by default that is the first bus id in the
+   * line. Messages that differ in `part` are counted separately. Redaction keeps what the pattern
+   * matches, except for `secret`.
    */
   readonly pattern: RegExp;
-  /** It can run over up to four lines. They are joined by spaces, without the prefix of the later ones. */
-  readonly isLong?: true;
+  /** The message can take up to four lines. The pattern sees them joined by spaces, with one prefix. */
+  readonly isMultiLine?: true;
   /**
-   * The ids of the earlier messages of the same device that it ends, as a successful reset does.
-   * A user program's message without a device ends those of every device.
+   * The ids of the earlier messages of the same device that this one resolves, as a successful reset
+   * resolves a hang. A user program's message that names no device resolves them for every device.
    */
   readonly ends?: readonly string[];
-  /** Where its format was read. */
+  /** Where the message's format comes from. */
   readonly source: string;
 }
 
-/** It looks like an error, and is none. */
-export interface Harmless extends Row {
+/** A message that gives no finding: a line that only looks like an error, or a recovery. */
+interface Harmless extends Row {
   readonly status: "harmless";
 }
 
@@ -49,42 +50,46 @@ export interface Fault extends Row {
   readonly check: MessageCheck;
   readonly status: "fail" | "warn" | "info";
   readonly action: Action;
-  /** Follows the device's name and a colon. `{name}` stands for a group of the pattern, here and in `fix`. */
+  /**
+   * The finding's text, after the device's name and a colon. Here and in `fix`, `{name}` is replaced
+   * by the pattern's group of that name.
+   */
   readonly meaning: string;
   readonly fix: string | null;
-  /** It says why the driver did not start a GPU. That failure is then only its symptom. */
+  /** The message says why the driver did not start a GPU, so the failed start is only its symptom. */
   readonly explainsStart?: true;
-  /** Many faults lead to it, so it is left out where the logs name one. */
+  /** Many faults lead to this message, so it is left out when the logs name such a fault. */
   readonly isSymptom?: true;
-  /** Its status where the device is known to work now, since the cause has then gone or is another's. */
-  readonly whenWorking?: "warn" | "info";
-  /** It counts only for a GPU or an RDMA NIC. Any other fault of another device at most warns. */
+  /** The status to use when the device works now: the cause has gone, or concerned another device. */
+  readonly statusWhenWorking?: "warn" | "info";
+  /**
+   * The message is ignored unless it is about a compute GPU, an NVSwitch or an RDMA NIC. Without this
+   * flag, a message about a device that jobs do not use is still reported, but at most as a warning.
+   */
   readonly isOnlyForJobDevices?: true;
-  /** Fewer than this many are normal. */
-  readonly atLeast?: number;
+  /** The message is normal until it has occurred this many times. */
+  readonly minCount?: number;
 }
 
-export const MESSAGE_CHECKS = [
-  "driver",
-  "gpu-lost",
-  "gpu-memory",
-  "gpu-hang",
-  "gpu-throttle",
-  "pcie-errors",
-  "nvlink",
-  "xgmi",
-  "fabric",
-  "nic-driver",
-  "nic-errors",
-  "gpudirect",
-  "iommu",
-  "host-memory",
-  "nvme",
-  "driver-messages",
-] as const;
-export type MessageCheck = typeof MESSAGE_CHECKS[number];
+type MessageCheck =
+  | "driver"
+  | "gpu-lost"
+  | "gpu-memory"
+  | "gpu-hang"
+  | "gpu-throttle"
+  | "pcie-errors"
+  | "nvlink"
+  | "xgmi"
+  | "fabric"
+  | "nic-driver"
+  | "nic-errors"
+  | "gpudirect"
+  | "iommu"
+  | "host-memory"
+  | "nvme"
+  | "driver-messages";
 
-/** Stands for every error of a driver that no row knows. Its `part` is the line's text. */
+/** The row for any error of a driver that matches no other row. Its `part` is the line's text. */
 export const UNKNOWN_ERROR: Omit<Fault, "pattern"> = {
   id: "unknown",
   check: "driver-messages",

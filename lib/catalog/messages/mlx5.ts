@@ -3,14 +3,14 @@ import { VENDOR } from "../../base/pci_ids.ts";
 import type { Speaker } from "./message.ts";
 
 /** The driver and the device, then an interface's name or the place in the source, if any. */
-const START = /mlx5_core \S+(?: (?<secret>[^\s:]+))?: (?:\S+\(pid \d+\): )?/;
+const START_OF_LINE = /mlx5_core \S+(?: (?<secret>[^\s:]+))?: (?:\S+\(pid \d+\): )?/;
 
-const line = ({ source }: RegExp) => RegExp(`${START.source}(?:${source})`);
+const mlx5Line = ({ source }: RegExp) => RegExp(`${START_OF_LINE.source}(?:${source})`);
 
-const RESTART =
+const POWER_CYCLE =
   "power-cycle the node; if it comes back, update the NIC's firmware, then replace the NIC";
 
-const DEAD = ["mlx5-firmware-stopped", "mlx5-fatal-error", "mlx5-command-timeout"];
+const FIRMWARE_FAILURES = ["mlx5-firmware-stopped", "mlx5-fatal-error", "mlx5-command-timeout"];
 
 export const MLX5: Speaker = {
   prefix: /mlx5_(?:core|ib)[: ]|infiniband mlx5_/,
@@ -18,66 +18,66 @@ export const MLX5: Speaker = {
   messages: [
     {
       id: "mlx5-firmware-stopped",
-      pattern: line(/device's health compromised/),
+      pattern: mlx5Line(/device's health compromised/),
       check: "nic-driver",
       status: "fail",
       action: "reboot",
       meaning: "its firmware stopped answering",
-      fix: RESTART,
+      fix: POWER_CYCLE,
       source: "health.c",
     },
     {
       id: "mlx5-fatal-error",
-      pattern: line(
+      pattern: mlx5Line(
         /Fatal error \d+ detected|PCI slot is unavailable|synd 0x\w+: (?:unrecoverable hardware|HW fatal) error/,
       ),
       check: "nic-driver",
       status: "fail",
       action: "reboot",
       meaning: "it had a fatal error",
-      fix: RESTART,
+      fix: POWER_CYCLE,
       source: "health.c",
     },
     {
       id: "mlx5-command-timeout",
-      pattern: line(
+      pattern: mlx5Line(
         /(?<command>\w+)\(0x\w+\) (?:timeout\. Will cause a leak|canceled on out of queue timeout)/,
       ),
       check: "nic-driver",
       status: "fail",
-      whenWorking: "warn",
+      statusWhenWorking: "warn",
       action: "reboot",
       meaning: "its firmware left commands unanswered (the last was {command})",
-      fix: RESTART,
+      fix: POWER_CYCLE,
       source: "cmd.c",
     },
     {
       id: "mlx5-recovery-failed",
-      pattern: line(
+      pattern: mlx5Line(
         /health recovery failed|(?:health recovery|reset reload) flow aborted|Firmware is not responsive/,
       ),
-      ends: DEAD,
+      ends: FIRMWARE_FAILURES,
       check: "nic-driver",
       status: "fail",
       action: "reboot",
       meaning: "it did not come back after a reset",
-      fix: RESTART,
+      fix: POWER_CYCLE,
       source: "health.c and fw_reset.c",
     },
     {
       id: "mlx5-health-issue",
-      pattern: line(/Health issue observed, (?<reason>[\w ]{1,60}?) ?, severity\([0-3]\)/),
+      pattern: mlx5Line(/Health issue observed, (?<reason>[\w ]{1,60}?) ?, severity\([0-3]\)/),
       check: "nic-driver",
       status: "warn",
       action: "reboot",
       meaning: "its firmware reported an error: {reason}",
-      fix: RESTART,
+      fix: POWER_CYCLE,
       source: "health.c",
     },
     {
-      // It is printed at every severity, and old kernels do not say which.
+      // The driver prints a syndrome for reports of every severity, and old kernels omit the severity.
       id: "mlx5-syndrome",
-      pattern: line(
+      pattern: mlx5Line(
         /synd (?<code>0x\w+): (?!unrecoverable hardware|HW fatal)(?<reason>[\w ]{1,60})/,
       ),
       check: "nic-driver",
@@ -89,23 +89,23 @@ export const MLX5: Speaker = {
     },
     {
       id: "mlx5-start-failed",
-      pattern: line(
+      pattern: mlx5Line(
         /mlx5_(?:init|load)_one failed with error code/,
       ),
       check: "nic-driver",
       status: "fail",
-      whenWorking: "info",
+      statusWhenWorking: "info",
       action: "reboot",
       meaning: "mlx5_core could not start its firmware",
-      fix: RESTART,
+      fix: POWER_CYCLE,
       source: "main.c",
     },
     {
       id: "mlx5-firmware-not-booted",
-      pattern: line(/Firmware over \d+ MS in [\w-]+ state/),
+      pattern: mlx5Line(/Firmware over \d+ MS in [\w-]+ state/),
       check: "nic-driver",
       status: "fail",
-      whenWorking: "info",
+      statusWhenWorking: "info",
       action: "reboot",
       meaning: "its firmware did not finish booting",
       fix: "power-cycle the node; if it comes back, write the NIC's firmware again",
@@ -113,10 +113,10 @@ export const MLX5: Speaker = {
     },
     {
       id: "mlx5-capabilities-refused",
-      pattern: line(/handle_hca_cap\w* failed|set_hca_c(?:ap|trl) failed/),
+      pattern: mlx5Line(/handle_hca_cap\w* failed|set_hca_c(?:ap|trl) failed/),
       check: "nic-driver",
       status: "warn",
-      whenWorking: "info",
+      statusWhenWorking: "info",
       action: "configure",
       meaning: "its firmware refused the capabilities that the driver asked for",
       fix: "install a driver and firmware that belong together",
@@ -129,7 +129,7 @@ export const MLX5: Speaker = {
       ends: ["mlx5-start-failed"],
       check: "nic-driver",
       status: "fail",
-      whenWorking: "info",
+      statusWhenWorking: "info",
       action: "reboot",
       meaning: "mlx5_core could not start it (error {errno})",
       fix:
@@ -138,11 +138,11 @@ export const MLX5: Speaker = {
       source: "Linux's drivers/base/dd.c",
     },
     {
-      // The driver prints the version whenever it starts the NIC, and a failure after that.
+      // The driver prints the version whenever it starts the NIC. If that start fails, later lines say so.
       id: "mlx5-started",
-      pattern: line(/firmware version: \d|health recovery succeeded/),
+      pattern: mlx5Line(/firmware version: \d|health recovery succeeded/),
       ends: [
-        ...DEAD,
+        ...FIRMWARE_FAILURES,
         "mlx5-recovery-failed",
         "mlx5-health-issue",
         "mlx5-syndrome",
@@ -155,7 +155,7 @@ export const MLX5: Speaker = {
     },
     {
       id: "mlx5-hot",
-      pattern: line(/High temperature on sensors with bit set/),
+      pattern: mlx5Line(/High temperature on sensors with bit set/),
       check: "nic-driver",
       status: "warn",
       action: "reseat",
@@ -164,14 +164,14 @@ export const MLX5: Speaker = {
       source: "events.c",
     },
     {
-      // It only warns, since the port may be a spare. `nic-port` fails a needed port that is down.
+      // This only warns, since the port may be a spare. `nic-port` fails a needed port that is down.
       id: "mlx5-cable-error",
-      pattern: line(
+      pattern: mlx5Line(
         /Port module event\[error\]: module \d+, Cable error, (?<reason>[\w ()/]{1,60})/,
       ),
       check: "nic-errors",
       status: "warn",
-      whenWorking: "info",
+      statusWhenWorking: "info",
       action: "reseat",
       meaning: "its cable or module has an error: {reason}",
       fix: "reseat the cable; if the error stays, use another that the NIC supports",
@@ -179,16 +179,16 @@ export const MLX5: Speaker = {
     },
     {
       id: "mlx5-cable-plugged",
-      pattern: line(/Port module event: module \d+, Cable plugged/),
+      pattern: mlx5Line(/Port module event: module \d+, Cable plugged/),
       ends: ["mlx5-cable-error"],
       status: "harmless",
       source: "events.c",
     },
     {
-      // Opening the interface prints it too, as at boot, and so does a reboot of the switch.
+      // The driver also prints this when the interface is opened, as at boot, and when the switch reboots.
       id: "mlx5-link-flaps",
-      pattern: line(/Link down/),
-      atLeast: 5,
+      pattern: mlx5Line(/Link down/),
+      minCount: 5,
       isOnlyForJobDevices: true,
       check: "nic-errors",
       status: "warn",
@@ -199,7 +199,7 @@ export const MLX5: Speaker = {
     },
     {
       id: "mlx5-send-timeout",
-      pattern: line(/TX timeout (?:detected|on queue)/),
+      pattern: mlx5Line(/TX timeout (?:detected|on queue)/),
       check: "nic-errors",
       status: "info",
       action: "none",
@@ -210,7 +210,7 @@ export const MLX5: Speaker = {
     {
       // Healthy machines print these at every boot.
       id: "mlx5-slot-power",
-      pattern: line(
+      pattern: mlx5Line(
         /Detected insufficient power on the PCIe slot|PCIe slot power capability was not advertised/,
       ),
       status: "harmless",
@@ -218,14 +218,14 @@ export const MLX5: Speaker = {
     },
     {
       id: "mlx5-no-cable",
-      pattern: line(/Port module event: module \d+, Cable unplugged|query_mcia_reg failed/),
+      pattern: mlx5Line(/Port module event: module \d+, Cable unplugged|query_mcia_reg failed/),
       status: "harmless",
       source: "events.c and port.c",
     },
     {
-      // These only add detail to another message, or tell of a step that has a result of its own.
+      // These only add detail to another message, or announce a step whose result is logged later.
       id: "mlx5-detail",
-      pattern: line(
+      pattern: mlx5Line(
         /assert_(?:var|exit_ptr|callra)|(?:raw )?fw_ver |hw_id 0x|irisc_index |ext_synd 0x|(?:time|rfr|crr|severity) \d|starting health recovery flow|handling bad device here|Waiting for FW |cmd\[\d+\]: \S+ (?:No done completion|(?:Async, )?recovered after timeout)/,
       ),
       status: "harmless",

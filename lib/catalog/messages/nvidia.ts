@@ -1,6 +1,6 @@
 /**
- * NVIDIA's kernel modules. Its Xids have a table of their own. The files that rows name as their
- * source are those of NVIDIA/open-gpu-kernel-modules 595.45.04.
+ * NVIDIA's kernel modules. Xids are in `../xids.ts` instead. The rows' sources are files of
+ * NVIDIA/open-gpu-kernel-modules 595.45.04.
  */
 import { VENDOR } from "../../base/pci_ids.ts";
 import type { Speaker } from "./message.ts";

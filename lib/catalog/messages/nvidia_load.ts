@@ -1,4 +1,4 @@
-/** Why NVIDIA's module does not load, or does not take a GPU. */
+/** Why NVIDIA's module does not load, or does not bind to a GPU. */
 import type { Message } from "./message.ts";
 
 /** The software or the settings are wrong, and the hardware is not. */
@@ -7,7 +7,7 @@ export const WRONG_SETUP = {
   status: "fail",
   action: "configure",
   explainsStart: true,
-  whenWorking: "info",
+  statusWhenWorking: "info",
 } as const;
 
 export const OTHER_DRIVER_HOLDS_ALL = "other-driver-holds-all";
@@ -16,7 +16,7 @@ const REINSTALL =
   "remove the other versions of the driver, install one again, rebuild the initramfs and reboot";
 const REMOVE_OTHER_DRIVER =
   "blacklist nouveau, rebuild the initramfs and reboot; if vfio-pci holds a GPU by mistake, unbind it";
-const MAKE_ROOM =
+const ENLARGE_ADDRESS_SPACE =
   "turn on Above 4G Decoding in the BIOS, or boot with pci=realloc; give a guest a larger MMIO window";
 
 export const LOAD_MESSAGES: readonly Message[] = [
@@ -24,7 +24,7 @@ export const LOAD_MESSAGES: readonly Message[] = [
     ...WRONG_SETUP,
     id: "needs-open-module",
     pattern: /The NVIDIA GPU (?<busId>\S+) .{0,80}requires use of the NVIDIA open kernel modules/,
-    isLong: true,
+    isMultiLine: true,
     meaning: "it works only with NVIDIA's open kernel module",
     fix: "install the open variant of the driver",
     source: "seen in logs; the proprietary module prints it",
@@ -34,7 +34,7 @@ export const LOAD_MESSAGES: readonly Message[] = [
     id: "needs-proprietary-module",
     pattern:
       /The NVIDIA GPU (?<busId>\S+) .{0,30}installed in this system is not supported by open nvidia\.ko/,
-    isLong: true,
+    isMultiLine: true,
     meaning: "NVIDIA's open kernel module cannot drive it, as it has no GSP",
     fix: "install the proprietary variant of the driver",
     source: "osapi.c",
@@ -44,7 +44,7 @@ export const LOAD_MESSAGES: readonly Message[] = [
     id: "vgpu-needs-proprietary-module",
     pattern:
       /The NVIDIA (?:vGPU|GPU(?=.{0,70}vGPU host)) (?<busId>\S+) .{0,30}installed in this (?:vGPU host )?system is not supported by open nvidia\.ko/,
-    isLong: true,
+    isMultiLine: true,
     meaning: "NVIDIA's open kernel module does not support vGPU on it",
     fix: "install the proprietary variant of the vGPU driver",
     source: "osapi.c",
@@ -62,7 +62,7 @@ export const LOAD_MESSAGES: readonly Message[] = [
     id: "release-lacks-gpu",
     pattern:
       /The NVIDIA GPU (?<busId>\S+) .{0,30}installed in this system is not supported by the (?:NVIDIA )?(?<version>\d[\d.]+) (?:NVIDIA Linux )?(?:graphics )?driver/,
-    isLong: true,
+    isMultiLine: true,
     meaning: "driver {version} does not support it",
     fix: "install a release that lists this GPU; a virtual GPU needs the vGPU guest driver",
     source: "osapi.c",
@@ -72,7 +72,7 @@ export const LOAD_MESSAGES: readonly Message[] = [
     id: "needs-legacy-release",
     pattern:
       /The NVIDIA (?<part>.{1,60}?) GPU installed in this system is supported through the NVIDIA (?<branch>[\d.]+?)\.?xx Legacy drivers(?:.{0,100} The(?= \d))?(?<version> \d[\d.]+|)/,
-    isLong: true,
+    isMultiLine: true,
     meaning: "the driver{version} no longer supports the {part}",
     fix: "install a driver of the {branch} branch",
     source: "seen in logs",
@@ -82,8 +82,8 @@ export const LOAD_MESSAGES: readonly Message[] = [
     id: "library-mismatch",
     pattern:
       /API mismatch: the client (?:'(?<secret>.{0,40}?)' \(pid \d+\) )?has the version (?<library>[\d.]*\d), but this kernel module has the version (?<module>[\d.]*\d)/,
-    isLong: true,
-    whenWorking: "warn",
+    isMultiLine: true,
+    statusWhenWorking: "warn",
     meaning: "a program used NVIDIA's libraries {library} with the kernel module {module}",
     fix: "reboot, or reload the nvidia modules; if it stays, rebuild the module and the " +
       "initramfs, or take the driver's libraries out of the container's image",
@@ -169,9 +169,9 @@ export const LOAD_MESSAGES: readonly Message[] = [
     id: "bar-unassigned",
     pattern:
       /This PCI I\/O region assigned to your NVIDIA device is invalid:(?: BAR)?(?<bar>\d?)(?: is \d+M @ \w+ \(PCI:(?<busId>[\da-f:.]+)\))?/,
-    isLong: true,
+    isMultiLine: true,
     meaning: "the driver cannot start it, as its BAR{bar} got no address space",
-    fix: MAKE_ROOM,
+    fix: ENLARGE_ADDRESS_SPACE,
     source: "nv-pci.c",
   },
   {
@@ -190,7 +190,7 @@ export const LOAD_MESSAGES: readonly Message[] = [
     isSymptom: true,
     explainsStart: undefined,
     meaning: "a GPU's BAR lies where the bridge above it does not reach",
-    fix: MAKE_ROOM,
+    fix: ENLARGE_ADDRESS_SPACE,
     source: "seen in logs of old releases",
   },
   {
@@ -216,7 +216,7 @@ export const LOAD_MESSAGES: readonly Message[] = [
     ...WRONG_SETUP,
     id: "needs-movable-memory",
     pattern: /The NVIDIA GPU (?<busId>\S+) .{0,40}requires auto onlining mode online_movable/,
-    isLong: true,
+    isMultiLine: true,
     meaning: "the kernel does not bring its memory online as movable",
     fix: "boot with memhp_default_state=online_movable",
     source: "os-interface.c",

@@ -1,7 +1,7 @@
 /** What NVIDIA's modules say, apart from Xids, once the GPUs have started. */
 import type { Message } from "./message.ts";
 
-/** These usually follow an Xid, which then says more. */
+/** For messages that usually follow an Xid. The Xid is more specific, and is reported instead. */
 const AFTER_FAULT = {
   check: "gpu-hang",
   status: "warn",
@@ -13,7 +13,7 @@ const SWITCH_TROUBLE = {
   check: "fabric",
   status: "fail",
   action: "reboot",
-  whenWorking: "warn",
+  statusWhenWorking: "warn",
 } as const;
 /** Only a warning, since NCCL can use DMA-BUF instead. */
 const PEER_MEMORY = { check: "gpudirect", status: "warn", action: "configure" } as const;
@@ -34,7 +34,7 @@ export const RUNNING_MESSAGES: readonly Message[] = [
     check: "gpu-lost",
     status: "fail",
     action: "reboot",
-    whenWorking: "info",
+    statusWhenWorking: "info",
     meaning: "the driver says that a GPU is lost from the bus",
     fix: "look for Xid 79 earlier in the log, and power-cycle the node",
     source: "nvstatuscodes.h",
@@ -60,7 +60,7 @@ export const RUNNING_MESSAGES: readonly Message[] = [
     ...AFTER_FAULT,
     id: "gpu-watchdog",
     pattern: /RC watchdog: GPU is probably locked/,
-    whenWorking: "info",
+    statusWhenWorking: "info",
     meaning: "the driver's watchdog found a GPU making no progress",
     fix: "if jobs hang, reset the GPU or reboot",
     source: "kernel_rc_watchdog_callback.c",
@@ -69,7 +69,7 @@ export const RUNNING_MESSAGES: readonly Message[] = [
     ...AFTER_FAULT,
     id: "display-waits-for-gpu",
     pattern: /Error while waiting for GPU progress/,
-    whenWorking: "info",
+    statusWhenWorking: "info",
     meaning: "the display driver waited in vain for a GPU",
     fix: "if jobs hang, reset the GPU or reboot",
     source: "nvkms-dma.c",
@@ -91,7 +91,7 @@ export const RUNNING_MESSAGES: readonly Message[] = [
     check: "driver",
     status: "warn",
     action: "reboot",
-    whenWorking: "info",
+    statusWhenWorking: "info",
     meaning: "a GPU was unbound or removed while in use, and the removal waits",
     fix: "stop the programs that hold it, nvidia-persistenced too, or reboot",
     source: "nv-pci.c",
@@ -168,7 +168,7 @@ export const RUNNING_MESSAGES: readonly Message[] = [
       /nvidia-nvswitch: Version mismatch, kernel version (?<driver>[\d.]+) user version (?<client>[\d.]+)/,
     status: "warn",
     action: "configure",
-    whenWorking: "info",
+    statusWhenWorking: "info",
     meaning: "Fabric Manager or libnvidia-nscq {client} does not match driver {driver}",
     fix: "install both in version {driver}, and restart nvidia-fabricmanager",
     source: "linux_nvswitch.c",

@@ -1,4 +1,4 @@
-/** Why NVIDIA's driver has taken a GPU and cannot start it. These precede `RmInitAdapter failed`. */
+/** Why NVIDIA's driver cannot start a GPU that it has bound to. These lines precede `RmInitAdapter failed`. */
 import type { Message } from "./message.ts";
 import { WRONG_SETUP } from "./nvidia_load.ts";
 

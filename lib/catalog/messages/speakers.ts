@@ -1,3 +1,4 @@
+/** All programs whose messages are recognised in a node's logs, and all of their rows. */
 import { AMDGPU } from "./amdgpu.ts";
 import { FABRIC_MANAGER } from "./fabric_manager.ts";
 import { GRIDD } from "./gridd.ts";
