@@ -6,44 +6,47 @@ import type { Bridge, Device, Machine, PciFunction } from "../../model/machine.t
 export interface Baseline {
   /** 0 when unknown. */
   readonly elapsedSeconds: number;
+  /** The same device in the earlier capture. */
   device(now: Device): Device | undefined;
-  /** A device or a bridge. */
-  function(now: PciFunction): Device | Bridge | undefined;
+  /** The same device or bridge in the earlier capture. */
+  pciFunction(now: PciFunction): Device | Bridge | undefined;
 }
 
-/** `null` when the node has rebooted since, which starts its counters again. */
-export function baselineOf(now: Machine, then: Machine): Baseline | null {
-  const [name, earlierName] = [now.host.name, then.host.name];
+/** Returns `null` when the node has rebooted since, because a reboot clears the counters. */
+export function baselineOf(now: Machine, earlier: Machine): Baseline | null {
+  const name = now.host.name;
+  const earlierName = earlier.host.name;
   if (name && earlierName && !isSameHost(name, earlierName)) {
     throw new InputError(`--baseline is of ${earlierName}, not of ${name}; give one of this node`);
   }
-  const since = (key: keyof Machine["clock"]) => {
-    const [a, b] = [now.clock[key], then.clock[key]];
-    return a === null || b === null ? null : a - b;
+  const advanceOf = (clock: keyof Machine["clock"]) => {
+    const [end, start] = [now.clock[clock], earlier.clock[clock]];
+    return end === null || start === null ? 0 : end - start;
   };
-  const [wallMs, uptime] = [since("takenAt"), since("uptimeSeconds")];
-  if ((wallMs ?? 0) < 0) throw new InputError("--baseline is the later of the two; swap them");
-  if ((uptime ?? 0) < 0 || (wallMs ?? 0) / 1000 > (now.clock.uptimeSeconds ?? Infinity)) {
-    return null;
-  }
+  const wallSeconds = advanceOf("takenAt") / 1000;
+  const uptimeAdvance = advanceOf("uptimeSeconds");
+  if (wallSeconds < 0) throw new InputError("--baseline is the later of the two; swap them");
+  const hasRebooted = uptimeAdvance < 0 || wallSeconds > (now.clock.uptimeSeconds ?? Infinity);
+  if (hasRebooted) return null;
+
   const device = ({ busId, name }: Pick<Device, "busId" | "name">) =>
-    busId === null ? then.registry.named(name)[0] : then.registry.at(busId);
+    busId === null ? earlier.registry.named(name)[0] : earlier.registry.at(busId);
   return {
-    elapsedSeconds: Math.max(uptime ?? 0, (wallMs ?? 0) / 1000),
+    elapsedSeconds: Math.max(uptimeAdvance, wallSeconds),
     device,
-    function: ({ busId }) =>
-      device({ busId, name: "" }) ?? then.bridges.find((it) => it.busId === busId),
+    pciFunction: ({ busId }) =>
+      device({ busId, name: "" }) ?? earlier.bridges.find((it) => it.busId === busId),
   };
 }
 
-/** A counter that is lower than before has been cleared, so all of it is new. */
+/** A counter that is lower than before has been cleared, so its whole value is growth. */
 export function growth(now: number, before: number | null | undefined): number {
   return typeof before === "number" && before <= now ? now - before : now;
 }
 
-/** What the checks are told beside the machine. */
+/** The options that say how far back the checks look. */
 export interface History {
   readonly baseline?: Baseline | null;
-  /** Older events of the kernel's log are passed over. */
+  /** Logged events that are older than this are ignored. */
   readonly sinceSeconds?: number;
 }

@@ -8,80 +8,87 @@ import { describeChange, diffProfiles, unlistedDevices } from "../compare/diff.t
 import { type Profile, profileOf } from "../compare/profile.ts";
 import { computeNics, type Topology } from "../topology.ts";
 import { expectsSettings, judgeSettings } from "./expected_settings.ts";
-import { type Observation, observe, orPass } from "./observation.ts";
+import { type Observation, observe, withPassIfClean } from "./observation.ts";
 
 export interface Expectation extends ExpectedSettings {
+  /** The profile of a good node, from `--expect`. */
   readonly like?: Profile;
   readonly gpus?: number;
-  /** Compute NICs, by their cards. */
+  /** The number of compute NICs. A dual-port card may be counted once or twice. */
   readonly nics?: number;
 }
 
-/** The checks that name the cause of a difference better. */
+/** When one of these checks fails a device, a difference in that device is only its symptom. */
 const CAUSES = ["gpu-lost", "pcie-width", "pcie-speed", "nvlink", "fabric", "nic-port"];
 
-/** The NICs that may not all be down: every one if a count is given, else those up on the good node. */
+/**
+ * The NICs that the user expects to be up: all of them if a number of NICs is expected, and otherwise
+ * those that are up on the good node but not here.
+ */
 export function nicsExpectedUp(topology: Topology, { like, nics }: Expectation): NicDevice[] {
   const changes = like ? diffProfiles(like, profileOf(topology)) : [];
-  return nicsOf(topology.machine).filter(({ name }) =>
-    nics || changes.some((it) => it.subject === name && it.field === "port" && it.before === "up")
-  );
+  const wasUp = (name: string) =>
+    changes.some((it) => it.subject === name && it.field === "port" && it.before === "up");
+  return nicsOf(topology.machine).filter(({ name }) => nics || wasUp(name));
 }
 
 export function checkExpect(topology: Topology, expected: Expectation): Observation[] {
   const { like, gpus, nics } = expected;
-  const hasSettings = expectsSettings(expected);
-  if (like === undefined && gpus === undefined && nics === undefined && !hasSettings) return [];
-  const { devices } = topology.machine;
-  const gpuCount = computeGpus(topology.machine).length;
-  const changes = like ? diffProfiles(like, profileOf(topology)) : [];
-  const found = changes.map((change): Observation => ({
-    status: change.kind === "version" ? "warn" : "fail",
-    subject: change.subject,
-    affects: devices.some(({ name }) => name === change.subject) || change.after === null
-      ? [change.subject]
-      : [],
-    message: describeChange(change, "expected"),
-    causes: change.kind === "version" ? [] : CAUSES,
-    fix: "bring the node in line with the good one, or save a newer --expect file",
-  }));
-  const unlisted = like ? unlistedDevices(like, profileOf(topology)) : [];
-  if (unlisted.length > 0) {
-    const message = `the input does not show whether the node has ${foldNames(unlisted)}`;
-    found.push(observe("unknown", [], message, "add the output of `nvidia-smi topo -m`"));
-  }
-  if (gpus !== undefined && gpus !== gpuCount) {
-    const fix = "look for the missing GPU in dmesg and the BMC's log, then power-cycle the node";
-    const message = `found ${counted(gpuCount, "GPU")}, expected ${gpus}`;
-    const count = observe(
-      "fail",
-      [],
-      message,
-      gpuCount < gpus ? fix : "correct --expect-gpus or the policy",
-    );
-    found.unshift(gpuCount < gpus ? { ...count, action: "reboot" } : count);
-  }
-  const functions = computeNics(topology);
-  const cards = unique(functions.map(cardKey)).length;
-  // A dual-port card counts once or twice, as the user has counted it.
-  if (nics !== undefined && nics !== cards && nics !== functions.length) {
-    const message = `found ${counted(cards, "compute NIC")}, expected ${nics}`;
-    const fix = "look for the missing NIC in dmesg and the BMC's log, then power-cycle the node";
-    const count = observe(
-      "fail",
-      [],
-      message,
-      cards < nics ? fix : "correct --expect-nics or the policy",
-    );
-    found.push(cards < nics ? { ...count, action: "reboot" } : count);
-  }
-  const counts = present([
+  const subjects = present([
     gpus !== undefined && counted(gpus, "GPU"),
     nics !== undefined && counted(nics, "compute NIC"),
-    hasSettings && "versions and settings",
+    expectsSettings(expected) && "versions and settings",
   ]);
-  return orPass(
-    [...found, ...judgeSettings(topology, expected)],
-    like ? "the same as the expected node" : `${listed(counts)}, as expected`,
-  );
+  if (!like && subjects.length === 0) return [];
+  return withPassIfClean([
+    ...gpus === undefined ? [] : judgeGpuCount(topology, gpus),
+    ...like ? judgeProfile(topology, like) : [],
+    ...nics === undefined ? [] : judgeNicCount(topology, nics),
+    ...judgeSettings(topology, expected),
+  ], like ? "the same as the expected node" : `${listed(subjects)}, as expected`);
+}
+
+function judgeProfile(topology: Topology, expected: Profile): Observation[] {
+  const actual = profileOf(topology);
+  const observations = diffProfiles(expected, actual).map((change): Observation => {
+    const { subject } = change;
+    const isAboutDevice = change.after === null ||
+      topology.machine.devices.some(({ name }) => name === subject);
+    return {
+      status: change.kind === "version" ? "warn" : "fail",
+      subject,
+      affects: isAboutDevice ? [subject] : [],
+      message: describeChange(change, "expected"),
+      causes: change.kind === "version" ? [] : CAUSES,
+      fix: "bring the node in line with the good one, or save a newer --expect file",
+    };
+  });
+  const unlisted = unlistedDevices(expected, actual);
+  if (unlisted.length > 0) {
+    const message = `the input does not show whether the node has ${foldNames(unlisted)}`;
+    observations.push(observe("unknown", [], message, "add the output of `nvidia-smi topo -m`"));
+  }
+  return observations;
+}
+
+function judgeGpuCount({ machine }: Topology, expected: number): Observation[] {
+  const count = computeGpus(machine).length;
+  if (count === expected) return [];
+  const message = `found ${counted(count, "GPU")}, expected ${expected}`;
+  if (count < expected) return [reportTooFew("GPU", message)];
+  return [observe("fail", [], message, "correct --expect-gpus or the policy")];
+}
+
+function judgeNicCount(topology: Topology, expected: number): Observation[] {
+  const functions = computeNics(topology);
+  const cardCount = unique(functions.map(cardKey)).length;
+  if (expected === cardCount || expected === functions.length) return [];
+  const message = `found ${counted(cardCount, "compute NIC")}, expected ${expected}`;
+  if (cardCount < expected) return [reportTooFew("NIC", message)];
+  return [observe("fail", [], message, "correct --expect-nics or the policy")];
+}
+
+function reportTooFew(noun: string, message: string): Observation {
+  const fix = `look for the missing ${noun} in dmesg and the BMC's log, then power-cycle the node`;
+  return { ...observe("fail", [], message, fix), action: "reboot" };
 }

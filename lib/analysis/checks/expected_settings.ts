@@ -1,7 +1,7 @@
 /** Compares versions and settings with those that the policy asks for. */
 import { compareNames, listed } from "../../base/words.ts";
 import { computeGpus, namesOf } from "../../model/devices.ts";
-import type { Device } from "../../model/machine.ts";
+import type { Device, GpuDevice } from "../../model/machine.ts";
 import type { ExpectedSettings } from "../../model/policy.ts";
 import { computeNics, type Topology } from "../topology.ts";
 import { type Observation, observe } from "./observation.ts";
@@ -13,47 +13,48 @@ export function judgeSettings(topology: Topology, expected: ExpectedSettings): O
   const { machine } = topology;
   const { minDriver, vbios, nicFirmware, powerLimitWatts: watts, ecc } = expected;
   const gpus = computeGpus(machine);
-  const onOff = (isOn: boolean | null) => isOn === null ? null : isOn ? "on" : "off";
+  const onOff = (isOn: boolean) => isOn ? "on" : "off";
+  const eccOf = ({ gpu }: GpuDevice) => gpu.eccEnabled === null ? null : onOff(gpu.eccEnabled);
   const inWatts = (limit: number | null) => limit === null ? null : `${Math.round(limit)} W`;
   return [
     ...minDriver ? judgeDriver(machine.host.driverVersion, minDriver) : [],
-    ...vbios ? judge("the VBIOS", gpus, ({ gpu }) => gpu.vbios, vbios) : [],
+    ...vbios ? judgeSetting("the VBIOS", gpus, ({ gpu }) => gpu.vbios, vbios) : [],
     ...nicFirmware
-      ? judge("the firmware", computeNics(topology), ({ nic }) => nic.firmware, nicFirmware)
+      ? judgeSetting("the firmware", computeNics(topology), ({ nic }) => nic.firmware, nicFirmware)
       : [],
     ...watts === undefined
       ? []
-      : judge("the power limit", gpus, ({ gpu }) => inWatts(gpu.powerLimitWatts), [`${watts} W`]),
-    ...ecc === undefined
-      ? []
-      : judge("ECC", gpus, ({ gpu }) => onOff(gpu.eccEnabled), [ecc ? "on" : "off"]),
+      : judgeSetting("the power limit", gpus, ({ gpu }) => inWatts(gpu.powerLimitWatts), [
+        `${watts} W`,
+      ]),
+    ...ecc === undefined ? [] : judgeSetting("ECC", gpus, eccOf, [onOff(ecc)]),
   ];
 }
 
-export function expectsSettings(it: ExpectedSettings): boolean {
-  return [it.minDriver, it.vbios, it.nicFirmware, it.powerLimitWatts, it.ecc]
-    .some((value) => value !== undefined);
+export function expectsSettings(expected: ExpectedSettings): boolean {
+  const { minDriver, vbios, nicFirmware, powerLimitWatts, ecc } = expected;
+  return [minDriver, vbios, nicFirmware, powerLimitWatts, ecc].some((it) => it !== undefined);
 }
 
-function judgeDriver(version: string | null, least: string): Observation[] {
+function judgeDriver(version: string | null, minimum: string): Observation[] {
   if (version === null) return [observe("unknown", [], "the driver's version is unknown")];
   // `570.86.15` and `570.133` are compared by the values of their parts.
-  return compareNames(version, least) < 0
-    ? [observe("fail", [], `the driver is ${version}, expected at least ${least}`, FIX)]
+  return compareNames(version, minimum) < 0
+    ? [observe("fail", [], `the driver is ${version}, expected at least ${minimum}`, FIX)]
     : [];
 }
 
-function judge<T extends Device>(
+function judgeSetting<T extends Device>(
   what: string,
   devices: readonly T[],
   valueOf: (device: T) => string | null,
   allowed: readonly string[],
 ): Observation[] {
-  return [...Map.groupBy(devices, valueOf)].flatMap(([value, own]) => {
-    const start = `${what} of ${namesOf(own)} is`;
-    if (value === null) return [observe("unknown", own, `${start} unknown`)];
+  return [...Map.groupBy(devices, valueOf)].flatMap(([value, group]) => {
+    const start = `${what} of ${namesOf(group)} is`;
+    if (value === null) return [observe("unknown", group, `${start} unknown`)];
     return allowed.some((it) => it.toLowerCase() === value.toLowerCase())
       ? []
-      : [observe("fail", own, `${start} ${value}, expected ${listed(allowed, "or")}`, FIX)];
+      : [observe("fail", group, `${start} ${value}, expected ${listed(allowed, "or")}`, FIX)];
   });
 }

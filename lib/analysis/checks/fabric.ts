@@ -11,9 +11,9 @@ import {
   type Observation,
   observe,
   observeAll,
-  orPass,
-  suspect,
+  observeSuspicion,
   WAIT_FOR_BOOT,
+  withPassIfClean,
 } from "./observation.ts";
 
 const TROUBLES: Partial<Record<FabricState, string>> = {
@@ -27,17 +27,18 @@ const troubleOf = ({ gpu }: GpuDevice) => gpu.fabric && TROUBLES[gpu.fabric];
 /** The GPUs in view that depend on a fabric: none on a machine without NVSwitches. */
 function fabricGpus(machine: Machine): GpuDevice[] {
   const gpus = drivenGpus(machine).filter((it) => mayBeNvidia(it) && it.gpu.state !== "hidden");
-  const hasSwitch = showsNvswitches(machine) ||
-    gpus.some(({ gpu: { nvlink, fabric, product } }) =>
-      nvlink?.toSwitch || fabric === "failed" ||
-      (product?.nvlink?.by === "board" && !nvlink?.direct.length && fabric &&
-        fabric !== "unsupported")
-    );
-  return hasSwitch ? gpus : [];
+  return showsNvswitches(machine) || gpus.some(impliesNvswitch) ? gpus : [];
 }
 
-/** Whether the fabric is known to be up, or the machine to need none. */
-export function isFabricSound(machine: Machine): boolean {
+/** Whether a GPU's own state shows NVSwitches, which a guest or a rack's tray cannot see on PCI. */
+function impliesNvswitch({ gpu: { nvlink, fabric, product } }: GpuDevice): boolean {
+  if (nvlink?.toSwitch || fabric === "failed") return true;
+  const reportsFabric = fabric !== null && fabric !== "unsupported";
+  return reportsFabric && product?.nvlink?.by === "board" && !nvlink?.direct.length;
+}
+
+/** Whether the fabric is known to be up, or the machine is known to have no fabric. */
+export function isFabricHealthy(machine: Machine): boolean {
   const gpus = fabricGpus(machine);
   return gpus.length === 0
     ? machine.isWholeBus && !showsNvswitches(machine)
@@ -46,7 +47,7 @@ export function isFabricSound(machine: Machine): boolean {
     );
 }
 
-/** Why the fabric is down, with the GPUs that it holds back; `null` when nothing says that it is. */
+/** Why the fabric is down, and the GPUs that wait for it; `null` when nothing says that it is. */
 export function fabricFault(machine: Machine): { gpus: GpuDevice[]; message: string } | null {
   const gpus = fabricGpus(machine).filter((gpu) => !isLost(gpu));
   const stuck = gpus.filter(troubleOf);
@@ -59,7 +60,7 @@ export function fabricFault(machine: Machine): { gpus: GpuDevice[]; message: str
   if (sourceFor(machine, "cuda-state")?.cause === "fabric") {
     return { gpus, message: "CUDA says that the NVSwitch fabric is not ready" };
   }
-  // Before Hopper there is no state to ask for, but it is the manager that brings the links up.
+  // GPUs before Hopper report no fabric state. Their links stay down until Fabric Manager trains them.
   const isUntrained = gpus.length > 0 && gpus.every(({ gpu }) => gpu.nvlink?.active === 0);
   return isUntrained && machine.host.fabricManager === false
     ? { gpus, message: "no NVLink to the NVSwitches is up" }
@@ -69,9 +70,9 @@ export function fabricFault(machine: Machine): { gpus: GpuDevice[]; message: str
 function judgeFault(machine: Machine, gpus: readonly GpuDevice[], message: string): Observation {
   const { justBooted, virtualized } = machine.host;
   if (justBooted && !gpus.some(({ gpu }) => gpu.fabric === "failed")) {
-    return suspect(gpus, message, WAIT_FOR_BOOT);
+    return observeSuspicion(gpus, message, WAIT_FOR_BOOT);
   }
-  // A guest that shares its host's NVSwitches never sees the state move on, though CUDA works.
+  // A guest that shares its host's NVSwitches stays "in-progress" forever, though CUDA works.
   const cudart = sourceFor(machine, "cuda-state");
   const sharesSwitches = virtualized && !showsNvswitches(machine) &&
     gpus.every(({ gpu }) => gpu.fabric === "in-progress" && !gpu.c2c);
@@ -79,7 +80,7 @@ function judgeFault(machine: Machine, gpus: readonly GpuDevice[], message: strin
     const note = `${message}; in a guest that shares its host's NVSwitches, it stays so`;
     return cudart?.status === "ok"
       ? observe("info", gpus, note)
-      : suspect(gpus, note, "give --cuda, to see whether CUDA starts");
+      : observeSuspicion(gpus, note, "give --cuda, to see whether CUDA starts");
   }
   return observe("fail", gpus, message, adviceFor(machine, gpus));
 }
@@ -97,21 +98,25 @@ function adviceFor(machine: Machine, gpus: readonly GpuDevice[]): string {
 
 function judgeHealthMasks(machine: Machine, gpus: readonly GpuDevice[]): Observation[] {
   const troublesOf = ({ gpu }: GpuDevice) => listed(fabricTroubles(gpu.fabricHealth ?? 0));
-  return [...Map.groupBy(gpus.filter(troublesOf), troublesOf)].map(([troubles, own]) =>
-    judgeFault(machine, own, `the NVSwitch fabric of ${namesOf(own)} is not healthy: ${troubles}`)
+  return [...Map.groupBy(gpus.filter(troublesOf), troublesOf)].map(([troubles, group]) =>
+    judgeFault(
+      machine,
+      group,
+      `the NVSwitch fabric of ${namesOf(group)} is not healthy: ${troubles}`,
+    )
   );
 }
 
 export function checkFabric({ machine }: Topology): Observation[] {
   const { fabricManager } = machine.host;
   const gpus = fabricGpus(machine);
-  const manager = fabricManager === null || isInRack(machine, gpus)
+  const managerNote = fabricManager === null || isInRack(machine, gpus)
     ? ""
     : `; ${fabricManager ? "a" : "no"} fabric manager process is visible`;
   const fault = fabricFault(machine);
-  if (fault) return [judgeFault(machine, fault.gpus, fault.message + manager)];
+  if (fault) return [judgeFault(machine, fault.gpus, fault.message + managerNote)];
   const inState = (state: FabricState | null) => gpus.filter(({ gpu }) => gpu.fabric === state);
-  const found = [
+  const observations = [
     ...judgeHealthMasks(machine, inState("ready")),
     ...observeAll(
       "warn",
@@ -130,9 +135,11 @@ export function checkFabric({ machine }: Topology): Observation[] {
     ...observeAll(
       "info",
       inState("unsupported"),
-      () => `these GPUs report no fabric state${manager}`,
+      () => `these GPUs report no fabric state${managerNote}`,
     ),
   ];
   const ready = inState("ready").length;
-  return ready > 0 ? orPass(found, `${counted(ready, "GPU")} in the NVSwitch fabric`) : found;
+  return ready > 0
+    ? withPassIfClean(observations, `${counted(ready, "GPU")} in the NVSwitch fabric`)
+    : observations;
 }

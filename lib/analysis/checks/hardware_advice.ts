@@ -9,11 +9,13 @@ export type Mounting = "guest" | "tray" | "module" | "soldered" | "external" | "
 const isBehindThunderbolt = (port: Bridge | null): boolean =>
   port !== null && (port.thunderbolt || isBehindThunderbolt(port.parent));
 
+/** The xGMI bandwidth of AMD's bridged PCIe cards. Only OAM modules have more. */
+const MAX_CARD_XGMI_GBYTES_PER_SEC = 150;
+
 function isModule({ kind, gpu }: Device): boolean {
   const { nvlink, xgmi } = gpu?.product ?? {};
-  // AMD's cards, which are linked by bridges, reach no more than 150 GB/s.
   return kind === "nvswitch" || nvlink?.by === "board" || Boolean(gpu?.nvlink?.toSwitch) ||
-    (xgmi?.total ?? 0) > 150;
+    (xgmi?.total ?? 0) > MAX_CARD_XGMI_GBYTES_PER_SEC;
 }
 
 export function mountingOf(machine: Machine, devices: readonly Device[]): Mounting {
@@ -45,7 +47,7 @@ export function repairAdvice(
   return mounting === "card" ? forCard : SERVICE[mounting];
 }
 
-/** A guest can neither cut the power nor open the machine. */
+/** Replaces the advice in a guest, whose user can neither cut the power nor open the machine. */
 export function unlessGuest(machine: Machine, advice: string): string {
   return machine.host.virtualized ? ASK_HOST : advice;
 }

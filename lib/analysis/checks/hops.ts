@@ -16,7 +16,7 @@ export function jobDevices(topology: Topology): Device[] {
   return [...computeGpus(topology.machine), ...computeNics(topology), ...disks];
 }
 
-/** The links above those devices. The ports of one card share one. */
+/** The links above the `jobDevices`. The ports of one card count as one link. */
 export function hopsOf(topology: Topology): readonly Hop[] {
   const { machine } = topology;
   const uses = wiresAbove(topology, jobDevices(topology));
@@ -29,7 +29,7 @@ export function hopsOf(topology: Topology): readonly Hop[] {
   });
 }
 
-/** A lost GPU's registers read as all ones, and its port shows what is left of the link. */
+/** A lost GPU's registers read as all ones, so the width and speed of its link mean nothing. */
 export const isOfLostGpu = ({ link }: Hop): boolean => link.device !== null && isLost(link.device);
 
 /** `the link of GPU3 (slot 24)`, or `the uplink of switch 0000:16:00.0 (above GPU0,mlx5_0)`. */

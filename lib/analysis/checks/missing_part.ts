@@ -1,4 +1,4 @@
-/** Finds a part that the board's own symmetry says should be there. */
+/** Finds a missing GPU, NVSwitch or NIC from the board's design and the symmetry of the PCIe tree. */
 import { formatBusId } from "../../base/bus_id.ts";
 import { commonest, present, range, unique } from "../../base/lists.ts";
 import { counted, listed } from "../../base/words.ts";
@@ -13,13 +13,16 @@ import {
 } from "../../model/devices.ts";
 import type { Device, Machine } from "../../model/machine.ts";
 import { computeNics, type Topology } from "../topology.ts";
-import { howToSupply, type Observation, observe, orPass } from "./observation.ts";
+import { howToSupply, type Observation, observe, withPassIfClean } from "./observation.ts";
 
-/** By the GPUs' compute capability. Blackwell's are not PCI devices. Source: NVIDIA's DGX guides. */
+/** By the GPUs' compute capability. Blackwell's NVSwitches are not PCI devices. Source: NVIDIA's DGX guides. */
 const SWITCHES_PER_BOARD: Readonly<Record<number, number>> = { 70: 6, 80: 6, 90: 4 };
 
-/** Fewer alike branches than this make no pattern. */
-const MIN_ROW = 4;
+/** It takes this many branches with the same GPUs to show how many NICs a branch should have. */
+const MIN_BRANCHES = 4;
+
+/** When a larger share of the branches has fewer NICs, the machine was designed that way. */
+const MAX_SHORT_SHARE = 1 / 4;
 
 const FIX = "read dmesg and the BMC's log, power-cycle the node";
 
@@ -33,9 +36,12 @@ export function checkMissingPart(topology: Topology): Observation[] {
       ? [observe("unknown", [], message, howToSupply(machine, "sudo lspci -vvv"))]
       : [];
   }
-  const rows = rowsOfAlikeBranches(topology);
-  if (!showsNvswitches(machine) && rows.length === 0) return [];
-  return orPass([...judgeBoard(machine), ...rows.flatMap(judgeRow)], "no part is missing");
+  const groups = groupsOfSimilarBranches(topology);
+  if (!showsNvswitches(machine) && groups.length === 0) return [];
+  return withPassIfClean(
+    [...judgeBoard(machine), ...groups.flatMap(judgeBranches)],
+    "no part is missing",
+  );
 }
 
 function judgeBoard(machine: Machine): Observation[] {
@@ -47,10 +53,11 @@ function judgeBoard(machine: Machine): Observation[] {
     Math.max(gpus.length / GPUS_PER_BOARD, switches / (perBoard ?? Infinity)),
   );
   const expected = boards * GPUS_PER_BOARD;
-  // Half a board or less is a guest's share, unless the machine is known to be no guest.
+  // Half a board or less may be a guest's share, so it fails only on known bare metal.
   const isShort = gpus.length < expected &&
     (machine.host.virtualized === false || gpus.length > expected / 2);
   const ids = present(gpus.map(({ gpu }) => gpu.moduleId));
+  // Some boards number their modules from 0, and others from 1.
   const absent = range(expected, ids.includes(0) ? 0 : 1).filter((id) => !ids.includes(id));
   const which = absent.length === expected - gpus.length
     ? `; module ${listed(absent)} is missing`
@@ -65,13 +72,13 @@ function judgeBoard(machine: Machine): Observation[] {
   );
 }
 
-/** The GPUs below one root port, and how many compute NICs' cards are there with them. */
+/** The GPUs below one root port, and the number of compute NIC cards below the same port. */
 interface Branch {
   readonly gpus: readonly Device[];
-  readonly cards: number;
+  readonly nicCount: number;
 }
 
-function rowsOfAlikeBranches(topology: Topology): Branch[][] {
+function groupsOfSimilarBranches(topology: Topology): Branch[][] {
   const portOf = (device: Device) => topology.pathToRoot(device).bridges[0];
   const products = new Set(computeNics(topology).map(productKey));
   const nics = Map.groupBy(
@@ -79,21 +86,21 @@ function rowsOfAlikeBranches(topology: Topology): Branch[][] {
     portOf,
   );
   const branches = [...Map.groupBy(computeGpus(topology.machine), portOf)].flatMap(([port, gpus]) =>
-    port ? [{ gpus, cards: unique(nics.get(port)?.map(cardKey) ?? []).length }] : []
+    port ? [{ gpus, nicCount: unique(nics.get(port)?.map(cardKey) ?? []).length }] : []
   );
   return [...Map.groupBy(branches, ({ gpus }) => gpus.map(productKey).join()).values()]
-    .filter((row) => row.length >= MIN_ROW && row.some(({ cards }) => cards > 0));
+    .filter((group) => group.length >= MIN_BRANCHES && group.some(({ nicCount }) => nicCount > 0));
 }
 
-function judgeRow(row: readonly Branch[]): Observation[] {
-  const usual = commonest(row.map(({ cards }) => cards)) ?? 0;
-  const short = row.filter(({ cards }) => cards < usual);
-  if (short.length > row.length / MIN_ROW) return [];
-  return short.map(({ gpus, cards }) => {
+function judgeBranches(group: readonly Branch[]): Observation[] {
+  const usualCount = commonest(group.map(({ nicCount }) => nicCount)) ?? 0;
+  const short = group.filter(({ nicCount }) => nicCount < usualCount);
+  if (short.length > group.length * MAX_SHORT_SHARE) return [];
+  return short.map(({ gpus, nicCount }) => {
     const port = gpus[0]?.parent?.parent?.busId ?? null;
     const place = port === null ? "" : ` (switch ${formatBusId(port)})`;
-    const message = `there ${cards === 1 ? "is" : "are"} ${counted(cards, "NIC")} beside ` +
-      `${namesOf(gpus)}${place}; the other GPUs have ${usual}`;
+    const message = `there ${nicCount === 1 ? "is" : "are"} ${counted(nicCount, "NIC")} beside ` +
+      `${namesOf(gpus)}${place}; the other GPUs have ${usualCount}`;
     return observe("warn", gpus, message, `${FIX}, then reseat the NIC`);
   });
 }

@@ -5,12 +5,19 @@ import type { NicDevice, RdmaPort } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
 import { usableNics } from "../usable_nics.ts";
 import { type Baseline, growth, type History } from "./baseline.ts";
-import { howToSupply, type Observation, observe, observeAll, orPass } from "./observation.ts";
+import {
+  howToSupply,
+  type Observation,
+  observe,
+  observeAll,
+  withPassIfClean,
+} from "./observation.ts";
 
 /**
- * The total that reboots of a switch can explain, and the growth an hour that a good cable may
- * have. Sources: rdma-core's error_thresholds, and InfiniBand's bit error rate of 10^-12.
- * Counters that congestion or a dead peer can raise are left out, since those are not this node's.
+ * The limits for each counter. `total` is the count that reboots of a switch can explain, and
+ * `perHour` is the growth that a good cable may have. Counters that congestion or a dead peer can
+ * raise are left out, since they show no fault of this node.
+ * Sources: rdma-core's error_thresholds, and InfiniBand's bit error rate of 10^-12.
  */
 const LIMITS: Readonly<Record<string, { total: number; perHour: number }>> = {
   link_downed: { total: 10, perHour: 0 },
@@ -37,12 +44,12 @@ const SATURATED: Readonly<Record<string, number>> = {
 export function checkNicErrors(topology: Topology, { baseline }: History): Observation[] {
   const nics = usableNics(topology);
   const read = nics.filter(({ nic }) => nic.ports.some(({ errors }) => errors));
-  const found = read.flatMap((nic) =>
+  const observations = read.flatMap((nic) =>
     nic.nic.ports.flatMap((port) => judgePort(nic, port, baseline))
   );
   return [
     ...read.length > 0
-      ? orPass(found, `${counted(read.length, "NIC")} within the error limits`)
+      ? withPassIfClean(observations, `${counted(read.length, "NIC")} within the error limits`)
       : [],
     ...observeAll(
       "unknown",
@@ -59,11 +66,13 @@ function judgePort(nic: NicDevice, port: RdmaPort, baseline?: Baseline | null): 
   const grown: string[] = [];
   const high: string[] = [];
   for (const [name, { total, perHour }] of Object.entries(LIMITS)) {
-    const [count = 0, before] = [port.errors?.[name], earlier?.[name]];
+    const count = port.errors?.[name] ?? 0;
+    const before = earlier?.[name];
+    const isSaturated = count === SATURATED[name];
     if (before !== undefined && growth(count, before) > perHour * hours) {
       grown.push(`${name} by ${grouped(growth(count, before))}`);
-    } else if (count > total && (before === undefined || count === SATURATED[name])) {
-      high.push(`${name} ${count === SATURATED[name] ? "at least " : ""}${grouped(count)}`);
+    } else if (count > total && (before === undefined || isSaturated)) {
+      high.push(`${name} ${isSaturated ? "at least " : ""}${grouped(count)}`);
     }
   }
   if (grown.length > 0) {
@@ -71,9 +80,8 @@ function judgePort(nic: NicDevice, port: RdmaPort, baseline?: Baseline | null): 
     const fix = "clean or replace the cable, then try another switch port";
     return [{ ...observe("fail", [nic], message, fix), key: "errors" }];
   }
+  if (high.length === 0) return [];
+  const message = `${nic.name} has had errors: ${listed(high)}`;
   const fix = "see with --baseline whether they rise; if so, clean or replace the cable";
-  return high.length === 0 ? [] : [{
-    ...observe("warn", [nic], `${nic.name} has had errors: ${listed(high)}`, fix),
-    key: "errors",
-  }];
+  return [{ ...observe("warn", [nic], message, fix), key: "errors" }];
 }

@@ -1,4 +1,5 @@
 /** Whether the NICs that jobs use are up, and as fast as each other. */
+import type { Action } from "../../base/actions.ts";
 import { present, unique } from "../../base/lists.ts";
 import { counted } from "../../base/words.ts";
 import { cardKey, isOneProduct, namesOf, nicsOf, showsGpus } from "../../model/devices.ts";
@@ -7,9 +8,21 @@ import { gbitsPerSecOf, isUp, wentDown } from "../nic_state.ts";
 import { computeNics, type Topology } from "../topology.ts";
 import { deadNics, railNics } from "../usable_nics.ts";
 import { type Expectation, nicsExpectedUp } from "./expect.ts";
-import { howToSupply, type Observation, observe, observeAll, orPass } from "./observation.ts";
+import {
+  howToSupply,
+  type Observation,
+  observe,
+  observeAll,
+  withPassIfClean,
+} from "./observation.ts";
 
 const CHECK_CABLE = "check the cable and the switch port";
+
+/**
+ * A link layer that at most this share of a product's NICs has is a mistake. A more even split is a
+ * design, such as InfiniBand for compute and Ethernet for storage.
+ */
+const MAX_ODD_SHARE = 1 / 4;
 
 const linkLayerOf = ({ nic }: NicDevice) => nic.ports[0]?.linkLayer ?? null;
 const isOneKind = (a: NicDevice, b: NicDevice) =>
@@ -22,15 +35,15 @@ export function checkNicPort(topology: Topology, expectation: Expectation): Obse
   const shouldBeUp = (down: readonly NicDevice[]) =>
     down.some(wentDown) || nicsExpectedUp(topology, expectation).some((it) => down.includes(it));
   if (nics.length === 0) {
-    return machine.isWholeBus && showsGpus(machine)
-      ? []
-      : judgeUnpaired(nicsOf(machine), shouldBeUp);
+    const hasNoComputeNic = machine.isWholeBus && showsGpus(machine);
+    return hasNoComputeNic ? [] : judgeUnpaired(nicsOf(machine), shouldBeUp);
   }
   const gpusOn = (nic: NicDevice) => pairs.filter(([, it]) => it === nic).map(([gpu]) => gpu);
   const up = nics.filter(isUp);
   const down = nics.filter((nic) => isUp(nic) === false || (nic.unbound && up.length > 0));
-  const [rails, deadPorts] = [railNics(topology), deadNics(topology)];
-  // Without a driver or a port state, a NIC matters unless another port of its card is up.
+  const rails = railNics(topology);
+  const deadPorts = deadNics(topology);
+  // A port that is not up is a spare if another port of its card is up, unless it is known to be dead.
   const isNeeded = (nic: NicDevice) =>
     deadPorts.includes(nic) ||
     (rails.includes(nic) && !up.some((other) => cardKey(other) === cardKey(nic)));
@@ -41,12 +54,10 @@ export function checkNicPort(topology: Topology, expectation: Expectation): Obse
     nics.some(({ unbound }) => unbound) ? "load the NIC's driver" : howToSupply(machine, "ibstat"),
   );
   if (up.length === 0) {
-    const status = shouldBeUp(down)
-      ? "fail"
-      : unique(down.map(cardKey)).length > 1
-      ? "warn"
-      : "info";
-    return [...unknown, ...noneUp(status, down)];
+    if (shouldBeUp(down)) return [...unknown, ...reportAllDown("fail", down)];
+    // One card without a link is often just unused.
+    const cardCount = unique(down.map(cardKey)).length;
+    return [...unknown, ...reportAllDown(cardCount > 1 ? "warn" : "info", down)];
   }
 
   const misconfigured = rails.filter((nic) => isInOddMode(nic, rails));
@@ -54,13 +65,15 @@ export function checkNicPort(topology: Topology, expectation: Expectation): Obse
     gpusOn(nic).length > 0
       ? `${nic.name}, the NIC of ${namesOf(gpusOn(nic))},`
       : `${nic.name}, a NIC that jobs use,`;
-  const dead = down.filter((nic) => isNeeded(nic) && !misconfigured.includes(nic)).map((nic) => {
-    const state = nic.unbound ? "without a driver" : nic.nic.ports[0]?.state;
-    const { cause, fix, action } = whyDown(nic);
-    const message = `${describe(nic)} is ${state} while its siblings are up${cause}`;
-    return { ...observe("fail", [nic], message, fix), action };
-  });
-  const modes = misconfigured.map((nic): Observation => ({
+  const downFailures = down.filter((nic) => isNeeded(nic) && !misconfigured.includes(nic)).map(
+    (nic) => {
+      const state = nic.unbound ? "without a driver" : nic.nic.ports[0]?.state;
+      const { cause, fix, action } = whyDown(nic);
+      const message = `${describe(nic)} is ${state} while its siblings are up${cause}`;
+      return { ...observe("fail", [nic], message, fix), action };
+    },
+  );
+  const modeFailures = misconfigured.map((nic): Observation => ({
     ...observe(
       "fail",
       [nic],
@@ -71,16 +84,19 @@ export function checkNicPort(topology: Topology, expectation: Expectation): Obse
   }));
   const running = rails.filter(isUp);
   const spare = down.filter((nic) => !isNeeded(nic) && !misconfigured.includes(nic));
-  return orPass([
-    ...dead,
-    ...modes,
+  return withPassIfClean([
+    ...downFailures,
+    ...modeFailures,
     ...running.flatMap((nic) => judgeRate("fail", nic, running)),
     ...unknown,
     ...observeAll("info", spare, (names) => `${names}: down, but a spare port`),
   ], `${counted(up.length, "compute NIC")} up`);
 }
 
-function noneUp(status: "fail" | "warn" | "info", down: readonly NicDevice[]): Observation[] {
+function reportAllDown(
+  status: "fail" | "warn" | "info",
+  down: readonly NicDevice[],
+): Observation[] {
   const { cause, fix, action } = whyDown(down.find(lacksSubnetManager) ?? down[0]);
   return observeAll(status, down, (names) => `no port is up on ${names}${cause}`, fix)
     .map((it) => status === "info" ? it : { ...it, action });
@@ -88,75 +104,72 @@ function noneUp(status: "fail" | "warn" | "info", down: readonly NicDevice[]): O
 
 const lacksSubnetManager = ({ nic }: NicDevice) => /init|armed/.test(nic.ports[0]?.state ?? "");
 
-function whyDown(nic: NicDevice | undefined) {
+/** `cause` is appended to the finding's message, and is empty when the port's state shows none. */
+function whyDown(nic: NicDevice | undefined): { cause: string; fix: string; action: Action } {
   if (nic?.unbound) {
-    return {
-      cause: "",
-      fix: "read dmesg for why the driver did not bind",
-      action: "reboot",
-    } as const;
+    return { cause: "", fix: "read dmesg for why the driver did not bind", action: "reboot" };
   }
   if (nic && lacksSubnetManager(nic)) {
     const fix = "the link itself is good; start or check the subnet manager";
-    return { cause: ": no subnet manager has set it up", fix, action: "configure" } as const;
+    return { cause: ": no subnet manager has set it up", fix, action: "configure" };
   }
   const physical = nic?.nic.ports[0]?.physicalState;
   if (physical === "Disabled") {
     const fix = "turn the port on; if it is on, check that a cable is plugged in";
-    return { cause: ": it is disabled", fix, action: "configure" } as const;
+    return { cause: ": it is disabled", fix, action: "configure" };
   }
   const cause = physical === "Polling" ? ": no cable, or nothing at its far end" : "";
-  return { cause, fix: CHECK_CABLE, action: "reseat" } as const;
+  return { cause, fix: CHECK_CABLE, action: "reseat" };
 }
 
-/** Half and half is a design, such as InfiniBand for compute and Ethernet for storage. */
-function isInOddMode(nic: NicDevice, all: readonly NicDevice[]): boolean {
-  const modes = present(all.filter((it) => isOneProduct(it, nic)).map(linkLayerOf));
-  const own = modes.filter((mode) => mode === linkLayerOf(nic)).length;
-  return own > 0 && own <= modes.length / 4;
+function isInOddMode(nic: NicDevice, nics: readonly NicDevice[]): boolean {
+  const linkLayers = present(nics.filter((it) => isOneProduct(it, nic)).map(linkLayerOf));
+  const sameCount = linkLayers.filter((it) => it === linkLayerOf(nic)).length;
+  return sameCount > 0 && sameCount <= linkLayers.length * MAX_ODD_SHARE;
 }
 
-/** Against the fastest of its kind, since a port never trains above its design. */
+/** Compares a NIC with the fastest of its kind, since no port trains faster than it was designed to. */
 function judgeRate(
   status: "fail" | "warn",
   nic: NicDevice,
-  all: readonly NicDevice[],
+  nics: readonly NicDevice[],
 ): Observation[] {
-  const best = Math.max(
-    ...present(all.filter((it) => isOneKind(it, nic)).map(gbitsPerSecOf)),
-  );
+  const best = Math.max(...present(nics.filter((it) => isOneKind(it, nic)).map(gbitsPerSecOf)));
   const rate = gbitsPerSecOf(nic);
   if (rate === null || rate >= best) return [];
   const message = `${nic.name} runs at ${rate} Gb/s; its siblings run at ${best}`;
   return [observe(status, [nic], message, CHECK_CABLE)];
 }
 
-/** Without the GPUs' places, the compute NICs are taken to be the fastest kind, and only warned of. */
+/**
+ * For inputs that do not show which NICs are near the GPUs. The NICs of the fastest kind are taken to
+ * be the compute NICs. That is a guess, so a fault of one of them only warns.
+ */
 function judgeUnpaired(
-  all: readonly NicDevice[],
+  allNics: readonly NicDevice[],
   shouldBeUp: (down: readonly NicDevice[]) => boolean,
 ): Observation[] {
-  const nics = all.filter((nic) => nic.nic.rdma && isUp(nic) !== null);
+  const nics = allNics.filter((nic) => nic.nic.rdma && isUp(nic) !== null);
   if (nics.length === 0) return [];
-  const top = Math.max(...present(nics.filter(isUp).map(gbitsPerSecOf)));
-  const fastest = nics.filter((nic) => isUp(nic) && gbitsPerSecOf(nic) === top);
-  const row = nics.filter((nic) => fastest.some((it) => isOneKind(it, nic)));
-  const isRow = fastest.length > row.length / 2;
   const down = nics.filter((nic) => !isUp(nic));
-  if (down.length === nics.length && shouldBeUp(down)) {
-    return noneUp("fail", down);
-  }
-  const missed = isRow ? down.filter((nic) => row.includes(nic)) : [];
-  return orPass([
-    ...missed.map((nic) => {
+  if (down.length === nics.length && shouldBeUp(down)) return reportAllDown("fail", down);
+
+  const topRate = Math.max(...present(nics.filter(isUp).map(gbitsPerSecOf)));
+  const fastest = nics.filter((nic) => isUp(nic) && gbitsPerSecOf(nic) === topRate);
+  const ofFastestKind = nics.filter((nic) => fastest.some((other) => isOneKind(other, nic)));
+  // The guess holds only if most NICs of that kind run at the top rate.
+  const likelyCompute = fastest.length > ofFastestKind.length / 2 ? ofFastestKind : [];
+  const computeDown = down.filter((nic) => likelyCompute.includes(nic));
+  return withPassIfClean([
+    ...computeDown.map((nic) => {
       const { cause, fix, action } = whyDown(nic);
       const message = `${nic.name} is ${nic.nic.ports[0]?.state} while its siblings are up${cause}`;
       return { ...observe("warn", [nic], message, fix), action };
     }),
-    ...isRow ? row.filter(isUp).flatMap((nic) => judgeRate("warn", nic, row)) : [],
+    ...likelyCompute.filter(isUp).flatMap((nic) => judgeRate("warn", nic, likelyCompute)),
     ...observeAll(
       down.length === nics.length ? "warn" : "info",
-      down.filter((nic) => !missed.includes(nic)),
+      down.filter((nic) => !computeDown.includes(nic)),
       (names) => `${names}: down; the input does not say whether a GPU needs it`,
       "add the output of `nvidia-smi topo -m`",
     ),

@@ -4,11 +4,11 @@ import { type Baseline, growth } from "./baseline.ts";
 import { nvlinkAdvice } from "./hardware_advice.ts";
 import { describeExcess, type Observation, observe } from "./observation.ts";
 
-/** A recovery retrains the link, so even one is too many. */
+/** The highest count of each kind that a healthy GPU may have. A recovery retrains the link, so even one is too many. */
 const TOLERATED = { recovery: 0, failed_recovery: 0, packet: 0, crc: 100, replay: 100 };
 type Counter = keyof typeof TOLERATED;
 
-/** After error correction. Source: DCGM's health watch. */
+/** The limit applies to the rate after forward error correction. Source: DCGM's health watch. */
 const MAX_BIT_ERROR_RATE = 1e-12;
 
 export function judgeNvlinkErrors(
@@ -34,13 +34,13 @@ export function judgeNvlinkErrors(
     replay: grown("replay"),
   });
   if (!excess) return [];
-  const found = before
-    ? observe("fail", [device], `${links} have had errors since the baseline: ${excess}`, fix)
-    : observe(
-      "warn",
-      [device],
-      `${links} have had errors: ${excess}`,
-      "see with --baseline whether they rise",
-    );
-  return [{ ...found, key: "errors" }];
+  if (before) {
+    const message = `${links} have had errors since the baseline: ${excess}`;
+    return [{ ...observe("fail", [device], message, fix), key: "errors" }];
+  }
+  const message = `${links} have had errors: ${excess}`;
+  return [{
+    ...observe("warn", [device], message, "see with --baseline whether they rise"),
+    key: "errors",
+  }];
 }

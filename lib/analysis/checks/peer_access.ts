@@ -6,11 +6,11 @@ import { gpuLinkBetween } from "../gpu_links.ts";
 import type { Topology } from "../topology.ts";
 import { drivenGpus } from "./driver.ts";
 import { fabricFault } from "./fabric.ts";
-import { howToSupply, type Observation, observe, orPass } from "./observation.ts";
+import { howToSupply, type Observation, observe, withPassIfClean } from "./observation.ts";
 
 export function checkPeerAccess({ machine }: Topology): Observation[] {
-  const gpus = drivenGpus(machine).filter((it) =>
-    mayBeNvidia(it) && !whyUnreachable(it) && !it.gpu.mig
+  const gpus = drivenGpus(machine).filter((device) =>
+    mayBeNvidia(device) && !whyUnreachable(device) && !device.gpu.mig
   );
   const linked = pairs(gpus).filter(([a, b]) => gpuLinkBetween(a, b));
   const mayBeLinked =
@@ -27,15 +27,16 @@ export function checkPeerAccess({ machine }: Topology): Observation[] {
     const fix = howToSupply(machine, mayBeLinked ? "nvidia-smi topo -m" : "nvidia-smi topo -p2p r");
     return known.length < linked.length || mayBeLinked
       ? [observe("unknown", [], "the peer access of the NVLinked GPUs is unknown", fix)]
-      : orPass([], `${counted(known.length, "NVLinked pair")} with peer access`);
+      : withPassIfClean([], `${counted(known.length, "NVLinked pair")} with peer access`);
   }
   const involved = unique(broken.flat());
-  const culprit = broken.length > 1 &&
-    involved.find((gpu) => broken.every((it) => it.includes(gpu)));
+  // A GPU that is in every broken pair is the one at fault.
+  const culprit = broken.length > 1
+    ? involved.find((gpu) => broken.every((pair) => pair.includes(gpu)))
+    : undefined;
+  const peers = namesOf(involved.filter((it) => it !== culprit));
   const message = culprit
-    ? `${culprit.name} has NVLinks but no peer access to ${
-      namesOf(involved.filter((it) => it !== culprit))
-    }`
+    ? `${culprit.name} has NVLinks but no peer access to ${peers}`
     : `${namesOf(involved)}: NVLinks but no peer access in ${counted(broken.length, "pair")}`;
   const fix = "look for Xid 74 in dmesg; restart the fabric manager, or reboot";
   return [{

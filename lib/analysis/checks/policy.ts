@@ -13,64 +13,70 @@ import {
 } from "../../model/policy.ts";
 import type { Finding, Part } from "../finding.ts";
 
-/** A check that is put in one list leaves these. */
-const OPPOSITES = {
+/** Putting a check in one list removes it from these other lists. */
+const OPPOSITES: Readonly<Record<keyof Severities, readonly (keyof Severities)[]>> = {
   fail: ["warn", "skip"],
   warn: ["fail", "skip"],
   skip: ["require"],
   require: ["skip"],
-} as const;
+};
 
 interface Options extends Severities, Pick<NodeRule, "gpus" | "nics"> {
   readonly policy?: Policy;
   readonly only?: readonly string[];
 }
 
-/** The options, with what the policy says of this node where they are silent. */
+/** Merges the policy's rules for this node into the options. The options take precedence. */
 export function withPolicy<T extends Options>(machine: Machine, options: T): T {
   if (!options.policy) return options;
   const isOnHost = hostMatcher(machine, options.policy);
-  const { hosts: _hosts, product: _product, ...site } = options.policy.nodes
-    .filter((rule) => isOnHost(rule) && hasProduct(machine, rule))
-    .reduce<NodeRule>(
-      (earlier, rule) => ({ ...earlier, ...overruled(earlier, rule), ...rule }),
-      {},
-    );
+  let merged: NodeRule = {};
+  for (const rule of options.policy.nodes) {
+    if (!isOnHost(rule) || !hasProduct(machine, rule)) continue;
+    merged = { ...merged, ...withoutContradicted(merged, rule), ...rule };
+  }
+  const { hosts: _hosts, product: _product, ...site } = merged;
   const { only = [] } = options;
-  const kept = overruled(site, options);
-  const both = (list: keyof Severities) => unique([...kept[list] ?? [], ...options[list] ?? []]);
+  const kept = withoutContradicted(site, options);
+  const combined = (list: keyof Severities) =>
+    unique([...kept[list] ?? [], ...options[list] ?? []]);
   return {
     ...site,
     ...options,
     gpus: options.gpus ?? site.gpus,
     nics: options.nics ?? site.nics,
-    fail: both("fail"),
-    warn: both("warn"),
-    skip: both("skip").filter((id) => !only.includes(id) || options.skip?.includes(id)),
-    require: both("require").filter((id) => only.length === 0 || only.includes(id)),
+    fail: combined("fail"),
+    warn: combined("warn"),
+    skip: combined("skip").filter((id) => !only.includes(id) || options.skip?.includes(id)),
+    require: combined("require").filter((id) => only.length === 0 || only.includes(id)),
   };
 }
 
 /** The earlier lists, without the checks that the later ones contradict. */
-function overruled(earlier: Severities, later: Severities): Severities {
+function withoutContradicted(earlier: Severities, later: Severities): Severities {
   const isContradicted = (list: keyof Severities, id: string) =>
-    SEVERITY_LISTS.some((it) => later[it]?.includes(id) && OPPOSITES[it].some((o) => o === list));
+    SEVERITY_LISTS.some((laterList) =>
+      later[laterList]?.includes(id) && OPPOSITES[laterList].includes(list)
+    );
   return Object.fromEntries(
     SEVERITY_LISTS.map((list) => [list, earlier[list]?.filter((id) => !isContradicted(list, id))]),
   );
 }
 
-/** A node that calls itself `n1` is neither of a policy's `n1.rack1` and `n1.rack2`. */
+/**
+ * Returns a test for whether a rule or a silence applies to this host. A short name matches a full
+ * one, unless it is ambiguous: `n1` matches neither when the policy has `n1.rack1` and `n1.rack2`.
+ */
 function hostMatcher({ host }: Machine, { nodes, silences }: Policy) {
   const name = host.name ?? "";
-  const alike = [...nodes, ...silences]
-    .flatMap(({ hosts = [] }) => hosts.filter((it) => isSameHost(it, name)));
-  const fullName = fullNames([name, ...alike]);
-  const own = alike.filter((it) => fullName(it) === fullName(name));
-  return ({ hosts }: NodeRule | Silence) => !hosts || own.some((it) => hosts.includes(it));
+  const candidates = [...nodes, ...silences].flatMap(({ hosts = [] }) => hosts)
+    .filter((it) => isSameHost(it, name));
+  const fullName = fullNames([name, ...candidates]);
+  const namesOfHost = candidates.filter((it) => fullName(it) === fullName(name));
+  return ({ hosts }: NodeRule | Silence) => !hosts || namesOfHost.some((it) => hosts.includes(it));
 }
 
-/** By whole words, so that an A100 is no RTX A1000. */
+/** Matches whole words, so that `A100` does not match an RTX A1000. */
 function hasProduct(machine: Machine, { product }: NodeRule): boolean {
   const words = (name: string) => ` ${name.toLowerCase().match(/[a-z\d]+/g)?.join(" ")} `;
   return product === undefined ||
@@ -79,27 +85,34 @@ function hasProduct(machine: Machine, { product }: NodeRule): boolean {
     );
 }
 
-/** Nothing can be read of a lost GPU, so a silence for its loss covers those gaps too. */
+/**
+ * Applies the policy's silences. A lost GPU gives no readings, so a silence for its loss also covers
+ * the `unknown` findings about it.
+ */
 export function withSilences(
   findings: readonly Finding[],
   machine: Machine,
   policy?: Policy,
 ): Finding[] {
-  const all = findings.map((it) => silenced(it, machine, policy));
-  const losses = all.filter((it) => it.silenced && it.check === "gpu-lost");
-  return all.map((it) => {
-    const covering = it.affects.map((name) => losses.find(({ affects }) => affects.includes(name)));
-    return it.status === "unknown" && covering[0] && covering.every(Boolean)
-      ? { ...it, status: "info", silenced: covering[0].silenced }
-      : it;
+  const results = findings.map((it) => silenced(it, machine, policy));
+  const silencedLosses = results.filter((it) => it.silenced && it.check === "gpu-lost");
+  return results.map((finding) => {
+    if (finding.status !== "unknown") return finding;
+    const losses = finding.affects
+      .map((name) => silencedLosses.find(({ affects }) => affects.includes(name)));
+    const [first] = losses;
+    return first && losses.every(Boolean)
+      ? { ...finding, status: "info", silenced: first.silenced }
+      : finding;
   });
 }
 
-/** A silenced failure or warning stays, as a note. */
+/** Turns a failure or a warning into a note if the policy silences it. */
 export function silenced(finding: Finding, machine: Machine, policy?: Policy): Finding {
   if (!policy || (finding.status !== "fail" && finding.status !== "warn")) return finding;
-  const inForce = policy.silences.filter((it) =>
-    it.check === finding.check && it.until >= policy.today && hostMatcher(machine, policy)(it)
+  const inForce = policy.silences.filter((silence) =>
+    silence.check === finding.check && silence.until >= policy.today &&
+    hostMatcher(machine, policy)(silence)
   );
   const silence = inForce.find(({ part }) => part === undefined || isAt(finding.subject, part)) ??
     silenceOfAll(finding.parts, inForce);
@@ -108,10 +121,12 @@ export function silenced(finding: Finding, machine: Machine, policy?: Policy): F
   return { ...finding, status: "info", action: "none", silenced: { reason, until } };
 }
 
-/** Where each of the parts has a silence: the one that ends first. */
+/** If every part has a silence of its own, returns the one that expires first. */
 function silenceOfAll(parts: readonly Part[], silences: readonly Silence[]): Silence | undefined {
-  const own = present(parts.map((it) => silences.find(({ part }) => part && isNamed(it, part))));
-  return own.length === parts.length ? minBy(own, ({ until }) => [Date.parse(until)]) : undefined;
+  const silenceOf = (device: Part) => silences.find(({ part }) => part && isNamed(device, part));
+  const matching = present(parts.map(silenceOf));
+  if (matching.length < parts.length) return undefined;
+  return minBy(matching, ({ until }) => [Date.parse(until)]);
 }
 
 const isNamed = ({ name, serial, bus_id }: Part, part: string) =>

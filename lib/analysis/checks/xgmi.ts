@@ -6,30 +6,35 @@ import type { GpuDevice, Machine } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
 import { drivenGpus } from "./driver.ts";
 import { repairAdvice, unlessGuest } from "./hardware_advice.ts";
-import { howToSupply, type Observation, observe, observeAll, orPass } from "./observation.ts";
+import {
+  howToSupply,
+  type Observation,
+  observe,
+  observeAll,
+  withPassIfClean,
+} from "./observation.ts";
 
 /** On a board of eight that is a full mesh, each GPU has a link to each of the others. */
 const PEERS_IN_MESH = 7;
 
-const peersOf = ({ gpu }: GpuDevice) => gpu.xgmi?.length ?? 0;
-const linksUpOf = ({ gpu }: GpuDevice) => gpu.xgmiLinksUp ?? 0;
+const peerCount = ({ gpu }: GpuDevice) => gpu.xgmi?.length ?? 0;
+const linksUp = ({ gpu }: GpuDevice) => gpu.xgmiLinksUp ?? 0;
 
 export function checkXgmi({ machine }: Topology): Observation[] {
   const gpus = drivenGpus(machine);
-  const found = [...Map.groupBy(gpus, productKey).values()].flatMap((siblings) =>
-    siblings.flatMap((it) => judge(machine, it, siblings))
+  const observations = [...Map.groupBy(gpus, productKey).values()].flatMap((siblings) =>
+    siblings.flatMap((gpu) => judgeGpu(machine, gpu, siblings))
   );
-  const linked = gpus.filter((it) => peersOf(it) > 0 || linksUpOf(it) > 0);
-  const read = linked.filter((it) => it.gpu.xgmiUncorrected !== null || linksUpOf(it) > 0);
+  const linked = gpus.filter((it) => peerCount(it) > 0 || linksUp(it) > 0);
+  const read = linked.filter((it) => it.gpu.xgmiUncorrected !== null || linksUp(it) > 0);
   const unread = present([
-    read.some((it) => linksUpOf(it) === 0) && "the links' states",
+    read.some((it) => linksUp(it) === 0) && "the links' states",
     read.some(({ gpu }) => gpu.xgmiUncorrected === null) && "the error counts",
   ]);
-  const pass = `${counted(read.length, "GPU")} without an xGMI fault${
-    unread.length > 0 ? ` in what was read (not read: ${listed(unread)})` : ""
-  }`;
+  const caveat = unread.length > 0 ? ` in what was read (not read: ${listed(unread)})` : "";
+  const pass = `${counted(read.length, "GPU")} without an xGMI fault${caveat}`;
   return [
-    ...read.length > 0 ? orPass(found, pass) : found,
+    ...read.length > 0 ? withPassIfClean(observations, pass) : observations,
     ...observeAll(
       "unknown",
       linked.filter((it) => !read.includes(it)),
@@ -39,12 +44,17 @@ export function checkXgmi({ machine }: Topology): Observation[] {
   ];
 }
 
-function judge(machine: Machine, device: GpuDevice, siblings: readonly GpuDevice[]): Observation[] {
+function judgeGpu(
+  machine: Machine,
+  device: GpuDevice,
+  siblings: readonly GpuDevice[],
+): Observation[] {
   const { xgmi, xgmiLinksDown, xgmiUncorrected, product } = device.gpu;
-  const mostUp = Math.max(...siblings.map(linksUpOf));
-  const mostPeers = Math.max(...siblings.map(peersOf));
-  // A virtual function shows all links as down. A link that leads nowhere may show so too.
-  const missing = mostUp === 0 ? 0 : Math.max(mostUp, peersOf(device)) - linksUpOf(device);
+  const mostUp = Math.max(...siblings.map(linksUp));
+  const mostPeers = Math.max(...siblings.map(peerCount));
+  // A virtual function reports all links as down, and an unwired link may be reported as down too.
+  // So a link counts as down only if the GPU's peers or its siblings show that it should be up.
+  const missing = mostUp === 0 ? 0 : Math.max(mostUp, peerCount(device)) - linksUp(device);
   const down = Math.min(xgmiLinksDown ?? 0, missing);
   const isMesh = product?.xgmi &&
     Math.round(product.xgmi.total / product.xgmi.pair) === PEERS_IN_MESH;

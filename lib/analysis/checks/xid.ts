@@ -1,249 +1,232 @@
-/** What the kernel's log says of the GPUs and NVSwitches. */
+/** Whether the kernel's log has a fault of a GPU or an NVSwitch that no restart has cleared. */
 import { formatBusId } from "../../base/bus_id.ts";
 import { present, unique } from "../../base/lists.ts";
 import { listed } from "../../base/words.ts";
 import { findStartFailure } from "../../catalog/start_failures.ts";
-import {
-  findSxid,
-  findXid,
-  OFF_THE_BUS,
-  RECOVERY_ACTIONS,
-  RECOVERY_XID,
-  type Xid,
-} from "../../catalog/xids.ts";
+import { RECOVERY_ACTIONS } from "../../catalog/xids.ts";
 import { gapsCausedBy, showsGpus } from "../../model/devices.ts";
 import type { KernelEvent } from "../../model/kernel_log.ts";
 import type { Device, Machine } from "../../model/machine.ts";
 import type { Topology } from "../topology.ts";
 import type { History } from "./baseline.ts";
 import { drivenGpus } from "./driver.ts";
-import { RECOVERIES } from "./gpu_state.ts";
+import { RECOVERIES, type Recovery } from "./gpu_recovery.ts";
 import { repairAdvice } from "./hardware_advice.ts";
-import { describeRecurrence, describeTimes, hasRecurred, isRecent } from "./log_history.ts";
-import { howToSupply, type Observation, observe, orPass, RUN_AS_ROOT } from "./observation.ts";
+import { describeRecurrence, hasRecurred } from "./log_history.ts";
+import {
+  howToSupply,
+  nameAtAddress,
+  type Observation,
+  observe,
+  RUN_AS_ROOT,
+  withPassIfClean,
+} from "./observation.ts";
+import {
+  classOf,
+  describeEvent,
+  isRecoveryRequest,
+  isSerious,
+  labelOf,
+  recentEvents,
+  xidOf,
+} from "./xid_events.ts";
 
-const UNLISTED: Xid = { class: "degraded", meaning: "not in topo's table" };
-
-const SINCE = {
+/** When a past event happened, by the restart that has cleared it. */
+const BEFORE_RESTART = {
   reboot: "before the last boot",
   "driver-reload": "before the driver was last loaded",
   "gpu-reset": "before the GPU last recovered",
   recovery: "before it last recovered",
 };
 
-export function recentEvents(machine: Machine, history: History): KernelEvent[] {
-  const events = machine.kernelLog?.events.filter((event) => isRecent(event, history)) ?? [];
-  const keyOf = ({ kind, busId, code, before }: KernelEvent) => [kind, busId, code, before].join();
-  const withOwnLine = new Set(events.filter(({ isInferred }) => !isInferred).map(keyOf));
-  return events.filter((event) => !event.isInferred || !withOwnLine.has(keyOf(event)));
+/** What the kernel's log has about one GPU or NVSwitch. */
+interface DeviceLog {
+  readonly machine: Machine;
+  /** Missing when the log gives no address, or the machine shows no device at it. */
+  readonly device: Device | undefined;
+  readonly name: string;
+  readonly events: readonly KernelEvent[];
+  /** The last Xid 154 since the last restart. */
+  readonly request: KernelEvent | undefined;
 }
-
-export const isSerious = (event: KernelEvent): boolean =>
-  event.kind !== "aer" && /reset|hardware/.test(xidOf(event).class);
 
 export function checkXid({ machine }: Topology, history: History): Observation[] {
   const { kernelLog } = machine;
   const events = recentEvents(machine, history).filter(({ kind }) => kind !== "aer");
-  const applies = drivenGpus(machine).length > 0 || (kernelLog && !showsGpus(machine));
-  if (!applies && events.length === 0) return [];
-  if (!kernelLog) {
-    const [gap] = gapsCausedBy(machine, "no-log", "log-denied");
-    const fix = gap?.cause === "log-denied"
-      ? RUN_AS_ROOT
-      : howToSupply(machine, "sudo dmesg") ?? "give topo the host's /dev/kmsg, as root";
-    return [
-      observe(
-        "unknown",
-        [],
-        gap?.reason ?? "the input has no kernel log",
-        `${fix}; \`--skip xid\` accepts less`,
-      ),
-    ];
-  }
-  const found = [...Map.groupBy(events, ({ busId }) => busId)].flatMap(([busId, own]) => {
+  const mayHaveGpus = drivenGpus(machine).length > 0 || (kernelLog && !showsGpus(machine));
+  if (!mayHaveGpus && events.length === 0) return [];
+  if (!kernelLog) return [reportMissingLog(machine)];
+
+  const byDevice = Map.groupBy(events, ({ busId }) => busId);
+  const observations = [...byDevice].flatMap(([busId, events]) => {
     const device = busId === null ? undefined : machine.registry.at(busId);
-    const [kind, address] = [
-      own[0]?.kind === "sxid" ? "NVSwitch" : "GPU",
-      busId === null ? null : formatBusId(busId),
-    ];
-    const name = address === null
-      ? `one ${kind}`
-      : device && device.name !== address
-      ? `${device.name} (${address})`
-      : `the ${kind} at ${address}`;
-    return judgeDevice(machine, device, name, own).map((it) => ({
-      ...it,
-      subject: address ?? "host",
-    }));
+    const address = busId === null ? null : formatBusId(busId);
+    const noun = events[0]?.kind === "sxid" ? "NVSwitch" : "GPU";
+    const name = address === null ? `one ${noun}` : nameAtAddress(device, noun, address);
+    const request = events.findLast((event) => isRecoveryRequest(event) && !event.before);
+    return judgeDevice({ machine, device, name, events, request })
+      .map((it) => ({ ...it, subject: address ?? "host" }));
   });
   const start = kernelLog.startsAt ? `, which starts at ${kernelLog.startsAt}` : "";
-  return orPass(found, `no fault in the kernel's log${start}`);
+  return withPassIfClean(observations, `no fault in the kernel's log${start}`);
 }
 
-function xidOf({ kind, code, severity }: KernelEvent): Xid {
-  if (kind === "init-failed") {
-    const { reason } = findStartFailure(code);
-    const meaning = `the driver could not start it${reason && `: ${reason}`}`;
-    return { class: "reset", meaning, check: "gpu-lost" };
-  }
-  if (kind === "sxid") return findSxid(code ?? 0, severity);
-  const xid = findXid(code ?? 0) ?? UNLISTED;
-  return severity === "non-fatal" ? { ...xid, class: "handled" } : xid;
+function reportMissingLog(machine: Machine): Observation {
+  const [gap] = gapsCausedBy(machine, "no-log", "log-denied");
+  const message = gap?.reason ?? "the input has no kernel log";
+  const fix = gap?.cause === "log-denied"
+    ? RUN_AS_ROOT
+    : howToSupply(machine, "sudo dmesg") ?? "give topo the host's /dev/kmsg, as root";
+  return observe("unknown", [], message, `${fix}; \`--skip xid\` accepts less`);
 }
 
-function labelOf({ kind, code, isInferred }: KernelEvent): string {
-  if (isInferred && code === OFF_THE_BUS) return "a fall off the bus";
-  return kind === "init-failed"
-    ? "RmInitAdapter failed"
-    : `${kind === "xid" ? "Xid" : "SXid"} ${code}`;
+/** A failed start and a request for recovery usually follow from another fault. */
+const isConsequence = (event: KernelEvent) =>
+  event.kind === "init-failed" || isRecoveryRequest(event);
+
+function judgeDevice(log: DeviceLog): Observation[] {
+  const { events } = log;
+  const uncleared = events.filter((event) => isSerious(event) && !clearedBy(log, event));
+  const faults = uncleared.every(isConsequence)
+    ? uncleared
+    : uncleared.filter((it) => !isConsequence(it));
+  const lastOfEachFault = new Map(faults.map((event) => [labelOf(event), event]));
+
+  const unclearedLabels = uncleared.map(labelOf);
+  const others = events.filter((it) =>
+    classOf(it) !== "job" && !unclearedLabels.includes(labelOf(it))
+  );
+  const recurring = others.filter((it) => isSerious(it) && !isConsequence(it) && hasRecurred(it));
+
+  const current = events.filter(({ before }) => !before);
+  // After a fault, the errors of jobs are only its consequences.
+  const minorClasses = faults.length === 0 ? ["handled", "job"] : ["handled"];
+  return [
+    ...[...lastOfEachFault.values()].map((event) => reportFault(log, event)),
+    ...recurring.map((event) => reportRecurring(log, event)),
+    ...reportCleared(log, others.filter((event) => !recurring.includes(event))),
+    ...reportDegraded(log, current.filter((event) => classOf(event) === "degraded")),
+    ...reportMinor(log, current.filter((event) => minorClasses.includes(classOf(event)))),
+  ];
 }
 
-function describe(event: KernelEvent): string {
-  const { meaning } = xidOf(event);
-  const what = !event.isInferred || event.kind === "sxid"
-    ? `${labelOf(event)} (${meaning})`
-    : event.code === OFF_THE_BUS
-    ? meaning
-    : `its jobs were cleared because of ${labelOf(event)} (${meaning})`;
-  return [what, ...describeTimes(event)].join(", ");
+/** The restart that has cleared the event, or `null` when none has. */
+function clearedBy(log: DeviceLog, event: KernelEvent): KernelEvent["before"] {
+  // A reset of the GPU does not clear an Xid that points at its hardware.
+  if (event.before === "gpu-reset" && classOf(event) === "hardware") return null;
+  return event.before ?? (hasRecoveredSince(log, event) ? "gpu-reset" : null);
 }
 
-function judgeDevice(
-  machine: Machine,
-  device: Device | undefined,
-  name: string,
-  events: KernelEvent[],
-): Observation[] {
-  const devices = present([device]);
-  const request = events.findLast((event) => isRequest(event) && !event.before);
-  const asked = recoveryOf(request);
-  const isUp = device?.gpu?.state === "ok";
-  const wantsNoReset = (event: KernelEvent) =>
-    isUp && device.gpu?.recoveryAction === "none" && xidOf(event).class === "reset";
-  // A reset leaves no line in the log. It shows only in that the driver asked for one after the
-  // Xid, and no longer does.
-  const wasAskedAfter = (event: KernelEvent) =>
-    request !== undefined && asked.status === "fail" &&
+/**
+ * A reset leaves no line in the log. The only sign of one is that the driver asked for it after the
+ * Xid, and no longer asks for it now.
+ */
+function hasRecoveredSince(log: DeviceLog, event: KernelEvent): boolean {
+  const { device, events, request } = log;
+  if (event.kind === "init-failed") return device?.gpu?.state === "ok";
+  if (!driverWantsNoReset(log, event)) return false;
+  if (isRecoveryRequest(event)) return true;
+  return request !== undefined && recoveryFor(request).status === "fail" &&
     events.indexOf(event) < events.indexOf(request) &&
     (event.ageSeconds ?? Infinity) >= (request.ageSeconds ?? 0);
-  const hasRecovered = (event: KernelEvent) =>
-    event.kind === "init-failed"
-      ? isUp
-      : wantsNoReset(event) && (isRequest(event) || wasAskedAfter(event));
-  // A reset of the GPU does not clear an Xid that points at its hardware.
-  const endOf = (event: KernelEvent) =>
-    event.before === "gpu-reset" && xidOf(event).class === "hardware"
-      ? null
-      : event.before ?? (hasRecovered(event) ? "gpu-reset" : null);
-
-  const standing = events.filter((event) => isSerious(event) && !endOf(event));
-  const isEcho = (event: KernelEvent) => event.kind === "init-failed" || isRequest(event);
-  const faults = standing.every(isEcho) ? standing : standing.filter((event) => !isEcho(event));
-  const past = events.filter((event) =>
-    xidOf(event).class !== "job" && !standing.some((it) => labelOf(it) === labelOf(event))
-  );
-  const recurring = past.filter((event) =>
-    isSerious(event) && !isEcho(event) && hasRecurred(event)
-  );
-  const degraded = events.filter((event) => xidOf(event).class === "degraded" && !event.before);
-  // After a fault, the errors of jobs are only its consequences.
-  const minor = events.filter((event) =>
-    !event.before &&
-    (xidOf(event).class === "handled" || (xidOf(event).class === "job" && faults.length === 0))
-  );
-  const onlyJobs = minor.every((event) => xidOf(event).class === "job");
-  return present<Observation>([
-    ...[...Map.groupBy(faults, labelOf).values()].flatMap((alike) =>
-      alike.slice(-1).map((event) => ({
-        ...reportFault(machine, devices, `${name}: ${describe(event)}`, event, asked),
-        ...wantsNoReset(event) && {
-          status: "warn" as const,
-          message: `${name}: ${
-            describe(event)
-          }; the driver asks for no reset, and nothing shows that one followed`,
-          fix: "reset the GPU when it is free, with `nvidia-smi --gpu-reset`",
-        },
-      }))
-    ),
-    ...recurring.map((event): Observation => ({
-      ...observe(
-        "warn",
-        devices,
-        `${name} had ${labelOf(event)} (${xidOf(event).meaning}) ${describeRecurrence(event)}`,
-        `a restart does not cure it; ${
-          xidOf(event).class === "hardware"
-            ? repairAdvice(
-              machine,
-              devices,
-              "check its power and cooling, then reseat or replace it",
-            )
-            : "update the driver, and if it goes on, ask the vendor"
-        }`,
-      ),
-      action: "none",
-      key: `recurring ${labelOf(event)}`,
-    })),
-    ...[...Map.groupBy(past.filter((it) => !recurring.includes(it)), endOf)].map(([end, own]) =>
-      end &&
-      observe("info", devices, `${name} had ${listed(unique(own.map(labelOf)))} ${SINCE[end]}`)
-    ),
-    degraded.length > 0 && {
-      ...observe(
-        "warn",
-        devices,
-        `${name}: ${degraded.map(describe).join("; ")}`,
-        "look the number up in NVIDIA's Xid catalog, or an SXid in its Fabric Manager guide",
-      ),
-      action: "none",
-      key: degraded.map(labelOf).join(),
-    },
-    minor.length > 0 && {
-      ...observe("info", devices, `${name}: ${minor.map(describe).join("; ")}`),
-      action: onlyJobs ? "rerun-job" : "none",
-      key: minor.map(labelOf).join(),
-    },
-  ]);
 }
 
-const isRequest = ({ kind, code }: KernelEvent) => kind === "xid" && code === RECOVERY_XID;
-
-/** What an Xid 154 asks for. Without one, or without its number, that is a reset. */
-function recoveryOf(request?: KernelEvent) {
-  const name = RECOVERY_ACTIONS[request?.recoveryCode ?? 1] ?? "other";
-  const [status, , action, fix] = RECOVERIES[name === "none" ? "other" : name];
-  return { status, action, fix };
+/** Whether the event calls for a reset, while the GPU works and the driver now asks for none. */
+function driverWantsNoReset({ device }: DeviceLog, event: KernelEvent): boolean {
+  return device?.gpu?.state === "ok" && device.gpu.recoveryAction === "none" &&
+    classOf(event) === "reset";
 }
 
-function reportFault(
-  machine: Machine,
-  devices: readonly Device[],
-  message: string,
+/** What an Xid 154 asks for. Without that Xid, or without the action's number, this is a reset. */
+function recoveryFor(request: KernelEvent | undefined): Recovery {
+  if (request?.recoveryCode === undefined) return RECOVERIES.reset;
+  const name = RECOVERY_ACTIONS[request.recoveryCode] ?? "other";
+  return RECOVERIES[name === "none" ? "other" : name];
+}
+
+function remedyFor(
+  { machine, device, request }: DeviceLog,
   event: KernelEvent,
-  asked: ReturnType<typeof recoveryOf>,
-): Observation {
-  const xid = xidOf(event);
+): Omit<Recovery, "request"> {
+  if (event.kind === "init-failed") return { status: "fail", ...findStartFailure(event.code) };
+  if (event.kind === "xid" && classOf(event) === "reset") {
+    const requested = recoveryFor(request);
+    // A request for less than a reset does not lower the advice for another Xid.
+    return isRecoveryRequest(event) || requested.status === "fail" ? requested : RECOVERIES.reset;
+  }
   const repair = event.kind === "sxid" && !machine.host.virtualized
     ? "have the vendor check the baseboard and its cooling"
-    : repairAdvice(machine, devices, "reseat the part or replace it");
-  if (event.kind === "init-failed") {
-    const { action, fix } = findStartFailure(event.code);
-    return {
-      ...observe("fail", devices, message, fix),
-      key: labelOf(event),
-      action,
-      causes: ["gpu-lost"],
-      isFailedStart: true,
-    };
-  }
-  const { status, action, fix } = xid.class !== "reset" || event.kind !== "xid"
-    ? { status: "fail", action: "reboot", fix: `reboot; if it comes back, ${repair}` } as const
-    : isRequest(event) || asked.status === "fail"
-    ? asked
-    : recoveryOf();
-  return {
-    ...observe(status, devices, message, fix),
+    : repairAdvice(machine, present([device]), "reseat the part or replace it");
+  return { status: "fail", action: "reboot", fix: `reboot; if it comes back, ${repair}` };
+}
+
+function reportFault(log: DeviceLog, event: KernelEvent): Observation {
+  const { status, action, fix } = remedyFor(log, event);
+  const message = `${log.name}: ${describeEvent(event)}`;
+  const fault = {
+    ...observe(status, present([log.device]), message, fix),
     key: labelOf(event),
     action,
-    causes: present([xid.check]),
+    causes: present([xidOf(event).check]),
+    isFailedStart: event.kind === "init-failed",
   };
+  if (!driverWantsNoReset(log, event)) return fault;
+  return {
+    ...fault,
+    status: "warn",
+    message: `${message}; the driver asks for no reset, and nothing shows that one followed`,
+    fix: "reset the GPU when it is free, with `nvidia-smi --gpu-reset`",
+  };
+}
+
+function reportRecurring({ machine, device, name }: DeviceLog, event: KernelEvent): Observation {
+  const devices = present([device]);
+  const message = `${name} had ${labelOf(event)} (${xidOf(event).meaning}) ${
+    describeRecurrence(event)
+  }`;
+  const advice = classOf(event) === "hardware"
+    ? repairAdvice(machine, devices, "check its power and cooling, then reseat or replace it")
+    : "update the driver, and if it goes on, ask the vendor";
+  return {
+    ...observe("warn", devices, message, `a restart does not cure it; ${advice}`),
+    action: "none",
+    key: `recurring ${labelOf(event)}`,
+  };
+}
+
+/** One note for each kind of restart. Events that no restart has cleared are left out. */
+function reportCleared(log: DeviceLog, events: readonly KernelEvent[]): Observation[] {
+  return [...Map.groupBy(events, (event) => clearedBy(log, event))].flatMap(
+    ([restart, cleared]) => {
+      if (!restart) return [];
+      const labels = listed(unique(cleared.map(labelOf)));
+      return [
+        observe(
+          "info",
+          present([log.device]),
+          `${log.name} had ${labels} ${BEFORE_RESTART[restart]}`,
+        ),
+      ];
+    },
+  );
+}
+
+function reportDegraded(
+  { device, name }: DeviceLog,
+  events: readonly KernelEvent[],
+): Observation[] {
+  if (events.length === 0) return [];
+  const message = `${name}: ${events.map(describeEvent).join("; ")}`;
+  const fix = "look the number up in NVIDIA's Xid catalog, or an SXid in its Fabric Manager guide";
+  const key = events.map(labelOf).join();
+  return [{ ...observe("warn", present([device]), message, fix), action: "none", key }];
+}
+
+function reportMinor({ device, name }: DeviceLog, events: readonly KernelEvent[]): Observation[] {
+  if (events.length === 0) return [];
+  return [{
+    ...observe("info", present([device]), `${name}: ${events.map(describeEvent).join("; ")}`),
+    action: events.every((event) => classOf(event) === "job") ? "rerun-job" : "none",
+    key: events.map(labelOf).join(),
+  }];
 }
