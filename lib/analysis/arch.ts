@@ -2,11 +2,11 @@
 import { InputError, quote } from "../base/errors.ts";
 import { present, sortBy } from "../base/lists.ts";
 import {
+  capabilityInToolkit,
   type CudaTarget,
   defaultSuffix,
-  FIRST_OPEN_CAPABILITY,
   formatToolkit,
-  renamedFor,
+  MIN_FUTURE_CAPABILITY,
   type Suffix,
   TARGETS,
 } from "../catalog/cuda_targets.ts";
@@ -49,7 +49,7 @@ export function parseTargets(list: string): Request[] {
     const isMajor = minor !== undefined || Number(digits) < 20;
     const capability = isMajor ? Number(digits) * 10 + Number(minor ?? 0) : Number(digits);
     const support = TARGETS.get(capability);
-    if (!support && capability < FIRST_OPEN_CAPABILITY) {
+    if (!support && capability < MIN_FUTURE_CAPABILITY) {
       const known = [...TARGETS.keys()].join(" ");
       throw new InputError(
         `${quote(text)}: there is no sm_${capability}; the targets are ${known}`,
@@ -82,7 +82,8 @@ export function overrideFor(file: string, overrides: readonly string[]): Request
 
 export function chooseTargets(requests: readonly Request[], options: TargetOptions): Targets {
   const { toolkit, driverCuda } = options;
-  const renamed = (capability: number) => toolkit ? renamedFor(toolkit, capability) : capability;
+  const renamed = (capability: number) =>
+    toolkit ? capabilityInToolkit(toolkit, capability) : capability;
   const chosen = requests.map(({ capability, suffix }) =>
     resolve({ capability: renamed(capability), suffix }, options)
   );

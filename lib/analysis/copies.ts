@@ -1,5 +1,5 @@
 /** Compares each measured copy with its route's ceiling, and with other copies of the same kind. */
-import type { Copy } from "../base/copy.ts";
+import type { Copy } from "../base/copy_result.ts";
 import { median, present, sortBy } from "../base/lists.ts";
 import { deviceNamed } from "../model/lookup.ts";
 import type { Topology } from "./topology.ts";

@@ -1,6 +1,6 @@
 /** Grades the matrices of a pasted benchmark, on the first machine that has its GPUs. */
 import type { BusId } from "../base/bus_id.ts";
-import type { Copy } from "../base/copy.ts";
+import type { Copy } from "../base/copy_result.ts";
 import { NoAnswer } from "../base/errors.ts";
 import { present, unique } from "../base/lists.ts";
 import { counted, listed } from "../base/words.ts";

@@ -97,7 +97,10 @@ export const worstFirst = <T extends Finding>(findings: readonly T[]): T[] =>
   sortBy(findings, ({ status }) => [STATUSES.indexOf(status)]);
 
 /** An `unknown` finding, for a check that could not run and that a pass depends on. */
-export function lackOf(subject: string, { check, reason, fix }: NotChecked): Finding {
+export function missingEvidenceFinding(
+  subject: string,
+  { check, reason, fix }: NotChecked,
+): Finding {
   return {
     check,
     status: "unknown",

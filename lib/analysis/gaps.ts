@@ -8,7 +8,7 @@ import { NIC_FACTS } from "../facts/nic.ts";
 import { gpusOf, isLost, mayBeNvidia, pairKey, sourceFor } from "../model/devices.ts";
 import type { Device, Gap, Machine } from "../model/machine.ts";
 import { hasUnknownNvlinkPeers, nvlinkGbytesPerSec } from "./gpu_links.ts";
-import { isKnownWire } from "./links.ts";
+import { isKnownPhysicalLink } from "./links.ts";
 import { classFromTree } from "./path_class.ts";
 import { ownLink, type Topology } from "./topology.ts";
 
@@ -96,7 +96,7 @@ function numaFields({ numaNodes: nodes }: Machine): Field[] {
 function deviceFields(topology: Topology, device: Device): Field[] {
   const link = ownLink(topology, device);
   const { gpu, nic } = device;
-  const isWire = isKnownWire(link);
+  const isWire = isKnownPhysicalLink(link);
   const nvidia = mayBeNvidia(device) ? gpu : null;
   const nvlink = nvidia?.nvlink;
   const reason = nvidia || device.unbound ? whyNoDriver(topology.machine, device) : null;

@@ -1,5 +1,5 @@
 /** Tells a link that trained low from one that is low by design. */
-import { gpusOf, isOneProduct } from "../model/devices.ts";
+import { gpusOf, isSameProduct } from "../model/devices.ts";
 import type { Link } from "./links.ts";
 import { ownLink, type Topology } from "./topology.ts";
 
@@ -10,7 +10,7 @@ export function bestAmongSiblings(
   measure: "width" | "generation",
 ): number {
   if (!device?.gpu) return 0;
-  const siblings = gpusOf(topology.machine).filter((it) => isOneProduct(it, device));
+  const siblings = gpusOf(topology.machine).filter((it) => isSameProduct(it, device));
   return Math.max(0, ...siblings.map((sibling) => ownLink(topology, sibling)[measure] ?? 0));
 }
 

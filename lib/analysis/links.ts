@@ -3,7 +3,7 @@ import { formatBusId } from "../base/bus_id.ts";
 import { leastKnown, memoize, present } from "../base/lists.ts";
 import { VENDOR } from "../base/pci_ids.ts";
 import { areOneChip, isAmdCardBridge } from "../catalog/bridges.ts";
-import { designedLanes } from "../catalog/narrow_links.ts";
+import { fewestLanesByDesign } from "../catalog/narrow_links.ts";
 import { pcieGbytesPerSec } from "../catalog/pcie.ts";
 import { bridgesAbove } from "../model/devices.ts";
 import type { Bridge, Device, Machine } from "../model/machine.ts";
@@ -74,7 +74,7 @@ export function lowerEndOf({ device, lower }: Link): string {
 }
 
 /** Whether the link is a physical one of which anything is known. */
-export function isKnownWire(link: Link): boolean {
+export function isKnownPhysicalLink(link: Link): boolean {
   const { generation, width, gbytesPerSec, maxGeneration, maxWidth } = link;
   return link.nature === "wire" &&
     [generation, width, gbytesPerSec, maxGeneration, maxWidth].some((value) => value !== null);
@@ -142,7 +142,7 @@ function mayBeIdleRate(gbytesPerSec: number): boolean {
 export function wiredWidth(part: Device | Bridge): number | null {
   const { width, maxWidth } = part.link;
   if (width === null || maxWidth === null || width >= maxWidth) return maxWidth;
-  return Math.min(maxWidth, Math.max(width, designedLanes(part) ?? maxWidth));
+  return Math.min(maxWidth, Math.max(width, fewestLanesByDesign(part) ?? maxWidth));
 }
 
 function linkBetween(

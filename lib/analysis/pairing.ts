@@ -1,7 +1,7 @@
 /** Which NIC each GPU should use. Port state plays no part, so a dead port is still noticed. */
 
 import { compareKeys, memoize, minBy, sortBy, unique } from "../base/lists.ts";
-import { cardKey, isOneProduct, productKey } from "../model/devices.ts";
+import { cardKey, isSameProduct, productKey } from "../model/devices.ts";
 import {
   type Device,
   type GpuDevice,
@@ -77,7 +77,7 @@ export function pairNics(
     }
     for (const { nic, distance, remoteness } of options) {
       const isEqual = distance === chosen.distance && remoteness === chosen.remoteness &&
-        isOneProduct(nic, chosen.nic);
+        isSameProduct(nic, chosen.nic);
       if (isEqual) compute.add(nic);
     }
   }

@@ -12,7 +12,7 @@ export function classFromTree(
   aboveB: readonly Bridge[],
 ): PcieClass | null {
   if (a.busId === null || b.busId === null) return null;
-  const shared = sharedBridges(aboveA, aboveB);
+  const shared = countSharedBridges(aboveA, aboveB);
   if (shared > 0) {
     const isNear = (above: readonly Bridge[]) =>
       above.length === shared || (above.length === shared + 1 && above[shared]?.port !== "switch");
@@ -36,7 +36,7 @@ export function classAtWorst(a: Device, b: Device): PcieClass | null {
 }
 
 /** How many bridges, counted from the root, two paths have in common. */
-export function sharedBridges(a: readonly Bridge[], b: readonly Bridge[]): number {
+export function countSharedBridges(a: readonly Bridge[], b: readonly Bridge[]): number {
   let count = 0;
   while (count < a.length && a[count] === b[count]) count++;
   return count;

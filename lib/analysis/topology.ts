@@ -28,7 +28,7 @@ export function ownLink({ pathToRoot }: Topology, device: Device): Link {
 }
 
 /** Pairs each device with every physical PCIe link on its path to the root. */
-export function wiresAbove(
+export function physicalLinksAbove(
   { pathToRoot }: Topology,
   devices: readonly Device[],
 ): { link: Link; device: Device }[] {

@@ -30,11 +30,12 @@ export function parseCpuList(text: string): CpuSet | null {
 }
 
 export function formatCpuList(cpus: CpuSet): string {
-  return runsOf(cpus).map(([first, last]) => first === last ? first : `${first}-${last}`).join(",");
+  return consecutiveRuns(cpus).map(([first, last]) => first === last ? first : `${first}-${last}`)
+    .join(",");
 }
 
 /** Splits ascending numbers into runs of consecutive ones: 1, 2, 3, 7 gives [1, 3] and [7, 7]. */
-export function runsOf(numbers: readonly number[]): [number, number][] {
+export function consecutiveRuns(numbers: readonly number[]): [number, number][] {
   const runs: [number, number][] = [];
   for (const number of numbers) {
     const run = runs.at(-1);

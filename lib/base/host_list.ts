@@ -44,7 +44,7 @@ export const isHostName = (name: string): boolean => /^\w[\w.-]*$/.test(name);
  * Whether Slurm's node names must include the domain. Slurm usually drops the domain, but cannot do
  * so in a cluster that has both `n1.rack1` and `n1.rack2`.
  */
-export const needsWholeNames = (cluster: readonly string[]): boolean =>
+export const needsDomainNames = (cluster: readonly string[]): boolean =>
   unique(cluster.map(hostKey)).length < unique(cluster).length;
 
 /**
@@ -52,7 +52,7 @@ export const needsWholeNames = (cluster: readonly string[]): boolean =>
  * including those that will not be in the list.
  */
 export function slurmHostList(cluster: readonly string[]): (hosts: readonly string[]) => string {
-  const keepsDomains = needsWholeNames(cluster);
+  const keepsDomains = needsDomainNames(cluster);
   // Old versions of Slurm accept a range only at the end of a name.
   const isNumbered = (name: string) => /\d$/.test(name);
   return (hosts) => {

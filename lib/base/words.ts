@@ -1,4 +1,4 @@
-import { runsOf } from "./cpu_set.ts";
+import { consecutiveRuns } from "./cpu_set.ts";
 
 /** `1 GPU`, `8 GPUs`, `4 NVSwitches`. */
 export function counted(count: number, noun: string): string {
@@ -53,7 +53,7 @@ function foldNumbers(numbers: readonly string[]): string {
   const byWidth = Map.groupBy(numbers, (text) => widths.has(text.length) ? text.length : 0);
   return [...byWidth].flatMap(([width, texts]) => {
     const pad = (number: number) => String(number).padStart(width, "0");
-    return runsOf(texts.map(Number))
+    return consecutiveRuns(texts.map(Number))
       .map(([first, last]) => first === last ? pad(first) : `${pad(first)}-${pad(last)}`);
   }).join(",");
 }

@@ -4,7 +4,7 @@ import { enforce } from "../base/limits.ts";
 import { memoize } from "../base/lists.ts";
 import { type DeviceKind, isUncore, kindOf } from "../base/pci_ids.ts";
 import { parseHex } from "../base/units.ts";
-import { PCI_DEVICES, UNREAD } from "../snapshot/snapshot.ts";
+import { PCI_DEVICES, SKIPPED_FUNCTIONS } from "../snapshot/snapshot.ts";
 import type { RecordedFolder, Recorder } from "./recorder.ts";
 
 export interface ClassifiedFunction {
@@ -48,6 +48,6 @@ export function classify(recorder: Recorder): ClassifiedFunction[] {
     devices.push({ folder, kind, vendor: readId("vendor") });
     enforce("listed devices", devices.length);
   }
-  listing.keep(UNREAD, { list: unread });
+  listing.keep(SKIPPED_FUNCTIONS, { list: unread });
   return devices;
 }

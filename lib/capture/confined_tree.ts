@@ -1,11 +1,11 @@
 import type { FileType } from "../../ffi/libc.ts";
-import { diskTree, openFiles } from "./disk.ts";
+import { diskTree, libcFiles } from "./disk.ts";
 import { Resolver } from "./resolver.ts";
 import { isFailure, type Tree } from "./tree.ts";
 
 /** Reads an untrusted folder. Only plain files and folders inside it are ever opened. */
 export function confinedTree(folder: string): Tree {
-  const files = openFiles();
+  const files = libcFiles();
   const root = Deno.realPathSync(folder).replace(/\/$/, "");
   const resolver = new Resolver(
     (path) => files.typeOf(`${root}/${path}`),

@@ -10,12 +10,12 @@ const MAX_NAMES = 100_000;
 /** The running machine's files, under `/` or under a container's mount of its host. */
 export function liveTree(root: string): Tree {
   const locate = (path: string) => `${root}/${path}`;
-  const tree = diskTree(openFiles(), locate, locate);
+  const tree = diskTree(libcFiles(), locate, locate);
   if (root === "") return tree;
   return {
     ...tree,
     text: (path, limit) =>
-      path === HOST_NAME ? hostNameAt(openFiles(), root) : tree.text(path, limit),
+      path === HOST_NAME ? hostNameAt(libcFiles(), root) : tree.text(path, limit),
   };
 }
 
@@ -66,7 +66,7 @@ export function diskTree(
 let files: Files | undefined;
 
 /** Loads glibc's file functions at the first call. */
-export function openFiles(): Files {
+export function libcFiles(): Files {
   try {
     return files ??= new Files();
   } catch (error) {

@@ -4,7 +4,7 @@ import { captureRunning, type FileReader } from "./capture.ts";
 import { liveTree } from "./disk.ts";
 import { readFiles } from "./files.ts";
 import { probeFiles } from "./probe/file_probe.ts";
-import { timeLimits } from "./probe/limits.ts";
+import { timeLimits } from "./probe/time_limits.ts";
 import { askVendors, type ProbeOptions } from "./probe/vendor.ts";
 
 export interface LiveOptions extends Omit<ProbeOptions, "limits"> {

@@ -7,7 +7,7 @@ export interface Collective {
   readonly name: string;
   readonly traffic: Traffic;
   /** Whether `TYPICAL_SHARES` was measured with this collective. */
-  readonly hasTypical: boolean;
+  readonly hasTypicalShare: boolean;
   /** busbw ÷ algbw. */
   readonly factor: (ranks: number) => number;
   /** The fraction of the message size that algbw counts. */
@@ -23,14 +23,14 @@ const one = () => 1;
 const shareOfOtherRanks = (ranks: number) => (ranks - 1) / ranks;
 const defaults = {
   traffic: "ring",
-  hasTypical: false,
+  hasTypicalShare: false,
   factor: one,
   counted: one,
   reduces: false,
   rooted: false,
   split: false,
 } as const;
-const ring = { ...defaults, hasTypical: true };
+const ring = { ...defaults, hasTypicalShare: true };
 
 export const COLLECTIVES: readonly Collective[] = [
   { ...ring, name: "all-reduce", factor: (ranks) => 2 * shareOfOtherRanks(ranks), reduces: true },

@@ -52,10 +52,10 @@ export const TARGETS: ReadonlyMap<number, TargetSupport> = new Map([
 ]);
 
 /** NVIDIA still adds capabilities from here up (Rubin is 10.7), so one that is not listed may be real. */
-export const FIRST_OPEN_CAPABILITY = 104;
+export const MIN_FUTURE_CAPABILITY = 104;
 
 /** The number that a toolkit gives a GPU. Jetson Thor is 10.1 before CUDA 13, and 11.0 from it. */
-export function renamedFor(toolkit: number, capability: number): number {
+export function capabilityInToolkit(toolkit: number, capability: number): number {
   if (capability !== 101 && capability !== 110) return capability;
   return toolkit >= 1300 ? 110 : 101;
 }

@@ -39,7 +39,7 @@ const NARROW_PARTS: readonly NarrowPart[] = [
 ];
 
 /** The fewest lanes that the part has by design; `null` when it should have all it advertises. */
-export function designedLanes({ vendorId, deviceId, model }: ProductIds): number | null {
+export function fewestLanesByDesign({ vendorId, deviceId, model }: ProductIds): number | null {
   const name = model?.slice(0, MAX_MODEL_LENGTH) ?? "";
   return NARROW_PARTS.find((part) =>
     (vendorId ?? part.vendorId) === part.vendorId &&

@@ -5,7 +5,7 @@ const CANNOT_CONNECT = {
   origin: "network",
   meaning: "a rank could not open a TCP connection to another",
   fix: "check the firewall between the hosts, and choose the interface with NCCL_SOCKET_IFNAME",
-  mayGoOn: true,
+  mayRecover: true,
 } as const;
 
 const NO_NVLS = {
@@ -13,7 +13,7 @@ const NO_NVLS = {
   meaning: "the NVSwitches refused NVLS",
   fix: "reset the GPUs and restart Fabric Manager; NCCL_NVLS_ENABLE=0 gets around it",
   action: "reset-gpu",
-  mayGoOn: true,
+  mayRecover: true,
 } as const;
 
 const NO_GPU_MEMORY = {
@@ -152,7 +152,7 @@ export const WARNING_KINDS: readonly WarningKind[] = [
   {
     id: "register-memory",
     pattern: /ibv_reg_\w+ failed with error (?:Bad address|Invalid argument)/,
-    mayGoOn: true,
+    mayRecover: true,
     origin: "setup",
     meaning: "a NIC could not register a buffer",
     fix: "check nvidia-peermem or DMA-BUF with `topo check`; NCCL_NET_GDR_LEVEL=LOC tells " +
@@ -236,7 +236,7 @@ export const WARNING_KINDS: readonly WarningKind[] = [
     id: "no-interface",
     pattern:
       /(?:Bootstrap|NET\/Socket|NET\/IB) : (?:no socket|no|No IP|No usable listening) interface found/,
-    mayGoOn: true,
+    mayRecover: true,
     origin: "setup",
     meaning: "NCCL found no network interface to use",
     fix: "set NCCL_SOCKET_IFNAME to an interface that `ip -br address` shows as up on this host",
@@ -287,7 +287,7 @@ export const WARNING_KINDS: readonly WarningKind[] = [
   {
     id: "hidden-pci",
     pattern: /Could not find real path of \/sys\/class\/pci_bus/,
-    mayGoOn: true,
+    mayRecover: true,
     origin: "setup",
     meaning: "NCCL cannot find a device in /sys, as happens in WSL or a sandbox",
     fix: "give the job the host's /sys; in WSL, upgrade NCCL",
@@ -321,7 +321,7 @@ export const WARNING_KINDS: readonly WarningKind[] = [
   {
     id: "nvml",
     pattern: /nvml\w+\([\d,]*\) failed: /,
-    mayGoOn: true,
+    mayRecover: true,
     origin: "setup",
     meaning: "a call to the driver's NVML library failed",
     fix: "run `topo check` inside the job; the library must be of the same version as the " +
@@ -409,7 +409,7 @@ export const WARNING_KINDS: readonly WarningKind[] = [
   {
     id: "shared-memory-limit",
     pattern: /ncclMaxSharedMem \d+ exceeds/,
-    mayGoOn: true,
+    mayRecover: true,
     origin: "setup",
     meaning: "NCCL's kernels ask for more shared memory than this GPU has",
     fix: "upgrade NCCL",
@@ -434,7 +434,7 @@ export const WARNING_KINDS: readonly WarningKind[] = [
     id: "host-buffer",
     pattern: /Cuda failure \d+ /,
     source: "shm",
-    mayGoOn: true,
+    mayRecover: true,
     origin: "setup",
     meaning: "the driver cannot share NCCL's cuMem host buffers between these GPUs",
     fix: "set NCCL_CUMEM_HOST_ENABLE=0",
@@ -478,7 +478,7 @@ export const WARNING_KINDS: readonly WarningKind[] = [
   {
     id: "cuda-call",
     pattern: /(?:Cuda|HIP) failure /,
-    mayGoOn: true,
+    mayRecover: true,
     origin: "unknown",
     meaning: "a call to CUDA failed",
     fix: "read the line; `topo check` on the host tells whether a GPU is at fault",

@@ -22,7 +22,7 @@ export interface WarningKind {
   /** By default, the warning ends the job. */
   readonly effect?: "warns";
   /** NCCL sometimes recovers from the warning, so the lines after it decide whether it was fatal. */
-  readonly mayGoOn?: true;
+  readonly mayRecover?: true;
   /** The warning points at the host's hardware, so the next run should avoid that host. */
   readonly excludesHost?: true;
 }
@@ -31,7 +31,7 @@ export interface WarningKind {
  * Warnings that are ignored unless a row matches them. Those about RDMA are reported anyway when the
  * job falls back to sockets, and `Got CQE with error` is followed by a line that has the status.
  */
-export const HARMLESS =
+export const HARMLESS_WARNING =
   /open libibverbs|Unable to open device|NET\/OFI .*(?:initialization failed|Only EFA|No eligible|Failed to initialize)|NET\/Plugin|Could not (?:find real path|open XML)|Got (?:non-fatal )?async (?:error )?event|GID table changed|Got CQE with error|deprecated/;
 
 /** Warnings that are consequences of an earlier failure, usually on another rank. */

@@ -37,7 +37,7 @@ export function vendorName(vendorId: number | null | undefined): string | null {
 }
 
 /** The vendor that a description from pci.ids starts with. */
-export function vendorNamed(description: string): number | null {
+export function vendorIdInDescription(description: string): number | null {
   return VENDORS.find(([, , pattern]) => pattern.test(description))?.[0] ?? null;
 }
 

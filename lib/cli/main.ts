@@ -1,5 +1,5 @@
 /** The entry point. It imports on demand, so that topo's own child processes start quickly. */
-import { PROBE_COMMAND, SURVEY_COMMAND } from "../base/own_commands.ts";
+import { PROBE_COMMAND, SURVEY_COMMAND } from "../base/child_commands.ts";
 
 /** Returns the exit code. */
 export async function main(args: readonly string[]): Promise<number> {

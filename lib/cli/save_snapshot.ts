@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { CheckOptions } from "../analysis/checks/run.ts";
-import { fingerprintOf } from "../analysis/history/state.ts";
+import { changeFingerprintOf } from "../analysis/history/state.ts";
 import { InputError } from "../base/errors.ts";
 import { sortBy } from "../base/lists.ts";
 import { orInputError } from "../base/system_errors.ts";
@@ -55,7 +55,9 @@ async function save(
   });
   const newest = earlier.findLast(hasValidChecksum);
   const last = newest && await loadMachine({ paths: [newest.path] });
-  if (last && fingerprintOf(last.topology, options) === fingerprintOf(topology, options)) return;
+  if (
+    last && changeFingerprintOf(last.topology, options) === changeFingerprintOf(topology, options)
+  ) return;
 
   const bytes = new TextEncoder().encode(escapeJson(formatSnapshot(snapshot)));
   const number = String((earlier.at(-1)?.number ?? 0) + 1).padStart(6, "0");

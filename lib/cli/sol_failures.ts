@@ -2,7 +2,7 @@
  * Why `topo sol` exits 1 under `--min-percent` or `--strict`. Each function gives `null` for a
  * pass.
  */
-import type { GradedRun } from "../analysis/collectives/log.ts";
+import type { GradedRun } from "../analysis/collectives/grade_run.ts";
 import { type Grade, grade, type Limit } from "../analysis/collectives/sol.ts";
 import type { GradedCopyRun } from "../analysis/copy_log.ts";
 import { minBy } from "../base/lists.ts";

@@ -3,8 +3,8 @@
  */
 import type { Profile } from "../analysis/compare/profile.ts";
 import { memoize, range } from "../base/lists.ts";
-import { SURVEY_COMMAND } from "../base/own_commands.ts";
-import { messagesFrom, startSelf } from "../capture/own_process.ts";
+import { SURVEY_COMMAND } from "../base/child_commands.ts";
+import { messagesFrom, startSelf } from "../capture/child_process.ts";
 import { withFolderNames } from "../input/lldp_names.ts";
 import { listFiles } from "../input/open/list_files.ts";
 import type { LldpTable } from "../model/lldp.ts";

@@ -4,13 +4,13 @@ import { type CheckOptions, type Health, runChecks } from "../analysis/checks/ru
 import { signatureOf } from "../analysis/compare/fleet.ts";
 import { type Inventory, inventoryOf } from "../analysis/compare/inventory.ts";
 import { type Profile, profileOf, withoutSilencedLinks } from "../analysis/compare/profile.ts";
-import { type Capture, identitiesOf } from "../analysis/compare/summary.ts";
+import { type Capture, identitiesOf } from "../analysis/compare/capture_identity.ts";
 import { stateOf } from "../analysis/history/state.ts";
 import { attachmentsOf, type NicAttachments } from "../analysis/network/node_attachments.ts";
 import type { Topology } from "../analysis/topology.ts";
 import { memoizeLast } from "../base/lists.ts";
 import { type FoundTable, tablesOf } from "../input/lldp_names.ts";
-import { loadOrReport, type Node, nodesOf } from "../input/open/nodes.ts";
+import { loadOrReport, type Node, nodesOf } from "../input/open/load_nodes.ts";
 import type { Subnet } from "../model/fabric.ts";
 import { SnapshotCache } from "../snapshot/cache.ts";
 import { writeAll } from "./streams.ts";

@@ -1,9 +1,14 @@
 /** Reads a job's log: NCCL's own lines, and the messages of other libraries and launchers. */
 import { PatternIndex } from "../base/pattern_index.ts";
-import { copyOf } from "../base/strings.ts";
+import { copyString } from "../base/strings.ts";
 import { parseCount } from "../base/units.ts";
 import type { JobMessageRow } from "../catalog/job_messages/job_message.ts";
-import { EXCEPTION, JOB_MESSAGES, LAST_ERROR, PASSED_ON } from "../catalog/job_messages/rows.ts";
+import {
+  EXCEPTION,
+  FORWARDED_EXCEPTION,
+  JOB_MESSAGES,
+  LAST_ERROR,
+} from "../catalog/job_messages/rows.ts";
 import type { JobLog, JobMessage } from "../model/job_log.ts";
 import type { LogLine } from "../model/nccl_log.ts";
 import { NcclLogReader } from "./nccl_log/reader.ts";
@@ -119,7 +124,11 @@ export class JobLogReader extends NcclLogReader implements JobLog {
     }
     const values = EXCEPTION.pattern.exec(text)?.groups;
     if (!values || this.#ranksIgnoringException.delete(rankOf(text))) return;
-    this.#keep(PASSED_ON.pattern.test(text) ? PASSED_ON : EXCEPTION, values, line);
+    this.#keep(
+      FORWARDED_EXCEPTION.pattern.test(text) ? FORWARDED_EXCEPTION : EXCEPTION,
+      values,
+      line,
+    );
   }
 
   #keep(row: JobMessageRow, values: JobMessage["values"] = {}, line: LogLine): void {
@@ -130,7 +139,7 @@ export class JobLogReader extends NcclLogReader implements JobLog {
     const textWithoutNumbers = text?.replace(/\d+/g, "").slice(0, COMPARED_CHARACTERS);
     const key = [row.id, rank, task, host, groupRank, group, pid, left, textWithoutNumbers].join();
     if (this.#messageKeys.has(key)) return;
-    this.#messageKeys.add(copyOf(key));
+    this.#messageKeys.add(copyString(key));
     const kept = { ...line, text: line.text.trim().slice(0, MAX_KEPT_LINE) };
     // The clone copies the strings, which would otherwise keep whole chunks of the file in memory.
     this.messages.push({

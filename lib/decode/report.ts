@@ -48,7 +48,7 @@ export function decodeReport(json: { schema_version: unknown }): Facts {
     sources: report.sources,
     coverage: coverageOf(report),
     kernelLog: {
-      isOfUserPrograms: !report.kernel_log,
+      hasOnlyUserLines: !report.kernel_log,
       startsAt: report.kernel_log?.starts_at ?? null,
       events: report.kernel_log?.events.map(({ recovery_code, inferred, ...event }) => (
         { ...withBusId(event), recoveryCode: recovery_code, isInferred: inferred }

@@ -1,7 +1,7 @@
 /** The format of the JSON that `topo` writes itself: a snapshot or a report. */
 import { InputError } from "../base/errors.ts";
 import { TOPICS } from "../base/evidence.ts";
-import { readSnapshot } from "../snapshot/read.ts";
+import { readSnapshot } from "../snapshot/validate_snapshot.ts";
 import type { Format } from "./format.ts";
 import { parseJsonObject } from "./json.ts";
 import { decodeReport } from "./report.ts";

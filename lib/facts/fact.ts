@@ -95,7 +95,7 @@ export function rowsOf<Table extends FactTable>(table: Table): readonly Row<Tabl
  * An object with `null` for every key of a table, to be copied and filled in. In V8, an object that
  * gets many keys one by one is slow to build and to read, and a copy is not.
  */
-export const blankOf = memoize((table: FactTable) =>
+export const nullValuesOf = memoize((table: FactTable) =>
   Object.fromEntries(Object.keys(table).map((key) => [key, null]))
 );
 
@@ -104,7 +104,7 @@ export function valuesOf<Table extends FactTable>(
   table: Table,
   read: (row: Row<Table>) => Scalar | null | undefined,
 ): Values<Table> {
-  const values: Record<string, Scalar | null> = { ...blankOf(table) };
+  const values: Record<string, Scalar | null> = { ...nullValuesOf(table) };
   for (const row of rowsOf(table)) values[row.key] = read(row) ?? null;
   return values as Values<Table>;
 }

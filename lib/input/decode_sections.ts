@@ -6,7 +6,7 @@ import { present, unique } from "../base/lists.ts";
 import type { Decoded, Format, FormatInfo, Problem } from "../decode/format.ts";
 import { ALL_FORMATS, formatAt, FORMATS, topicsOfFormat } from "../decode/formats.ts";
 import { isBlank, type Line } from "../decode/line.ts";
-import { withTestimony } from "../decode/snapshot/testimony.ts";
+import { withSourceTopics } from "../decode/snapshot/source_topics.ts";
 import { decodeKernelLog, isKernelLine, KERNEL_LOG } from "../decode/tools/dmesg.ts";
 import type { Facts } from "../model/source_facts.ts";
 import { type Part, snapshotPart } from "./part.ts";
@@ -134,7 +134,7 @@ export function decodeRun({ format, section }: Run): Part {
     const decoded = format.decode(lines.map(({ text }) => text), command);
     return "files" in decoded
       ? { ...snapshotPart(origin, decoded), sender: senderOf(section) }
-      : partOf(format, section, [withTestimony(withUnread(decoded, section), topicsOfFormat)]);
+      : partOf(format, section, [withSourceTopics(withUnread(decoded, section), topicsOfFormat)]);
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     const failure = describeError(error, lines);

@@ -2,7 +2,7 @@
 import { analyse, type Topology } from "../analysis/topology.ts";
 import { InputError } from "../base/errors.ts";
 import { decodeSnapshot } from "../decode/snapshot/snapshot.ts";
-import { withTestimony } from "../decode/snapshot/testimony.ts";
+import { withSourceTopics } from "../decode/snapshot/source_topics.ts";
 import type { Input } from "../merge/input.ts";
 import { merge } from "../merge/merge.ts";
 import { SnapshotCache } from "../snapshot/cache.ts";
@@ -22,7 +22,7 @@ export function snapshotPart(name: string, snapshot: Snapshot, cache = new Snaps
     name,
     sender: UNKNOWN_SENDER,
     rank: 0,
-    facts: decodeSnapshot(snapshot, cache).map((it) => withTestimony(it)),
+    facts: decodeSnapshot(snapshot, cache).map((it) => withSourceTopics(it)),
     snapshot,
   };
 }

@@ -14,7 +14,12 @@ import { nameByIds } from "../catalog/vendors.ts";
 import { valuesOf } from "../facts/fact.ts";
 import { GPU_FACTS } from "../facts/gpu.ts";
 import { NIC_FACTS } from "../facts/nic.ts";
-import { type FunctionFacts, isCutName, nvlinkWith, type Ref } from "../model/source_facts.ts";
+import {
+  type FunctionFacts,
+  hasOnlyTruncatedName,
+  nvlinkWith,
+  type Ref,
+} from "../model/source_facts.ts";
 import type { Bridge, Device, Gpu, Nic, NumaNode, Nvlink, PciFunction } from "../model/machine.ts";
 import type { Listed } from "./naming.ts";
 
@@ -114,7 +119,7 @@ export function completeDevice(listed: Listed, context: MergeContext): Device {
     vendorId,
     name,
     kind,
-    model: facts.model ?? (isCutName(facts) ? null : catalogName) ?? facts.description ??
+    model: facts.model ?? (hasOnlyTruncatedName(facts) ? null : catalogName) ?? facts.description ??
       nameByIds(vendorId, facts.deviceId),
     driver: facts.driver ?? null,
     unbound: !facts.driver && facts.unbound === true,
@@ -138,7 +143,7 @@ function locality(
     const numaSource = facts.numaSource ?? "input";
     return { numaNode: facts.numaNode, numaSource, cpus: cpus ?? nodeCpus };
   }
-  const nearCpus = cpus ?? facts.someCpus;
+  const nearCpus = cpus ?? facts.truncatedCpus;
   const [node, another] = !allNumaNodes
     ? []
     : cpuNodes.filter((node) => !nearCpus || intersect(nearCpus, node.cpus ?? []).length > 0);

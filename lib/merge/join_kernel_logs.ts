@@ -40,7 +40,7 @@ export function joinLogs(logs: readonly KernelLog[]): Pick<Machine, "kernelLog" 
   };
   const messages = join((log) => log.messages, ({ id, values }) => [id, values.part]);
   const events = join((log) => log.events, ({ kind, code, severity }) => [kind, code, severity]);
-  const [first, ...others] = logs.filter(({ isOfUserPrograms }) => !isOfUserPrograms);
+  const [first, ...others] = logs.filter(({ hasOnlyUserLines }) => !hasOnlyUserLines);
   if (!first) return { kernelLog: null, messages };
   const reachesDriverLoad = others.some(({ startsAt }) => startsAt === null);
   const gpuSerials = new Map(

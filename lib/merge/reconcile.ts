@@ -6,7 +6,7 @@
 import { hex } from "../base/bus_id.ts";
 import { minBy, sum } from "../base/lists.ts";
 import { findGpuProduct } from "../catalog/gpus.ts";
-import { blankOf, type FactTable, rowsOf, type Values } from "../facts/fact.ts";
+import { type FactTable, nullValuesOf, rowsOf, type Values } from "../facts/fact.ts";
 import { GPU_FACTS } from "../facts/gpu.ts";
 import { HOST_FACTS } from "../facts/host.ts";
 import { NIC_FACTS } from "../facts/nic.ts";
@@ -15,7 +15,7 @@ import {
   type Draft,
   type FunctionFacts,
   type GapFacts,
-  isCutName,
+  hasOnlyTruncatedName,
   type Ref,
   type Some,
 } from "../model/source_facts.ts";
@@ -139,7 +139,7 @@ function combine(first: FunctionFacts, second: FunctionFacts): FunctionFacts {
     both.nic = nic;
   }
   if (first.gpu && second.gpu) {
-    const gpu: Draft<typeof first.gpu> = fillMissing({ ...blankOf(GPU_FACTS) }, first.gpu);
+    const gpu: Draft<typeof first.gpu> = fillMissing({ ...nullValuesOf(GPU_FACTS) }, first.gpu);
     both.gpu = fillMissing(gpu, second.gpu);
     const [a, b] = [first.gpu.nvlink, second.gpu.nvlink];
     if (a && b) gpu.nvlink = combineNvlink(a, b, typeof both.busId === "number");
@@ -191,7 +191,7 @@ function resolveConflicts(
   resolver: ConflictResolver<FunctionFacts>,
 ): FunctionFacts {
   const productOf = (facts: FunctionFacts) =>
-    isCutName(facts)
+    hasOnlyTruncatedName(facts)
       ? null
       : findGpuProduct({ ...facts, model: facts.model ?? facts.description })?.name;
   resolver.decide((it) => it.deviceId, { field: "pci.device_id", show: (id) => hex(id, 4) });

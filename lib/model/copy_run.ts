@@ -1,6 +1,6 @@
 /** The output of a memory-copy benchmark: nvbandwidth or p2pBandwidthLatencyTest. */
 import type { BusId } from "../base/bus_id.ts";
-import type { CopyKind } from "../base/copy.ts";
+import type { CopyKind } from "../base/copy_result.ts";
 
 export interface CopyRun {
   readonly tool: string;

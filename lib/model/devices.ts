@@ -70,7 +70,7 @@ export function productKey({ vendorId, deviceId, model }: Device): number | stri
   return deviceId === null ? model ?? "" : (vendorId ?? -1) * 0x10000 + deviceId;
 }
 
-export const isOneProduct = (a: Device, b: Device): boolean => productKey(a) === productKey(b);
+export const isSameProduct = (a: Device, b: Device): boolean => productKey(a) === productKey(b);
 
 /** Equal for the functions of one card. */
 export function cardKey({ busId, name }: Device): number | string {

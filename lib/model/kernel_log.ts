@@ -49,7 +49,7 @@ export interface KernelLog {
   /** The serials that the driver has logged since the last boot. */
   readonly gpuSerials?: ReadonlyMap<BusId, string>;
   /** The log has only lines from user programs, so it is no evidence about the kernel. */
-  readonly isOfUserPrograms?: boolean;
+  readonly hasOnlyUserLines?: boolean;
   /** The time of the first line, if the log begins after the driver was loaded. */
   readonly startsAt: string | null;
   /** The latest time in the log. Neither this nor `lastBoot` is saved in a report. */

@@ -9,7 +9,7 @@ export interface NcclLog {
    * Version lines without a host and process id. Up to NCCL 2.21, only rank 0 prints its version,
    * and does so in this form.
    */
-  readonly unsignedVersions: ReadonlyMap<string, LogLine>;
+  readonly unattributedVersions: ReadonlyMap<string, LogLine>;
 }
 
 export interface LogLine {

@@ -35,7 +35,7 @@ export interface FunctionFacts
   /** A name from pci.ids. The driver's `model` and the catalog's name take precedence. */
   readonly description?: string | null;
   /** Some of the local CPUs, from a truncated list. They are used only to find the NUMA node. */
-  readonly someCpus?: CpuSet | null;
+  readonly truncatedCpus?: CpuSet | null;
   readonly link?: Some<LinkEnd>;
   /** Set on a virtual function. */
   readonly physicalFunction?: BusId | null;
@@ -117,6 +117,6 @@ export function nvlinkDomain(uuid: string, clique: string): Gpu["nvlinkDomain"] 
 }
 
 /** Whether the product is known only by a name that nvidia-smi's table has truncated. */
-export function isCutName({ deviceId, model, description }: FunctionFacts): boolean {
+export function hasOnlyTruncatedName({ deviceId, model, description }: FunctionFacts): boolean {
   return !deviceId && !model && Boolean(description?.endsWith("..."));
 }

@@ -5,7 +5,7 @@
 import * as v from "valibot";
 import { flatten } from "../base/lists.ts";
 import type { SnapshotCache } from "./cache.ts";
-import { callSchema, entrySchema, snapshotSchema } from "./read.ts";
+import { callSchema, entrySchema, snapshotSchema } from "./validate_snapshot.ts";
 import type { Entries, Entry, Snapshot } from "./snapshot.ts";
 
 /** The text between the header fields, the folders, NVML's outcome, NVML's calls and `cudart`. */

@@ -118,7 +118,7 @@ export const JOB_CGROUP =
   /slurmstepd|\/slurm(?=[_/]|$)|\/job_\d|pbs_?jobs|pbspro|torque|\/lsf\b|condor/m;
 
 /** The entry of `PCI_DEVICES` that lists the functions that were skipped as parts of a CPU. */
-export const UNREAD = "(unread)";
+export const SKIPPED_FUNCTIONS = "(unread)";
 
 export const SKIPPED: Probe = { outcome: "skipped", calls: [] };
 

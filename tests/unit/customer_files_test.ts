@@ -1,4 +1,4 @@
-import { nextCommand } from "../../lib/analysis/advice.ts";
+import { nextCommand } from "../../lib/analysis/next_command.ts";
 import { runChecks } from "../../lib/analysis/checks/run.ts";
 import { range } from "../../lib/base/lists.ts";
 import { oneOf, randomFrom } from "../fuzz/mutate.ts";

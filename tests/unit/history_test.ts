@@ -1,7 +1,7 @@
 /** Parts and incidents through a node's captures. Each capture is taken a day after the last. */
 import { historyOf } from "../../lib/analysis/history/history.ts";
 import { judgeHistory } from "../../lib/analysis/history/judge.ts";
-import { fingerprintOf, stateOf } from "../../lib/analysis/history/state.ts";
+import { changeFingerprintOf, stateOf } from "../../lib/analysis/history/state.ts";
 import { historyJson } from "../../lib/report/history.ts";
 import { deepEqual, equal, match, notEqual } from "../support/assert.ts";
 import { demo, hgx, topology, unplug } from "../support/machines.ts";
@@ -166,7 +166,7 @@ Deno.test("a silenced failure is still an incident, and its repeats are a note",
 
 Deno.test("counts, times and load are no change, but a finding or a part is", async () => {
   const print = async (change, serial = "A") =>
-    fingerprintOf(await topology(node("n1", serial, change)), {});
+    changeFingerprintOf(await topology(node("n1", serial, change)), {});
   const alike = [
     [xid(79, 100), xid(79, 5000)],
     [xid(13, 100), xid(13, 5000)],

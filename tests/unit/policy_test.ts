@@ -1,6 +1,6 @@
 /** Reading a policy, and applying it to one node. */
 import * as fc from "fast-check";
-import { runChecks, sickGpus } from "../../lib/analysis/checks/run.ts";
+import { runChecks, unhealthyGpus } from "../../lib/analysis/checks/run.ts";
 import { InputError } from "../../lib/base/errors.ts";
 import { decodePolicy } from "../../lib/decode/policy.ts";
 import { deepEqual, equal, ok, throws } from "../support/assert.ts";
@@ -101,5 +101,7 @@ Deno.test("--only outranks the policy's skip, which pick still follows", async (
   const faulty = await topology(demo("hgx-h100-faults"));
   const policy = decode('[[nodes]]\nskip = ["gpu-memory", "xid", "gpu-recovery"]');
   equal(runChecks(faulty, { policy, only: ["gpu-memory"] }).verdict, "fail");
-  deepEqual([[...sickGpus(faulty).keys()], [...sickGpus(faulty, policy).keys()]], [["GPU3"], []]);
+  deepEqual([[...unhealthyGpus(faulty).keys()], [...unhealthyGpus(faulty, policy).keys()]], [[
+    "GPU3",
+  ], []]);
 });

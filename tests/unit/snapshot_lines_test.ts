@@ -5,7 +5,7 @@ import { topologyOf } from "../../lib/input/part.ts";
 import { UNKNOWN_SENDER } from "../../lib/input/section.ts";
 import { SnapshotCache } from "../../lib/snapshot/cache.ts";
 import { readByLine } from "../../lib/snapshot/read_by_line.ts";
-import { readSnapshot } from "../../lib/snapshot/read.ts";
+import { readSnapshot } from "../../lib/snapshot/validate_snapshot.ts";
 import { mutateText, oneOf, randomFrom } from "../fuzz/mutate.ts";
 import { deepEqual, equal, notEqual, ok } from "../support/assert.ts";
 import { FAULTS, LOOK_ALIKES } from "../support/faults.ts";

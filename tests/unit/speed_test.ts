@@ -2,7 +2,7 @@ import { deepEqual, equal, match, ok, throws } from "../support/assert.ts";
 import * as fc from "fast-check";
 import { workstation } from "../../fixtures/machines/servers.ts";
 import { narrowestCut } from "../../lib/analysis/collectives/graph.ts";
-import { gradeRun } from "../../lib/analysis/collectives/log.ts";
+import { gradeRun } from "../../lib/analysis/collectives/grade_run.ts";
 import { bandwidthsOf, grade, limitOf } from "../../lib/analysis/collectives/sol.ts";
 import { range, sum } from "../../lib/base/lists.ts";
 import { round } from "../../lib/base/units.ts";

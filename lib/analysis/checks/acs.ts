@@ -6,7 +6,7 @@ import { counted, listed } from "../../base/words.ts";
 import { findNicProduct } from "../../catalog/nics.ts";
 import { computeGpus, namesOf } from "../../model/devices.ts";
 import type { Bridge, Device, Host } from "../../model/machine.ts";
-import { sharedBridges } from "../path_class.ts";
+import { countSharedBridges } from "../path_class.ts";
 import { pcieClassBetween } from "../route.ts";
 import type { Topology } from "../topology.ts";
 import { drivenGpus } from "./driver.ts";
@@ -56,7 +56,7 @@ function pairsBelowOneSwitch({ machine, pairing, pathToRoot }: Topology): [Devic
 }
 
 function crossingsBetween({ pathToRoot }: Topology, a: Device, b: Device): Crossing[] {
-  const sharedCount = sharedBridges(pathToRoot(a).bridges, pathToRoot(b).bridges);
+  const sharedCount = countSharedBridges(pathToRoot(a).bridges, pathToRoot(b).bridges);
   return [a, b].flatMap((device) =>
     pathToRoot(device).bridges.slice(sharedCount)
       .filter(({ port }) => port === "downstream")

@@ -22,6 +22,8 @@ export const drivenGpus = (machine: Machine): GpuDevice[] =>
 export function howToAskNvml(machine: Machine, command = "nvidia-smi -q"): string {
   const { status, fix } = sourceFor(machine, "nvml-state") ?? {};
   if (!status) return `add the output of \`${command}\``;
+  const isUnbound = (gpu: Device) => gpu.unbound && !isLost(gpu);
+  if (computeGpus(machine).some(isUnbound)) return "bind the driver to every GPU first";
   if (status === "ok") return "update the driver; this one does not say";
   if (status === "partial" && machine.devices.some(isLost)) return "bring the lost GPU back first";
   return fix ?? "check again with NVML, which comes with NVIDIA's driver";

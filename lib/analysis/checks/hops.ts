@@ -2,8 +2,8 @@
 import { present } from "../../base/lists.ts";
 import { cardKey, computeGpus, isLost, namesOf } from "../../model/devices.ts";
 import type { Device } from "../../model/machine.ts";
-import { isKnownWire, type Link, lowerEndOf } from "../links.ts";
-import { computeNics, type Topology, wiresAbove } from "../topology.ts";
+import { isKnownPhysicalLink, type Link, lowerEndOf } from "../links.ts";
+import { computeNics, physicalLinksAbove, type Topology } from "../topology.ts";
 
 export interface Hop {
   readonly link: Link;
@@ -19,12 +19,14 @@ export function jobDevices(topology: Topology): Device[] {
 /** The links above the `jobDevices`. The ports of one card count as one link. */
 export function hopsOf(topology: Topology): readonly Hop[] {
   const { machine } = topology;
-  const uses = wiresAbove(topology, jobDevices(topology));
+  const uses = physicalLinksAbove(topology, jobDevices(topology));
   const byLink = Map.groupBy(uses, ({ link }) => link.device ? cardKey(link.device) : link);
   return [...byLink.values()].flatMap((group) => {
     const link = group[0]?.link;
     // A hypervisor's own disks and NICs have no link at all.
-    if (!link || (machine.host.virtualized && !isKnownWire(link) && !link.device?.gpu)) return [];
+    if (!link || (machine.host.virtualized && !isKnownPhysicalLink(link) && !link.device?.gpu)) {
+      return [];
+    }
     return [{ link, devices: group.map(({ device }) => device) }];
   });
 }

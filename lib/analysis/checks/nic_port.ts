@@ -2,7 +2,7 @@
 import type { Action } from "../../base/actions.ts";
 import { present, unique } from "../../base/lists.ts";
 import { counted } from "../../base/words.ts";
-import { cardKey, isOneProduct, namesOf, nicsOf, showsGpus } from "../../model/devices.ts";
+import { cardKey, isSameProduct, namesOf, nicsOf, showsGpus } from "../../model/devices.ts";
 import type { NicDevice } from "../../model/machine.ts";
 import { gbitsPerSecOf, isUp, wentDown } from "../nic_state.ts";
 import { computeNics, type Topology } from "../topology.ts";
@@ -26,7 +26,7 @@ const MAX_ODD_SHARE = 1 / 4;
 
 const linkLayerOf = ({ nic }: NicDevice) => nic.ports[0]?.linkLayer ?? null;
 const isOneKind = (a: NicDevice, b: NicDevice) =>
-  isOneProduct(a, b) && linkLayerOf(a) === linkLayerOf(b);
+  isSameProduct(a, b) && linkLayerOf(a) === linkLayerOf(b);
 
 export function checkNicPort(topology: Topology, expectation: Expectation): Observation[] {
   const { machine } = topology;
@@ -123,7 +123,7 @@ function whyDown(nic: NicDevice | undefined): { cause: string; fix: string; acti
 }
 
 function isInOddMode(nic: NicDevice, nics: readonly NicDevice[]): boolean {
-  const linkLayers = present(nics.filter((it) => isOneProduct(it, nic)).map(linkLayerOf));
+  const linkLayers = present(nics.filter((it) => isSameProduct(it, nic)).map(linkLayerOf));
   const sameCount = linkLayers.filter((it) => it === linkLayerOf(nic)).length;
   return sameCount > 0 && sameCount <= linkLayers.length * MAX_ODD_SHARE;
 }

@@ -5,7 +5,7 @@ import { GPUS_PER_BOARD, GPUS_PER_TRAY } from "../../catalog/gpus.ts";
 import { FULL_LINK_COUNTS } from "../../catalog/nvlink.ts";
 import {
   computeGpus,
-  isOneProduct,
+  isSameProduct,
   mayBeNvidia,
   namesOf,
   showsNvswitches,
@@ -153,7 +153,7 @@ function expectedLinks(machine: Machine, device: GpuDevice, gpus: readonly GpuDe
   const { nvlink, product } = device.gpu;
   const { links, perBridge } = product?.nvlink ?? {};
   const active = activeLinks(device);
-  const siblings = gpus.filter((other) => isOneProduct(other, device));
+  const siblings = gpus.filter((other) => isSameProduct(other, device));
   const mostActive = Math.max(...siblings.map(activeLinks));
   const isSwitched = siblings.some(({ gpu }) => gpu.nvlink?.toSwitch);
 

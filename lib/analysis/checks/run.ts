@@ -6,7 +6,13 @@ import { didYouMean } from "../../base/suggest.ts";
 import { computeGpus, isCaptured } from "../../model/devices.ts";
 import type { Device, Machine } from "../../model/machine.ts";
 import type { Policy } from "../../model/policy.ts";
-import { type Finding, type Judgement, judgementOf, lackOf, type NotChecked } from "../finding.ts";
+import {
+  type Finding,
+  type Judgement,
+  judgementOf,
+  missingEvidenceFinding,
+  type NotChecked,
+} from "../finding.ts";
 import type { Topology } from "../topology.ts";
 import { checkAcs } from "./acs.ts";
 import { checkBar1 } from "./bar1.ts";
@@ -210,16 +216,16 @@ function requireEvidence(
 
   const [firstNotChecked] = notChecked;
   const allCounting = findings.map((it) => ({ ...it, isMinor: false }));
-  if (firstNotChecked) return [...allCounting, lackOf("host", firstNotChecked)];
+  if (firstNotChecked) return [...allCounting, missingEvidenceFinding("host", firstNotChecked)];
   if (findings.some(({ isMinor }) => isMinor)) return allCounting;
   if (hasGpus) return findings;
   const reason = "the input holds nothing that can be judged";
   const fix = "add the output of `nvidia-smi -q`";
-  return [...findings, lackOf("host", { check: "gpu-lost", reason, fix })];
+  return [...findings, missingEvidenceFinding("host", { check: "gpu-lost", reason, fix })];
 }
 
 /** The names of the GPUs that no job should be given, each with the id of a check that it fails. */
-export function sickGpus(topology: Topology, policy?: Policy): Map<string, string> {
+export function unhealthyGpus(topology: Topology, policy?: Policy): Map<string, string> {
   const ids = ["xid", "gpu-lost", "gpu-hang", "xgmi", "gpu-memory", "gpu-recovery", "gpu-throttle"];
   // This skips the other checks, because `only` would override the policy's `skip`.
   const skip = CHECK_IDS.filter((id) => !ids.includes(id));

@@ -70,7 +70,9 @@ export function limitOf(topology: Topology, job: JobShape, collective: Collectiv
     nodes,
     peak,
     bottleneck: ceiling.bottleneck,
-    typical: isLinkLimited && collective.hasTypical ? typicalRange(ceiling.medium, peak) : null,
+    typical: isLinkLimited && collective.hasTypicalShare
+      ? typicalRange(ceiling.medium, peak)
+      : null,
     nvls,
     hardLimit: nvls?.limit ?? peak * (domains > 1 ? gainOverRing : 1) * ceiling.parallelFactor,
     isBound: false,
@@ -126,7 +128,7 @@ export function bandwidthsOf(
   return { algbw, busbw: algbw * collective.factor(ranks) };
 }
 
-export function leastMicroseconds({ collective, ranks, peak }: Limit, bytes: number): number {
+export function minMicroseconds({ collective, ranks, peak }: Limit, bytes: number): number {
   return bandwidthsOf(collective, ranks, bytes, 1).busbw / peak;
 }
 

@@ -2,7 +2,7 @@
 import { formatBusId } from "../../base/bus_id.ts";
 import { isSameHost } from "../../base/host_list.ts";
 import type { Device, Machine } from "../../model/machine.ts";
-import { identityOf, isRedacted } from "./summary.ts";
+import { identityOf, isRedacted } from "./capture_identity.ts";
 
 export interface PartChange {
   readonly change: "replaced" | "moved";

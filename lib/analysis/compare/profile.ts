@@ -17,7 +17,7 @@ import type { Device, GpuDevice, Machine, NicDevice } from "../../model/machine.
 import type { Finding } from "../finding.ts";
 import { type Link, lowerEndOf } from "../links.ts";
 import { gbitsPerSecOf, isUp } from "../nic_state.ts";
-import { ownLink, type Topology, wiresAbove } from "../topology.ts";
+import { ownLink, physicalLinksAbove, type Topology } from "../topology.ts";
 
 export type ChangeKind = "shape" | "link" | "version";
 
@@ -96,7 +96,10 @@ export function profileOf(topology: Topology): Profile {
   // A hypervisor makes up new bus ids for each guest.
   const busIdOf = ({ busId }: Link["lower"]) =>
     busId === null || machine.host.virtualized ? null : formatBusId(busId);
-  const uplinks = wiresAbove(topology, machine.devices.filter(({ kind }) => kind !== "nvswitch"))
+  const uplinks = physicalLinksAbove(
+    topology,
+    machine.devices.filter(({ kind }) => kind !== "nvswitch"),
+  )
     .filter(({ link }) => !link.device);
   return [
     {

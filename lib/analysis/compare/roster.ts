@@ -2,7 +2,7 @@
 import { fullNames, isSameHost } from "../../base/host_list.ts";
 import { present, sortBy } from "../../base/lists.ts";
 import { compareNames, listed } from "../../base/words.ts";
-import type { Capture } from "./summary.ts";
+import type { Capture } from "./capture_identity.ts";
 
 export interface Roster<T extends Capture> {
   /** The newest capture of each node, by name. Where two nodes share a name, one goes by its path. */
@@ -96,7 +96,7 @@ function isSameNode(a: Capture, b: Capture): boolean {
   return a.isNamed && b.isNamed;
 }
 
-export function missingFrom(nodes: readonly Capture[], wanted: readonly string[]): string[] {
+export function missingHosts(nodes: readonly Capture[], wanted: readonly string[]): string[] {
   const names = nodes.map(({ name }) => name);
   const fullName = fullNames([...names, ...wanted]);
   const captured = new Set(names.map(fullName));

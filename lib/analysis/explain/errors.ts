@@ -9,7 +9,7 @@ import { WARNING_KINDS } from "../../catalog/nccl_warning_kinds.ts";
 import {
   CRASHES_ON_RTX_50,
   ECHO,
-  HARMLESS,
+  HARMLESS_WARNING,
   type WarningKind,
 } from "../../catalog/nccl_warnings.ts";
 import type { NcclLog, NcclProcess, Warning } from "../../model/nccl_log.ts";
@@ -99,7 +99,7 @@ function causeOfWarning(warning: PlacedWarning, log: NcclLog): Cause | null {
   const known = lookUpWarning(message, source);
   if (known) {
     const cause = { ...known.meaning, ...where, ...detailsOf(known.kind, warning, log) };
-    if (!wentOn || !known.kind.mayGoOn) return cause;
+    if (!wentOn || !known.kind.mayRecover) return cause;
     return {
       ...cause,
       status: "warn",
@@ -107,7 +107,7 @@ function causeOfWarning(warning: PlacedWarning, log: NcclLog): Cause | null {
       message: `${cause.message}, but NCCL went on`,
     };
   }
-  if (HARMLESS.test(message)) return null;
+  if (HARMLESS_WARNING.test(message)) return null;
   if (ECHO.test(message)) return wentOn ? null : { ...PEER_WENT_AWAY, ...where };
   const isFatal = outcome === null ? SOUNDS_FATAL.test(message) : !wentOn;
   return {
@@ -146,7 +146,7 @@ function detailsOf({ id }: WarningKind, warning: PlacedWarning, log: NcclLog): P
       lines: [interfaces.line, line],
     };
   }
-  const [build] = [...versions.values(), ...log.unsignedVersions.values()];
+  const [build] = [...versions.values(), ...log.unattributedVersions.values()];
   const cuda = /\+cuda(\d+\.\d+)/.exec(build?.text ?? "")?.[1];
   if (id === "old-driver" && cuda && cudaDriver && compareNames(cudaDriver.value, cuda) < 0) {
     return {

@@ -8,7 +8,7 @@ import {
   type Finding,
   type Judgement,
   judgementOf,
-  lackOf,
+  missingEvidenceFinding,
   type NotChecked,
   partOf,
   STATUSES,
@@ -91,7 +91,9 @@ export function explain(log: JobLog, machines: readonly NamedMachine[]): Explana
   // A log that shows no connection ends before anything could have gone wrong.
   const isTooShort = !job.hosts.some(({ hops }) => hops.length > 0) &&
     findings.every(({ status }) => status === "info");
-  const missingEvidence = isTooShort ? notChecked.slice(0, 1).map((it) => lackOf("job", it)) : [];
+  const missingEvidence = isTooShort
+    ? notChecked.slice(0, 1).map((it) => missingEvidenceFinding("job", it))
+    : [];
   const hostsOf = ({ suspects, host }: Cause) => [suspects?.[0]?.host ?? (host?.name || null)];
   const hasDied = failures.some(({ isFatal }) => isFatal);
   return {
@@ -140,7 +142,7 @@ function summaryOf(
   const hops = hosts.flatMap(({ hops }) => hops);
   const networks = Map.groupBy(present(processes.map((it) => networkOf(it)?.value)), (it) => it);
   const loggedNics = present(processes.map(({ nics }) => nics?.value))[0] ?? [];
-  const versions = [log.unsignedVersions, ...processes.map(({ versions }) => versions)];
+  const versions = [log.unattributedVersions, ...processes.map(({ versions }) => versions)];
   return {
     versions: sortNames(unique(versions.flatMap((it) => [...it.keys()]))),
     ranks,

@@ -105,7 +105,7 @@ function blameOf(
  * Equal for two captures that have the same parts and findings, whatever their counts and times. An
  * `info` finding counts only if it has a key or is silenced; the others change with the load.
  */
-export function fingerprintOf(topology: Topology, options: CheckOptions): string {
+export function changeFingerprintOf(topology: Topology, options: CheckOptions): string {
   const findings = runChecks(topology, { ...options, only: [] }).findings
     .filter(({ status, key, silenced }) =>
       status !== "pass" && (status !== "info" || key !== undefined || silenced)

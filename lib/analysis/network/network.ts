@@ -2,7 +2,7 @@
 import { components, present, unique } from "../../base/lists.ts";
 import { compareNames, sortNames } from "../../base/words.ts";
 import type { Cable, FabricNode } from "../../model/fabric.ts";
-import { type Judgement, judgementOf, lackOf } from "../finding.ts";
+import { type Judgement, judgementOf, missingEvidenceFinding } from "../finding.ts";
 import type { ClusterNode } from "./attachment.ts";
 import { judgeCables, judgeUplinks } from "./cables.ts";
 import { type Cluster, clusterOf, type LeafGroup, type Maps } from "./cluster.ts";
@@ -59,7 +59,7 @@ export function networkOf(
   return {
     ...cluster,
     ...judgementOf(
-      [...findings, ...missingEvidence.map((it) => lackOf("network", it))],
+      [...findings, ...missingEvidence.map((it) => missingEvidenceFinding("network", it))],
       notChecked,
     ),
     hosts: sortNames(

@@ -3,7 +3,7 @@ import { formatBusId } from "../../base/bus_id.ts";
 import { present } from "../../base/lists.ts";
 import { computeGpus, nicsOf } from "../../model/devices.ts";
 import type { Machine } from "../../model/machine.ts";
-import { isRedacted } from "../compare/summary.ts";
+import { isRedacted } from "../compare/capture_identity.ts";
 import { partOf } from "../finding.ts";
 import { roleOf, type Topology } from "../topology.ts";
 

@@ -13,10 +13,10 @@ import {
   unique,
 } from "../../base/lists.ts";
 import { counted } from "../../base/words.ts";
-import { isOneProduct, namesOf } from "../../model/devices.ts";
+import { isSameProduct, namesOf } from "../../model/devices.ts";
 import { type GpuDevice, type NicDevice, PCIE_CLASSES } from "../../model/machine.ts";
 import type { Policy } from "../../model/policy.ts";
-import { sickGpus } from "../checks/run.ts";
+import { unhealthyGpus } from "../checks/run.ts";
 import { type Ceiling, ceilings, whyUnusable } from "../collectives/ceiling.ts";
 import { isDegraded } from "../links.ts";
 import type { Topology } from "../topology.ts";
@@ -56,7 +56,7 @@ type Group = readonly GpuDevice[];
 
 /** Returns a function that says why a GPU must not be given to a job, or `null` when it may be. */
 export function unfitGpus(topology: Topology, policy?: Policy): (gpu: GpuDevice) => string | null {
-  const sick = sickGpus(topology, policy);
+  const sick = unhealthyGpus(topology, policy);
   return (gpu) =>
     whyUnusable(gpu) ?? (sick.has(gpu.name) ? `fails the ${sick.get(gpu.name)} check` : null);
 }
@@ -177,7 +177,7 @@ function describe(topology: Topology, gpus: Group): Omit<Choice, "isExact" | "re
 function costFunction(topology: Topology, all: Group, ceilingOf: (gpus: Group) => Ceiling) {
   const { pathToRoot, route, pairing } = topology;
   const factsOf = memoize((gpu: GpuDevice) => {
-    const siblings = all.filter((other) => isOneProduct(other, gpu));
+    const siblings = all.filter((other) => isSameProduct(other, gpu));
     const active = ({ gpu }: GpuDevice) => gpu.nvlink?.active ?? 0;
     const lacksLinks = active(gpu) > 0 && siblings.some((other) => active(other) > active(gpu));
     const nic = usableNic(topology, gpu);

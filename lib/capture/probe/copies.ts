@@ -1,7 +1,7 @@
 /** Times copies to, from and between GPUs. Runs in the probe process. */
 import type { Cudart, CudartFunction } from "../../../ffi/cudart.ts";
 import type { ThisProcess } from "../../../ffi/process.ts";
-import type { CopyKind } from "../../base/copy.ts";
+import type { CopyKind } from "../../base/copy_result.ts";
 import { cpusToWords } from "../../base/cpu_set.ts";
 import { median, pairs, range } from "../../base/lists.ts";
 import { CUDA, describeCudaStatus } from "../../snapshot/cuda_codes.ts";

@@ -6,7 +6,7 @@ import { InputError } from "../../base/errors.ts";
 import { liveTree } from "../disk.ts";
 import { type FileRequest, type FilesRead, readFiles } from "../files.ts";
 import type { Failure, Tree } from "../tree.ts";
-import { type TimeLimits, WAIT_NOTICE_MS } from "./limits.ts";
+import { type TimeLimits, WAIT_NOTICE_MS } from "./time_limits.ts";
 import { runJob } from "./parent.ts";
 import type { FilesJob, Message } from "./protocol.ts";
 

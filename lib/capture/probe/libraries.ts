@@ -2,7 +2,7 @@
  * Finds the installed copies of a vendor library. On a machine without any, this avoids starting
  * the probe process.
  */
-import { openFiles } from "../disk.ts";
+import { libcFiles } from "../disk.ts";
 import { variable } from "../environment.ts";
 
 const FOLDERS = [
@@ -75,5 +75,5 @@ function readLoaderCache(): string {
 }
 
 function isUsable(path: string): boolean {
-  return !/(^|\/)stubs\//.test(path) && openFiles().exists(path);
+  return !/(^|\/)stubs\//.test(path) && libcFiles().exists(path);
 }

@@ -1,7 +1,7 @@
 /** Queries one vendor library in the probe process, and records its answers, hangs and crashes. */
 import { gpuOfCall } from "../../snapshot/nvml_codes.ts";
 import type { Call, Probe } from "../../snapshot/snapshot.ts";
-import { type TimeLimits, WAIT_NOTICE_MS } from "./limits.ts";
+import { type TimeLimits, WAIT_NOTICE_MS } from "./time_limits.ts";
 import { runJob } from "./parent.ts";
 import type { LibraryJob, Message } from "./protocol.ts";
 

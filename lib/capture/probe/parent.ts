@@ -1,7 +1,7 @@
 /** Starts the probe process and forwards its messages. Its crash or hang never stops the parent. */
 import { messageOf } from "../../base/errors.ts";
-import { PROBE_COMMAND } from "../../base/own_commands.ts";
-import { messagesFrom, startSelf } from "../own_process.ts";
+import { PROBE_COMMAND } from "../../base/child_commands.ts";
+import { messagesFrom, startSelf } from "../child_process.ts";
 import type { Message, ProbeJob } from "./protocol.ts";
 
 export interface JobResult {

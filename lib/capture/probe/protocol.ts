@@ -1,5 +1,5 @@
 /** What the probe process is asked, and what it streams back as lines of JSON. */
-import type { Copy } from "../../base/copy.ts";
+import type { Copy } from "../../base/copy_result.ts";
 import type { Value } from "../../snapshot/snapshot.ts";
 import type { Depth } from "../depth.ts";
 import type { FileRequest, FilesRead } from "../files.ts";

@@ -4,7 +4,7 @@ import { NVML } from "../../snapshot/nvml_codes.ts";
 import { type Probe, SKIPPED } from "../../snapshot/snapshot.ts";
 import type { Probes } from "../capture.ts";
 import type { Depth } from "../depth.ts";
-import { openFiles } from "../disk.ts";
+import { libcFiles } from "../disk.ts";
 import {
   CUDA_DRIVER_NAMES,
   CUDART_NAMES,
@@ -13,7 +13,7 @@ import {
   onLibraryPath,
 } from "./libraries.ts";
 import { probeLibrary, probeNvml } from "./library_probe.ts";
-import type { TimeLimits } from "./limits.ts";
+import type { TimeLimits } from "./time_limits.ts";
 
 export interface ProbeOptions {
   readonly depth: Depth;
@@ -84,7 +84,7 @@ async function probeFirstWorkingCopy(
 
 function candidates(given: string | undefined, names: readonly string[]): string[] {
   if (!given) return findLibrary(names);
-  return given.includes("/") && !openFiles().exists(given) ? [] : [given];
+  return given.includes("/") && !libcFiles().exists(given) ? [] : [given];
 }
 
 function vaguenessOf(failure: Probe): number {

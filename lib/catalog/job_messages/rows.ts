@@ -24,7 +24,7 @@ export const EXCEPTION: JobMessageRow = {
 };
 
 /** These exceptions only report that another process or thread failed. */
-export const PASSED_ON: JobMessageRow = {
+export const FORWARDED_EXCEPTION: JobMessageRow = {
   ...ECHO,
   id: "passed-on",
   pattern:

@@ -78,7 +78,7 @@ async function* machinesOf(args: Arguments): AsyncGenerator<[errorPrefix: string
   }
   args.refuseTogether("from", "demo", "root");
   const { listFiles, refuse } = await import("../../input/open/list_files.ts");
-  const { loadOrReport, nodesOf } = await import("../../input/open/nodes.ts");
+  const { loadOrReport, nodesOf } = await import("../../input/open/load_nodes.ts");
   for (const path of listFiles(args.all("from"), refuse)) {
     const { parts } = await loadOrReport(path, ["parts"], refuse);
     for (const { topology } of nodesOf(path, parts, refuse)) yield [`${path}: `, topology.machine];

@@ -1,5 +1,5 @@
 /** `topo bench`: measures copies between host memory and the GPUs, and between GPUs. */
-import type { Copy } from "../../base/copy.ts";
+import type { Copy } from "../../base/copy_result.ts";
 import { InputError, NoAnswer } from "../../base/errors.ts";
 import { present } from "../../base/lists.ts";
 import { formatSize, GIB } from "../../base/units.ts";
@@ -7,7 +7,7 @@ import { whyUnusable } from "../../analysis/collectives/ceiling.ts";
 import { gradeCopies } from "../../analysis/copies.ts";
 import { memoryNodeOf } from "../../analysis/placement/pin.ts";
 import { probeLibrary } from "../../capture/probe/library_probe.ts";
-import { timeLimits } from "../../capture/probe/limits.ts";
+import { timeLimits } from "../../capture/probe/time_limits.ts";
 import type { CopyPlan } from "../../capture/probe/protocol.ts";
 import { gpusOf, mayBeNvidia, sourceFor } from "../../model/devices.ts";
 import { findGpus } from "../../model/lookup.ts";

@@ -9,8 +9,8 @@ import { groupByHost } from "../../input/hosts.ts";
 import { listFiles, refuse } from "../../input/open/list_files.ts";
 import { load } from "../../input/open/load.ts";
 import { machineOf } from "../../input/open/load_machine.ts";
-import { loadOrReport, nodesOf } from "../../input/open/nodes.ts";
-import { PasteKeeper } from "../../input/paste_keeper.ts";
+import { loadOrReport, nodesOf } from "../../input/open/load_nodes.ts";
+import { PasteBuffer } from "../../input/paste_buffer.ts";
 import { gpusOf } from "../../model/devices.ts";
 import type { JobLog } from "../../model/job_log.ts";
 import { explainHosts, explainJson, explainText } from "../../report/explain.ts";
@@ -25,7 +25,7 @@ const PROGRESS_BYTES = 2 ** 24;
 
 export async function run(args: Arguments): Promise<Outcome> {
   args.refuseTogether("json", "format");
-  const pastes = new PasteKeeper();
+  const pastes = new PasteBuffer();
   const log = await readLogs(args.operands, pastes);
   if (log.lineCounts.size === 0) throw new InputError("the log is empty");
   const pasted = args.isLive ? machinesIn(pastes) : [];
@@ -39,12 +39,12 @@ export async function run(args: Arguments): Promise<Outcome> {
 }
 
 /** The machines that the logs themselves describe, as with a pasted `nvidia-smi topo -m`. */
-function machinesIn(pastes: PasteKeeper): NamedMachine[] {
+function machinesIn(pastes: PasteBuffer): NamedMachine[] {
   return pastes.partsByFile().flatMap(({ path, parts }) => nodesOf(path, parts, () => {}))
     .flatMap(({ topology }) => machineIfItHasGpus(topology, true));
 }
 
-async function readLogs(paths: readonly string[], pastes: PasteKeeper): Promise<JobLog> {
+async function readLogs(paths: readonly string[], pastes: PasteBuffer): Promise<JobLog> {
   const reader = new JobLogReader();
   const add = (file: string, number: number, line: string) => {
     reader.add(file, number, line);

@@ -1,7 +1,7 @@
 /** `topo fleet`: compares many nodes, and checks each of them. */
 import type { CheckOptions } from "../../analysis/checks/run.ts";
 import { compareFleet } from "../../analysis/compare/fleet.ts";
-import { missingFrom, rosterOf, STALE_SECONDS } from "../../analysis/compare/roster.ts";
+import { missingHosts, rosterOf, STALE_SECONDS } from "../../analysis/compare/roster.ts";
 import { type Verdict, VERDICTS, worstOf } from "../../analysis/finding.ts";
 import { InputError } from "../../base/errors.ts";
 import { expandHostList } from "../../base/host_list.ts";
@@ -118,7 +118,7 @@ async function readFleet(
     .map(([signature, nodes]) => (
       { signature, profile: profiles.get(signature) ?? [], hosts: nodes.map(({ name }) => name) }
     ));
-  const missing = missingFrom(roster.nodes, expectedHosts);
+  const missing = missingHosts(roster.nodes, expectedHosts);
   return { ...roster, products: compareFleet(hostsByProfile), missing, unreadable };
 }
 

@@ -5,7 +5,7 @@ import { formatJson } from "../../report/json/format.ts";
 import { ANSWERS } from "../../schema/answers.ts";
 import { reportSchema } from "../../schema/report.ts";
 import { SCHEMA_VERSION } from "../../schema/version.ts";
-import { snapshotSchema } from "../../snapshot/read.ts";
+import { snapshotSchema } from "../../snapshot/validate_snapshot.ts";
 import type { Arguments } from "../arguments.ts";
 import type { Outcome } from "../output.ts";
 import { checkChoice } from "../parse.ts";

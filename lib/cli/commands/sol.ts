@@ -4,7 +4,7 @@ import { didYouMean } from "../../base/suggest.ts";
 import { parseDuration } from "../../base/units.ts";
 import { listed } from "../../base/words.ts";
 import { whyUnusable } from "../../analysis/collectives/ceiling.ts";
-import { type GradedRun, gradeRun, type LoggedRun } from "../../analysis/collectives/log.ts";
+import { type GradedRun, gradeRun, type LoggedRun } from "../../analysis/collectives/grade_run.ts";
 import { grade, limitOf } from "../../analysis/collectives/sol.ts";
 import { gradeCopyRun, type GradedCopyRun } from "../../analysis/copy_log.ts";
 import { explain } from "../../analysis/explain/explain.ts";

@@ -1,6 +1,6 @@
 /** The INFO lines of NCCL 2.10 to 2.30 and RCCL. Sources: NCCL's init.cc and transport/*.cc. */
 import { type BusId, packBusId } from "../../base/bus_id.ts";
-import { copyOf } from "../../base/strings.ts";
+import { copyString } from "../../base/strings.ts";
 import type { HopEnd, LoggedNic, LogLine, NcclProcess, Sign } from "../../model/nccl_log.ts";
 
 /** The suffix is required, because PyTorch's error messages name a version without one. */
@@ -74,7 +74,7 @@ export function readInfo(process: NcclProcess, message: string, line: () => LogL
   if (process.settings.size + process.versions.size >= MAX_ENTRIES_PER_PROCESS) return;
   for (const [pattern, read] of READERS) {
     const match = pattern.exec(message);
-    if (match) return void read(process, match.slice(1).map(copyOf), line());
+    if (match) return void read(process, match.slice(1).map(copyString), line());
   }
 }
 
@@ -123,14 +123,14 @@ function readHop(process: NcclProcess, message: string, line: () => LogLine): vo
   const key = `${near} ${Math.abs(near - far) < MAX_LOCAL_GPUS ? far : "far"} ${transportText}`;
   if (process.hops.has(key) || process.hops.size >= MAX_ENTRIES_PER_PROCESS) return;
 
-  const [, kind, name, nic, proxy, direct] = TRANSPORT.exec(copyOf(transportText)) ?? [];
+  const [, kind, name, nic, proxy, direct] = TRANSPORT.exec(copyString(transportText)) ?? [];
   if (!kind) return;
   // Older versions print a bus id for the device, and newer ones its short index.
   const endOf = (rank: number, device = ""): HopEnd => ({
     rank,
     busId: device.length > 3 ? busIdOf(device) : null,
   });
-  process.hops.set(copyOf(key), {
+  process.hops.set(copyString(key), {
     transport: kind === "P2P" || kind === "NET" ? kind : "SHM",
     near: endOf(near, match[isReceive ? 4 : 2]),
     far: endOf(far, match[isReceive ? 2 : 4]),

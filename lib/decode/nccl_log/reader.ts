@@ -1,6 +1,6 @@
 /** Finds NCCL's lines among any others, and sorts them by process. Source: NCCL's debug.cc. */
 import { enforce } from "../../base/limits.ts";
-import { copyOf } from "../../base/strings.ts";
+import { copyString } from "../../base/strings.ts";
 import type { LogLine, NcclLog, NcclProcess, Warning } from "../../model/nccl_log.ts";
 import { readInfo, VERSION } from "./info.ts";
 import { RecentLines } from "./recent_lines.ts";
@@ -36,7 +36,7 @@ interface LineParts {
 /** Keeps only what is new in each line, so that its memory does not grow with the log. */
 export class NcclLogReader implements NcclLog {
   readonly processes: NcclProcess[] = [];
-  readonly unsignedVersions = new Map<string, LogLine>();
+  readonly unattributedVersions = new Map<string, LogLine>();
   listedRanks = 0;
   readonly #byHostAndPid = new Map<string, NcclProcess>();
   readonly #byPid = new Map<string, NcclProcess[]>();
@@ -60,12 +60,12 @@ export class NcclLogReader implements NcclLog {
     const label = PROCESS_LABEL.exec(prefix);
     const start = label ? at - prefix.length + label.index : Math.max(0, at - MAX_PREFIX);
     const line = (): LogLine => (
-      { file, number, text: copyOf(text.slice(start, at + MAX_MESSAGE).trim()) }
+      { file, number, text: copyString(text.slice(start, at + MAX_MESSAGE).trim()) }
     );
     if (at < 0) {
       const version = VERSION.exec(text.slice(0, MAX_MESSAGE))?.[1];
-      if (version && this.unsignedVersions.size < MAX_WARNINGS) {
-        this.unsignedVersions.set(version, this.unsignedVersions.get(version) ?? line());
+      if (version && this.unattributedVersions.size < MAX_WARNINGS) {
+        this.unattributedVersions.set(version, this.unattributedVersions.get(version) ?? line());
       }
       return false;
     }
@@ -95,7 +95,7 @@ export class NcclLogReader implements NcclLog {
         order: this.#warningCount++,
         line: line(),
       });
-      process.warnings.set(copyOf(kind), warning);
+      process.warnings.set(copyString(kind), warning);
     }
     if (warning.outcome === "went-on") warning.outcome = null;
     const last = this.#lastWarnings.get(process) ?? new Map<number, Warning>();
@@ -126,7 +126,7 @@ export class NcclLogReader implements NcclLog {
   #processOf(hostAndPid: string): NcclProcess {
     const known = this.#byHostAndPid.get(hostAndPid);
     if (known) return known;
-    const key = copyOf(hostAndPid);
+    const key = copyString(hostAndPid);
     const [host = "", pid = ""] = key.split(":");
     const samePid = this.#byPid.get(pid) ?? [];
     const isGlued = (long: string, short: string) => /^[a-z]/i.test(short) && long.endsWith(short);

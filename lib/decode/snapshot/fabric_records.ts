@@ -12,6 +12,6 @@ export function decodeFabricLog(snapshot: Snapshot): Facts[] {
   for (const { line, time, repeats } of readFabricRecords(log)) {
     events.add(line, { time, seconds: null }, repeats);
   }
-  const kernelLog = { ...events.finish(null, null, "capture"), isOfUserPrograms: true };
+  const kernelLog = { ...events.finish(null, null, "capture"), hasOnlyUserLines: true };
   return [{ sources: [], functions: [], kernelLog }];
 }

@@ -12,7 +12,13 @@ import type { Draft, Facts, FunctionFacts, GapFacts } from "../../model/source_f
 import type { Source } from "../../model/machine.ts";
 import type { SnapshotCache } from "../../snapshot/cache.ts";
 import { type Folder, folderIn } from "../../snapshot/folder.ts";
-import { PCI_DEVICES, PCI_SLOTS, type Snapshot, TOP, UNREAD } from "../../snapshot/snapshot.ts";
+import {
+  PCI_DEVICES,
+  PCI_SLOTS,
+  SKIPPED_FUNCTIONS,
+  type Snapshot,
+  TOP,
+} from "../../snapshot/snapshot.ts";
 import { shareVpd } from "./nic.ts";
 import { decodeBridge, decodeFunction } from "./pci_function.ts";
 
@@ -75,7 +81,7 @@ export function decodePci(
 const pathOf = (name: string) => `${PCI_DEVICES}/${name}`;
 
 function listFunctions(listing: Folder) {
-  const unread = new Set(listing.list(UNREAD));
+  const unread = new Set(listing.list(SKIPPED_FUNCTIONS));
   return listing.list().filter((name) => !unread.has(name))
     .map((name) => ({ name, busId: parseKernelBusId(name), path: pathOf(name) } as const));
 }

@@ -220,9 +220,9 @@ function decodeStretch(
 
   const stamped = entries.filter(({ uptime, wallTime }) => uptime !== null || wallTime !== null);
   const [first, last] = [stamped[0], stamped.at(-1)].map((it) => it && momentOf(it));
-  const isOfUserPrograms = entries.every(({ message }) => isFromUserProgram(message));
+  const hasOnlyUserLines = entries.every(({ message }) => isFromUserProgram(message));
   return {
-    sources: [{ name: isOfUserPrograms ? "messages" : KERNEL_LOG.name, status: "ok" }],
+    sources: [{ name: hasOnlyUserLines ? "messages" : KERNEL_LOG.name, status: "ok" }],
     host: isEarlierBoot ? undefined : decodeBanner(banner),
     functions: events.gpus,
     hasDevicesFromLog: true,
@@ -230,7 +230,7 @@ function decodeStretch(
       ...events.finish(first?.time ?? null, last?.seconds ?? null, "end-of-log"),
       endsAt: minBy(stamped, ({ wall }) => [-(wall?.seconds ?? Infinity)])?.wall,
       lastBoot,
-      isOfUserPrograms,
+      hasOnlyUserLines,
     },
     problems,
   };

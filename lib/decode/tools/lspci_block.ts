@@ -4,7 +4,7 @@ import { range } from "../../base/lists.ts";
 import { CLASS, VENDOR } from "../../base/pci_ids.ts";
 import { parseCount, parseHex, parseSize } from "../../base/units.ts";
 import { capabilityOfChipIn } from "../../catalog/capabilities.ts";
-import { vendorNamed } from "../../catalog/vendors.ts";
+import { vendorIdInDescription } from "../../catalog/vendors.ts";
 import { valuesOf } from "../../facts/fact.ts";
 import { NIC_FACTS } from "../../facts/nic.ts";
 import type { Draft, FunctionFacts } from "../../model/source_facts.ts";
@@ -156,7 +156,7 @@ export function idsIn(description: string): [vendor: number | null, device: numb
   if (vendor) return [parseHex(vendor), parseHex(device)];
   const unnamed = parseHex(/\bDevice ([\da-f]{4})\b/.exec(description)?.[1]);
   const named = NAMED_CHIPS.find(([pattern]) => pattern.test(description))?.[1];
-  return [vendorNamed(description), unnamed ?? named ?? null];
+  return [vendorIdInDescription(description), unnamed ?? named ?? null];
 }
 
 /** The model in a device's description; `null` where lspci printed only ids. */

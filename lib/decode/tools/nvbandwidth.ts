@@ -1,7 +1,7 @@
 /** The output of nvbandwidth. Source: its output.cpp and testcases_ce.cpp. */
 import * as v from "valibot";
 import { parseBusId } from "../../base/bus_id.ts";
-import type { CopyKind } from "../../base/copy.ts";
+import type { CopyKind } from "../../base/copy_result.ts";
 import { InputError } from "../../base/errors.ts";
 import { range, unique } from "../../base/lists.ts";
 import type { CopyCell, CopyMatrix, CopyRun, CudaGpu } from "../../model/copy_run.ts";

@@ -117,7 +117,7 @@ function decodeSmiTopo(pasted: readonly string[], showsNvlink: boolean): Facts {
   const gaps = gpus.flatMap((at) => {
     const gap = (field: string, reason: string) => ({ subject: names[at] ?? "", field, reason });
     return present([
-      localities[at]?.someCpus && gap("cpus", CUT_CPU_LIST),
+      localities[at]?.truncatedCpus && gap("cpus", CUT_CPU_LIST),
       nvlinks && !nvlinks.has(at) && gap("gpu.nvlink", oneSided.includes(at) ? ONE_SIDED : NO_PEER),
     ]);
   });

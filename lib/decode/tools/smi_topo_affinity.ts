@@ -1,5 +1,5 @@
 /** The columns of `nvidia-smi topo -m` that give each GPU's CPUs and NUMA nodes. */
-import { parseCpuList, runsOf } from "../../base/cpu_set.ts";
+import { consecutiveRuns, parseCpuList } from "../../base/cpu_set.ts";
 import { unique } from "../../base/lists.ts";
 import { parseCount } from "../../base/units.ts";
 
@@ -26,7 +26,7 @@ export function withNodeSplitFromCpus<T extends Row>(
   const hasEqualRanges = (list: readonly T[]) => {
     const lengths = list.filter(isGpu).flatMap(({ affinities: [cpus = ""] }) =>
       /^[\d,-]+$/.test(cpus) && !/\d{5}/.test(cpus)
-        ? runsOf(parseCpuList(cpus) ?? [NaN]).map(([a, b]) => b - a)
+        ? consecutiveRuns(parseCpuList(cpus) ?? [NaN]).map(([a, b]) => b - a)
         : [NaN]
     );
     return unique(lengths).length === 1 && !lengths.includes(NaN);
@@ -59,7 +59,7 @@ export function localityOf({ affinities: [cpus, nodes, memory] }: Row) {
   const numaNode = isOneNode ? ids[0] ?? null : null;
   const listed = cpus ? parseCpuList(cpus) : null;
   return cpus && listed && mayBeCut(cpus)
-    ? { cpus: null, someCpus: listed, numaNode, memoryNode }
+    ? { cpus: null, truncatedCpus: listed, numaNode, memoryNode }
     : { cpus: listed, numaNode, memoryNode };
 }
 

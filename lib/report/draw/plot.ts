@@ -1,5 +1,5 @@
 /** `topo sol --format svg`: bandwidth by message size, with the ceiling and the typical range. */
-import type { LoggedRun } from "../../analysis/collectives/log.ts";
+import type { LoggedRun } from "../../analysis/collectives/grade_run.ts";
 import { present, range, unique } from "../../base/lists.ts";
 import { formatSize, round } from "../../base/units.ts";
 import { element, type Markup } from "../markup.ts";

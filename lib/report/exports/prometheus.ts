@@ -4,7 +4,7 @@ import { STATUSES, VERDICTS } from "../../analysis/finding.ts";
 import type { Health } from "../../analysis/checks/run.ts";
 import { nvlinkGbytesPerSec } from "../../analysis/gpu_links.ts";
 import { hasTrainedLow } from "../../analysis/link_faults.ts";
-import { isKnownWire, type Link, lowerEndOf } from "../../analysis/links.ts";
+import { isKnownPhysicalLink, type Link, lowerEndOf } from "../../analysis/links.ts";
 import { gbitsPerSecOf, isUp } from "../../analysis/nic_state.ts";
 import { roleOf, type Topology } from "../../analysis/topology.ts";
 import { formatBusId } from "../../base/bus_id.ts";
@@ -44,7 +44,9 @@ const bytes = (gbytes: number | null) => gbytes === null ? null : gbytes * 1e9;
 export function prometheusExport(topology: Topology, health: Health): string {
   const { machine, pathToRoot, pairing } = topology;
   const { host, devices } = machine;
-  const links = unique(devices.flatMap((device) => pathToRoot(device).links)).filter(isKnownWire);
+  const links = unique(devices.flatMap((device) => pathToRoot(device).links)).filter(
+    isKnownPhysicalLink,
+  );
   const ofLinks = (value: (link: Link) => Value): Sample[] =>
     links.map((link) => [
       { device: lowerEndOf(link), bus_id: busIdOf(link.device ?? link.lower) },

@@ -6,7 +6,7 @@ import {
 } from "../../analysis/compare/fleet.ts";
 import type { Roster } from "../../analysis/compare/roster.ts";
 import type { Inventory } from "../../analysis/compare/inventory.ts";
-import type { Capture } from "../../analysis/compare/summary.ts";
+import type { Capture } from "../../analysis/compare/capture_identity.ts";
 import { type Finding, type Verdict, worstOf } from "../../analysis/finding.ts";
 import { formatAge } from "../../base/units.ts";
 import { foldNames } from "../../base/words.ts";

@@ -3,10 +3,10 @@ import { formatBusId, hex } from "../../base/bus_id.ts";
 import { type CpuSet, formatCpuList } from "../../base/cpu_set.ts";
 import { memoize } from "../../base/lists.ts";
 import { round } from "../../base/units.ts";
-import { nextCommand } from "../../analysis/advice.ts";
+import { nextCommand } from "../../analysis/next_command.ts";
 import { gapsOf } from "../../analysis/gaps.ts";
 import { nvlinkGbytesPerSec, rateOf } from "../../analysis/gpu_links.ts";
-import { isKnownWire, type Link, stateOf } from "../../analysis/links.ts";
+import { isKnownPhysicalLink, type Link, stateOf } from "../../analysis/links.ts";
 import type { Route } from "../../analysis/route.ts";
 import { ownLink, reportedPairs, roleOf, type Topology } from "../../analysis/topology.ts";
 import { ucxDistance } from "../../analysis/ucx.ts";
@@ -118,7 +118,7 @@ export function pathJson(route: Route): Json.PathJson {
 }
 
 export function linkJson(link: Link): Json.LinkJson | null {
-  if (!isKnownWire(link)) return null;
+  if (!isKnownPhysicalLink(link)) return null;
   return {
     generation: link.generation,
     width: link.width,

@@ -1,7 +1,7 @@
 /** The JSON of `topo sol` and `topo bench`. */
 import { round } from "../../base/units.ts";
-import type { GradedRun, LoggedRun } from "../../analysis/collectives/log.ts";
-import { grade, leastMicroseconds, type Limit } from "../../analysis/collectives/sol.ts";
+import type { GradedRun, LoggedRun } from "../../analysis/collectives/grade_run.ts";
+import { grade, type Limit, minMicroseconds } from "../../analysis/collectives/sol.ts";
 import type { GradedCopy } from "../../analysis/copies.ts";
 import type { GradedCopyRun } from "../../analysis/copy_log.ts";
 import type { Answer, SolJson } from "../../schema/answers.ts";
@@ -26,7 +26,7 @@ export function solJson(limit: Limit, bytes: number | null, microseconds: number
     ranks: limit.ranks,
     nodes: limit.nodes,
     ...peakJson(limit),
-    ...bytes !== null && { size_bytes: bytes, min_time_us: round(leastMicroseconds(limit, bytes)) },
+    ...bytes !== null && { size_bytes: bytes, min_time_us: round(minMicroseconds(limit, bytes)) },
     ...graded && {
       time_us: microseconds,
       algbw_gbytes_per_s: round(graded.algbw),

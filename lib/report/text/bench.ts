@@ -1,5 +1,5 @@
 /** `topo bench`, and the benchmarks of copies that `topo sol --log` reads. */
-import type { CopyKind } from "../../base/copy.ts";
+import type { CopyKind } from "../../base/copy_result.ts";
 import { present, unique } from "../../base/lists.ts";
 import { foldNames } from "../../base/words.ts";
 import { type GradedCopy, LOW_SHARE } from "../../analysis/copies.ts";

@@ -6,7 +6,7 @@ import {
   awakeLanes,
   formatLanes,
   isDegraded,
-  isKnownWire,
+  isKnownPhysicalLink,
   type Link,
 } from "../../analysis/links.ts";
 import { vendorName } from "../../catalog/vendors.ts";
@@ -17,7 +17,7 @@ import { dim, type Span, styled } from "./lines.ts";
 export function describeLink(link: Link): string | null {
   if (link.nature === "tunnel") return "tunnel, rate unknown";
   if (link.nature !== "wire") return link.nature === "c2c" ? "C2C" : link.nature;
-  if (!isKnownWire(link)) return null;
+  if (!isKnownPhysicalLink(link)) return null;
   const { maxGeneration, maxWidth, gbytesPerSec } = link;
   const lanes = awakeLanes(link);
   if (isDegraded(link)) {

@@ -3,7 +3,7 @@ import { jobDevices } from "../../analysis/checks/hops.ts";
 import { present, sum, unique } from "../../base/lists.ts";
 import { formatSize } from "../../base/units.ts";
 import { counted } from "../../base/words.ts";
-import { nextCommand } from "../../analysis/advice.ts";
+import { nextCommand } from "../../analysis/next_command.ts";
 import { gapsOf } from "../../analysis/gaps.ts";
 import { hasTrainedLow } from "../../analysis/link_faults.ts";
 import { ownLink, type Topology } from "../../analysis/topology.ts";

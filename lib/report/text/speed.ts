@@ -2,13 +2,8 @@
 import { present } from "../../base/lists.ts";
 import { formatRate, formatSize, grouped, round } from "../../base/units.ts";
 import { counted } from "../../base/words.ts";
-import type { GradedRun, LoggedRun } from "../../analysis/collectives/log.ts";
-import {
-  type Grade,
-  grade,
-  leastMicroseconds,
-  type Limit,
-} from "../../analysis/collectives/sol.ts";
+import type { GradedRun, LoggedRun } from "../../analysis/collectives/grade_run.ts";
+import { type Grade, grade, type Limit, minMicroseconds } from "../../analysis/collectives/sol.ts";
 import { findingLines } from "../findings.ts";
 import { bold, definitions, dim, type Line, sections, styled, wrap } from "./lines.ts";
 
@@ -83,7 +78,7 @@ export function solText(
     bytes !== null &&
     [
       "Least time",
-      `${microseconds(leastMicroseconds(limit, bytes))} for ${formatSize(bytes)}, with a ring`,
+      `${microseconds(minMicroseconds(limit, bytes))} for ${formatSize(bytes)}, with a ring`,
     ],
     ...bytes !== null && time !== null ? gradeRows(limit, bytes, time) : [],
   ]);

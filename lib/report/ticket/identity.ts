@@ -1,6 +1,6 @@
 /** What a vendor asks about the machine and about each part, and why some of it is unknown. */
 import type { AffectedPart } from "../../analysis/affected_parts.ts";
-import { isRedacted } from "../../analysis/compare/summary.ts";
+import { isRedacted } from "../../analysis/compare/capture_identity.ts";
 import { partOf } from "../../analysis/finding.ts";
 import { formatBusId, hex } from "../../base/bus_id.ts";
 import { formatAge } from "../../base/units.ts";

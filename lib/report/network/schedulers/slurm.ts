@@ -1,5 +1,5 @@
 /** The syntax of Slurm's topology.conf. */
-import { needsWholeNames, slurmHostList } from "../../../base/host_list.ts";
+import { needsDomainNames, slurmHostList } from "../../../base/host_list.ts";
 import { printable } from "../../printable.ts";
 import { checkedName, type SchedulerFile } from "./file.ts";
 
@@ -19,7 +19,7 @@ export function topologyFile(
   lines: readonly string[],
   pluginRemarks: readonly string[],
 ): SchedulerFile {
-  const remarks = needsWholeNames(cluster)
+  const remarks = needsDomainNames(cluster)
     ? [
       ...pluginRemarks,
       "some hosts differ only in their domains, so each NodeName must be a whole name",

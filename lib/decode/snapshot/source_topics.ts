@@ -9,7 +9,7 @@ const TOPICS_OF_SOURCE = new Map<string, readonly Topic[]>([
 ]);
 
 /** Sets each source's topics. A source without declared topics lets no check pass. */
-export function withTestimony(
+export function withSourceTopics(
   facts: Facts,
   topicsOfFormat: (name: string) => readonly Topic[] = () => [],
 ): Facts {

@@ -10,7 +10,7 @@ import { UNKNOWN_SENDER } from "./section.ts";
 /** A larger input is taken to be only a job's output, and is not searched for machines. */
 const MAX_CHARACTERS = 2 ** 22;
 
-export class PasteKeeper {
+export class PasteBuffer {
   readonly #files = new Map<string, string[]>();
   #size = 0;
 
