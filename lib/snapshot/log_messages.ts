@@ -59,6 +59,8 @@ export function driverOf(text: string): { speaker: Speaker; busId: BusId | null 
 /** The message that starts at the first of `lines`, if a row matches it. */
 export function knownMessageIn(lines: readonly string[]): MessageLine | null {
   const [start = ""] = lines;
+  // A healthy node's snapshot has only an empty record, and so never builds the indexes.
+  if (start === "") return null;
   const isFromDriver = DRIVER_PREFIX.test(start);
   if (!isFromDriver && !ONE_LINE_ROWS.mayMatch(start) && !MULTI_LINE_ROWS.mayMatch(start)) {
     return null;
