@@ -29,6 +29,7 @@ export const nicsOf = (machine: Machine): NicDevice[] => machine.devices.filter(
  */
 export function computeGpus(machine: Machine): readonly GpuDevice[] {
   const discrete = gpusOf(machine).filter((device) => !isIntegratedDisplay(device));
+  if (discrete.every(({ vendorId }) => vendorId === discrete[0]?.vendorId)) return discrete;
   const byVendor = Map.groupBy(discrete, (device) => device.vendorId ?? VENDOR.nvidia);
   return minBy(byVendor, ([id, gpus]) => [-gpus.length, id === VENDOR.nvidia ? 0 : 1])?.[1] ?? [];
 }

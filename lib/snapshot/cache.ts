@@ -12,7 +12,7 @@ export class SnapshotCache {
   /** Each of these maps is keyed by the callback whose results it holds. */
   readonly #lastLines = new Map<unknown, { lines: readonly string[]; items: readonly unknown[] }>();
   readonly #lastCalls = new Map<unknown, { calls: readonly Call[]; result: unknown }>();
-  readonly #folders = new Map<unknown, WeakMap<Entries, unknown>>();
+  readonly #lastFolders = new Map<unknown, Map<string, { entries: Entries; result: unknown }>>();
 
   /** Parses each line, unless the previous snapshot had the same line in the same place. */
   parseLines<T>(lines: readonly string[], parse: (line: string) => T): readonly T[] {
@@ -24,13 +24,16 @@ export class SnapshotCache {
     return items;
   }
 
-  /** Decodes a folder once for all the snapshots that share its line. */
+  /** Decodes a folder, unless the previous snapshot had the same line for it. */
   decodeFolder<T>(snapshot: Snapshot, path: string, decode: (folder: Folder) => T): T {
     const entries = entriesAt(snapshot, path);
-    let results = this.#folders.get(decode);
-    if (!results) this.#folders.set(decode, results = new WeakMap());
-    if (!results.has(entries)) results.set(entries, decode(new Folder(entries)));
-    return results.get(entries) as T;
+    let byPath = this.#lastFolders.get(decode);
+    if (!byPath) this.#lastFolders.set(decode, byPath = new Map());
+    const last = byPath.get(path);
+    if (last?.entries === entries) return last.result as T;
+    const result = decode(new Folder(entries));
+    byPath.set(path, { entries, result });
+    return result;
   }
 
   /** Decodes the calls, unless they are the ones that the previous snapshot had. */

@@ -1,35 +1,8 @@
-/** The PCIe links that matter to a job, each with the devices behind it. */
+/** How the PCIe checks treat and name a link. */
 import { present } from "../../base/lists.ts";
-import { cardKey, computeGpus, isLost, namesOf } from "../../model/devices.ts";
-import type { Device } from "../../model/machine.ts";
-import { isKnownPhysicalLink, type Link, lowerEndOf } from "../links.ts";
-import { computeNics, physicalLinksAbove, type Topology } from "../topology.ts";
-
-export interface Hop {
-  readonly link: Link;
-  readonly devices: readonly Device[];
-}
-
-/** The GPUs, the compute NICs and the disks. */
-export function jobDevices(topology: Topology): Device[] {
-  const disks = topology.machine.devices.filter(({ kind }) => kind === "nvme");
-  return [...computeGpus(topology.machine), ...computeNics(topology), ...disks];
-}
-
-/** The links above the `jobDevices`. The ports of one card count as one link. */
-export function hopsOf(topology: Topology): readonly Hop[] {
-  const { machine } = topology;
-  const uses = physicalLinksAbove(topology, jobDevices(topology));
-  const byLink = Map.groupBy(uses, ({ link }) => link.device ? cardKey(link.device) : link);
-  return [...byLink.values()].flatMap((group) => {
-    const link = group[0]?.link;
-    // A hypervisor's own disks and NICs have no link at all.
-    if (!link || (machine.host.virtualized && !isKnownPhysicalLink(link) && !link.device?.gpu)) {
-      return [];
-    }
-    return [{ link, devices: group.map(({ device }) => device) }];
-  });
-}
+import { isLost, namesOf } from "../../model/devices.ts";
+import { lowerEndOf } from "../links.ts";
+import type { Hop } from "../topology.ts";
 
 /** A lost GPU's registers read as all ones, so the width and speed of its link mean nothing. */
 export const isOfLostGpu = ({ link }: Hop): boolean => link.device !== null && isLost(link.device);

@@ -6,10 +6,10 @@ import { counted, listed } from "../../base/words.ts";
 import { gtPerSecOf } from "../../catalog/pcie.ts";
 import { computeGpus, isLost, namesOf } from "../../model/devices.ts";
 import type { AerCounts, Device, Machine, PciFunction } from "../../model/machine.ts";
-import type { Topology } from "../topology.ts";
+import { type Hop, jobDevices, type Topology } from "../topology.ts";
 import { type Baseline, growth, type History } from "./baseline.ts";
 import { repairAdvice } from "./hardware_advice.ts";
-import { describeHop, type Hop, hopsOf, isOfLostGpu, jobDevices } from "./hops.ts";
+import { describeHop, isOfLostGpu } from "./hops.ts";
 import {
   describeExcess,
   howToSupply,
@@ -44,7 +44,7 @@ interface HopErrors {
 export function checkPcieErrors(topology: Topology, history: History): Observation[] {
   const { machine } = topology;
   const { baseline } = history;
-  const hops = hopsOf(topology).filter((hop) => !isOfLostGpu(hop));
+  const hops = topology.hops().filter((hop) => !isOfLostGpu(hop));
   const counts = present(hops.map((hop) => errorCounts(hop, baseline)));
   const hasCounters = [...machine.devices, ...machine.bridges].some(({ aer }) => aer);
   const observations = [

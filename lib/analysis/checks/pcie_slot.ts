@@ -2,9 +2,9 @@
 import { counted } from "../../base/words.ts";
 import { pcieGbytesPerSec } from "../../catalog/pcie.ts";
 import { formatLanes, wiredWidth } from "../links.ts";
-import type { Topology } from "../topology.ts";
+import type { Hop, Topology } from "../topology.ts";
 import { type Mounting, mountingOf } from "./hardware_advice.ts";
-import { describeHop, type Hop, hopsOf } from "./hops.ts";
+import { describeHop } from "./hops.ts";
 import {
   howToSupply,
   type Observation,
@@ -27,7 +27,7 @@ const SLOT_ADVICE: Readonly<Record<Mounting, string | null>> = {
 
 export function checkSlot(topology: Topology): Observation[] {
   const { machine } = topology;
-  const cards = hopsOf(topology).filter(({ link: { device } }) =>
+  const cards = topology.hops().filter(({ link: { device } }) =>
     device && device.kind !== "nvme" && !device.gpu?.c2c
   );
   if (cards.length === 0 || machine.host.virtualized) return [];

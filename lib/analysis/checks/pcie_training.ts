@@ -4,9 +4,9 @@ import { counted } from "../../base/words.ts";
 import { gapsCausedBy } from "../../model/devices.ts";
 import type { Status } from "../finding.ts";
 import { bestAmongSiblings, isBoardModule } from "../link_faults.ts";
-import type { Topology } from "../topology.ts";
+import type { Hop, Topology } from "../topology.ts";
 import { ASK_HOST, repairAdvice } from "./hardware_advice.ts";
-import { describeHop, type Hop, hopsOf, isOfLostGpu } from "./hops.ts";
+import { describeHop, isOfLostGpu } from "./hops.ts";
 import {
   howToSupply,
   type Observation,
@@ -55,7 +55,7 @@ export function checkWidth(topology: Topology): Observation[] {
 export const checkSpeed = (topology: Topology): Observation[] => checkTraining(topology, SPEED);
 
 function checkTraining(topology: Topology, measure: Measure): Observation[] {
-  const hops = hopsOf(topology).filter(({ link }) =>
+  const hops = topology.hops().filter(({ link }) =>
     !link.lower.suspended && !link.device?.suspended
   );
   if (hops.length === 0) return [];

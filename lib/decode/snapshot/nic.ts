@@ -54,8 +54,9 @@ function decodePorts(folder: Folder, device: string): RdmaPort[] {
   return folder.list(`infiniband/${device}/ports`).slice(0, MAX_PORTS).flatMap((name) => {
     const port = parseCount(name);
     if (port === null) return [];
-    const text = (file: string) => folder.text(`infiniband/${device}/ports/${name}/${file}`) ?? "";
-    const gidFolder = `infiniband/${device}/ports/${name}/gids/`;
+    const portFolder = `infiniband/${device}/ports/${name}/`;
+    const text = (file: string) => folder.text(portFolder + file) ?? "";
+    const gidFolder = `${portFolder}gids/`;
     const state = PORT_STATES[parseInt(text("state"))] ?? null;
     const rate = Number(/^(\d{1,6}(?:\.\d+)?) Gb/.exec(text("rate"))?.[1]) || null;
     const gids = folder.names.filter((it) => it.startsWith(gidFolder));

@@ -17,7 +17,7 @@ import {
 import { messageLines } from "../lines/json_records.ts";
 import type { Section } from "../section.ts";
 import { decoderFor, lineBatches } from "../text.ts";
-import type { Pieces } from "./read_file.ts";
+import { joinPieces, type Pieces } from "./read_file.ts";
 
 interface LineReceiver {
   add(file: string, number: number, line: string): void;
@@ -55,13 +55,13 @@ export async function readText(
   const keepsLines = wanted.length > 0;
   const limit = REPORT_START.test(beginning) ? MAX_REPORT_BYTES : MAX_INPUT_BYTES;
   let damage: DamagedFile | undefined;
-  async function* decode() {
+  async function* checkedPieces() {
     let size = 0;
     try {
       for await (const piece of pieces) {
         if (keepsLines && !file.lineFilter) enforceSize(size += piece.length, limit, "one input");
         if (!file.lineFilter) onRead?.(piece.length);
-        yield decoder.decode(piece, { stream: true });
+        yield piece;
       }
     } catch (error) {
       // The start of a damaged file is still evidence about a machine. Logs and tables must be
@@ -71,9 +71,13 @@ export async function readText(
     }
   }
 
-  let texts: AsyncIterable<string> | string[] = decode();
+  async function* decodedPieces() {
+    for await (const piece of checkedPieces()) yield decoder.decode(piece, { stream: true });
+  }
+
+  let texts: AsyncIterable<string> | string[] = decodedPieces();
   if (wanted.includes("parts") && startsAsOwnJson(beginning)) {
-    texts = [(await Array.fromAsync(texts)).join("")];
+    texts = [decoder.decode(joinPieces(await Array.fromAsync(checkedPieces())))];
     const contents = damage ? null : ownJsonContents(file, texts[0] ?? "", request.cache);
     if (contents) return contents;
   }

@@ -1,12 +1,11 @@
 /** `topo`: the whole machine on one screen. */
-import { jobDevices } from "../../analysis/checks/hops.ts";
 import { present, sum, unique } from "../../base/lists.ts";
 import { formatSize } from "../../base/units.ts";
 import { counted } from "../../base/words.ts";
 import { nextCommand } from "../../analysis/next_command.ts";
 import { gapsOf } from "../../analysis/gaps.ts";
 import { hasTrainedLow } from "../../analysis/link_faults.ts";
-import { ownLink, type Topology } from "../../analysis/topology.ts";
+import { jobDevices, ownLink, type Topology } from "../../analysis/topology.ts";
 import {
   cpuNodes,
   gpusOf,
