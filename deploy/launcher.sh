@@ -5,7 +5,9 @@ if [ ! -e "$(pwd -P 2>/dev/null)" ]; then
   echo "topo: the working folder has been deleted; change to another" >&2
   exit 2
 fi
-here=$(dirname "$(readlink -f "$0")")
-# Deno is to open no socket, and to write no cache.
-export DENO_NO_UPDATE_CHECK=1 DENO_NO_PACKAGE_JSON=1 DENO_DIR=/dev/null
+# `command -p` finds the program whatever the PATH is.
+launcher=$(command -p readlink -f "$0")
+here=${launcher%/*}
+# Deno must open no socket, write no cache, and print no warning that it has no cache.
+export DENO_NO_UPDATE_CHECK=1 DENO_NO_PACKAGE_JSON=1 DENO_DIR=/dev/null DENO_LOG=deno::cache=off
 exec "$here/deno" run -A --quiet --no-config --no-lock --no-remote --no-code-cache "$here/app/main.js" "$@"

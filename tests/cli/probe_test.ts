@@ -75,10 +75,10 @@ withStandIns("Ctrl-C leaves no child behind", async (topo) => {
     }
     throw new Error(`never true: ${condition}`);
   };
-  const child = await until(async () =>
-    (await read(`/proc/${parent.pid}/task/${parent.pid}/children`)).trim()
-  );
-  await until(async () => (await read(`/proc/${child}/maps`)).includes("libnvml.so"));
+  const child = await until(async () => {
+    const pid = (await read(`/proc/${parent.pid}/task/${parent.pid}/children`)).trim();
+    return (await read(`/proc/${pid}/maps`)).includes("libnvml.so") && pid;
+  });
   parent.kill("SIGINT");
   equal((await parent.output()).signal, "SIGINT");
   await until(async () => !/^State:\s+[RSD]/m.test(await read(`/proc/${child}/status`)));

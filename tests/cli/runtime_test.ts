@@ -17,16 +17,20 @@ function program(text, name) {
 }
 
 cliTest("pin passes on variables that are not UTF-8, byte for byte", async (topo) => {
-  // No shell stands between, since one may drop a variable with such a name.
   const { stdout } = await bash(
     topo,
-    String.raw`env X=$'a\xff' $'\xfe=1' NCCL_IB_HCA=$'\xfd' ${topo.argv.join(" ")} ${PIN} -- env |
-      cat -v`,
+    String.raw`X=$'a\xff' NCCL_IB_HCA=$'\xfd' topo ${PIN} -- env | cat -v`,
   );
-  for (const line of ["X=aM-^?", "M-~=1", "NCCL_IB_HCA=M-}", "UCX_NET_DEVICES=mlx5_0:1"]) {
+  for (const line of ["X=aM-^?", "NCCL_IB_HCA=M-}", "UCX_NET_DEVICES=mlx5_0:1"]) {
     equal(stdout.split("\n").filter((it) => it === line).length, 1, line);
   }
 }, ["bash"]);
+
+// `/bin/sh` may drop such a variable, so this runs neither through the launcher nor from the PATH.
+testWith(["bash"], "pin passes on a variable whose name is not UTF-8", async (topo) => {
+  const command = String.raw`env $'\xfe=1' ${topo.argv.join(" ")} ${PIN} -- env | cat -v`;
+  match((await bash(topo, command)).stdout, /^M-~=1$/m);
+});
 
 cliTest("pin passes on arguments that are not UTF-8, byte for byte", async (topo) => {
   const command = String.raw`printf '[%s]' $'a\xff' '' $'\xfe\xc3' é $'\xef\xbf\xbd' $'a\xfe'`;
