@@ -49,7 +49,7 @@ testWith(NEEDS, "the record shows and prints every node, finding and part", asyn
   const files = {
     a: node("n1", (it) => it.gpus[0].gpu.serial = "0012345678901"),
     b: node("n2", (it) => [narrow(it), TO_GET.fail(it)]),
-    c: node("n3", narrow),
+    c: node("n3", (it) => [narrow(it), it.kernel = "6.8.0-99-generic"]),
     d: node("n4", TO_GET.unknown),
     e: node("n5", TO_GET.warn),
     f: node("t1", undefined, "gb200"),
@@ -68,7 +68,7 @@ testWith(NEEDS, "the record shows and prints every node, finding and part", asyn
   deepEqual(grid, [
     "missing,n6",
     "unreadable,cut",
-    "fail,n2 ≠",
+    "fail,n2",
     "unknown,n4",
     "warn,n5",
     "pass,n1,n3 ≠,t1",
@@ -83,7 +83,7 @@ testWith(NEEDS, "the record shows and prints every node, finding and part", asyn
       policy,
       "H100: gpus = 8",
       "--skip acs",
-      "GPU5 at x8 (standard: x16)",
+      "6.8.0-99-generic",
       "The only node of this product",
       "GPU2 has had 1 uncorrectable",
       "Until 2999-01-31: riser A",
@@ -93,6 +93,7 @@ testWith(NEEDS, "the record shows and prints every node, finding and part", asyn
     ]
   ) ok(text.includes(expected), expected);
   doesNotMatch(text, /folded/);
+  doesNotMatch(text, /standard: x16/, "a silenced link is no difference");
 });
 
 testWith([], "a record with a node of unknown health does not say that it passed", async (topo) => {
