@@ -36,6 +36,8 @@ export interface Finding {
   readonly isSuspicion?: boolean;
   /** For `unknown`: the check could at worst have warned, so the verdict can still be `pass`. */
   readonly isMinor?: boolean;
+  /** For `unknown`: the other GPUs that must work before those in `affects` can be judged. */
+  readonly waitsFor?: readonly string[];
   /** The hosts that the finding is about, when several are judged together. */
   readonly hosts?: readonly string[];
   /** Set when a silence in the policy has lowered the status to `info`. */

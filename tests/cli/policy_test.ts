@@ -1,7 +1,7 @@
 /** The policy file: what it expects, how severe a check is, and what it silences. */
 import { deepEqual, equal, match } from "../support/assert.ts";
 import { cliTest, tempDir, tempFile } from "../support/harness.ts";
-import { hgx, onDisk, saved, snapshotText } from "../support/machines.ts";
+import { demo, hgx, onDisk, saved, snapshotText } from "../support/machines.ts";
 
 const policy = (text) => `--policy ${tempFile(text, "policy.toml")}`;
 const alarmsOf = ({ findings }) =>
@@ -160,6 +160,12 @@ cliTest(
     const silenceOf = (check) => policy(silence('part = "GPU3"').replace("gpu-memory", check));
     const lost = await saved(hgx((it) => it.gpus[3].lost = true));
     equal((await topo(`check --from ${lost} ${silenceOf("gpu-lost")}`)).code, 0);
+    const mesh = await saved(demo("dgx-1", ({ gpus }) => {
+      gpus[3].lost = true;
+      for (const { gpu } of gpus) gpu.links = gpu.links.map((far) => far?.lost ? null : far);
+    }));
+    equal((await topo(`check --from ${mesh}`)).code, 1);
+    equal((await topo(`check --from ${mesh} ${silenceOf("gpu-lost")}`)).code, 0);
     const narrow = hgx((it) => [it.hostname, it.gpus[3].trained.width] = ["n2", 8]);
     const nodes = `${await saved(hgx())} ${await saved(narrow)}`;
     equal((await topo(`fleet ${nodes} --skip pcie-width`)).code, 1);

@@ -57,6 +57,9 @@ export function checkNvlink({ machine }: Topology, { baseline }: History): Obser
     ...[...uncertain].map(([uncertainty, gpus]) => ({
       ...observe("unknown", gpus, `${namesOf(gpus)}: ${uncertainty.reason}`, uncertainty.fix),
       isSuspicion: uncertainty !== ONLY_ACTIVE_LINKS,
+      waitsFor: uncertainty === FAR_END_DOWN && gpus.every(isMeshed)
+        ? allGpus.filter(cannotLink).map(({ name }) => name)
+        : undefined,
     })),
     ...observeAll(
       "unknown",
@@ -80,6 +83,7 @@ export function checkNvlink({ machine }: Topology, { baseline }: History): Obser
 const isOnBoard = ({ gpu }: GpuDevice) => gpu.product?.nvlink?.by === "board";
 const isMeshed = ({ gpu: { nvlink } }: GpuDevice) =>
   Boolean(nvlink?.direct.length && !nvlink.toSwitch);
+const cannotLink = (device: GpuDevice) => Boolean(whyUnreachable(device) || device.gpu.mig);
 
 /** Whether there is another GPU or an NVSwitch. A GPU index above 0 implies another GPU. */
 function hasPeers(machine: Machine): boolean {
@@ -140,7 +144,7 @@ function whyLinksMayBeDown(
   allGpus: readonly GpuDevice[],
 ): Uncertainty | null {
   const waitsForFabric = fabricFault(machine)?.gpus.includes(device) && activeLinks(device) === 0;
-  const mayMissPeer = isMeshed(device) && allGpus.some((it) => whyUnreachable(it) || it.gpu.mig);
+  const mayMissPeer = isMeshed(device) && allGpus.some(cannotLink);
   if (waitsForFabric || mayMissPeer) return FAR_END_DOWN;
   if (machine.host.justBooted) return TRAINING;
   if (allGpus.some((gpu) => activeLinks(gpu) > 0)) return null;

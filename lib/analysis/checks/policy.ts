@@ -87,7 +87,7 @@ function hasProduct(machine: Machine, { product }: NodeRule): boolean {
 
 /**
  * Applies the policy's silences. A lost GPU gives no readings, so a silence for its loss also covers
- * the `unknown` findings about it.
+ * the `unknown` findings about it, and about the links that lead to it.
  */
 export function withSilences(
   findings: readonly Finding[],
@@ -98,7 +98,7 @@ export function withSilences(
   const silencedLosses = results.filter((it) => it.silenced && it.check === "gpu-lost");
   return results.map((finding) => {
     if (finding.status !== "unknown") return finding;
-    const losses = finding.affects
+    const losses = (finding.waitsFor ?? finding.affects)
       .map((name) => silencedLosses.find(({ affects }) => affects.includes(name)));
     const [first] = losses;
     return first && losses.every(Boolean)

@@ -37,11 +37,7 @@ function unexplainedUnknowns(findings: readonly Finding[]): Finding[] {
   const blocked = findings.filter(({ silenced, check }) =>
     silenced && BLOCKING_CHECKS.includes(check)
   ).flatMap(({ affects }) => affects);
-  const explained = unknowns.filter(({ affects }) =>
-    affects.length > 0 && affects.every((name) => blocked.includes(name))
+  return unknowns.filter(({ affects, waitsFor = affects }) =>
+    waitsFor.length === 0 || !waitsFor.every((name) => blocked.includes(name))
   );
-  // The neighbours of a lost GPU see their links to it as down.
-  const isAtNeighbour = ({ check, isSuspicion }: Finding) =>
-    isSuspicion && explained.some((it) => it.check === check);
-  return unknowns.filter((it) => !explained.includes(it) && !isAtNeighbour(it));
 }
