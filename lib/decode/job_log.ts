@@ -11,7 +11,7 @@ import {
 } from "../catalog/job_messages/rows.ts";
 import type { JobLog, JobMessage } from "../model/job_log.ts";
 import type { LogLine } from "../model/nccl_log.ts";
-import { NcclLogReader } from "./nccl_log/reader.ts";
+import { type LineKind, NcclLogReader } from "./nccl_log/reader.ts";
 
 const ROWS = new PatternIndex(JOB_MESSAGES);
 
@@ -50,16 +50,15 @@ export class JobLogReader extends NcclLogReader implements JobLog {
   /** For each Slurm task, the fields so far of the current entry in torchrun's failure summary. */
   readonly #summaryEntries = new Map<number | null, Record<string, string | undefined>>();
 
-  override add(file: string, number: number, fullText: string): boolean {
-    const isNcclLine = super.add(file, number, fullText);
+  override add(file: string, number: number, fullText: string): LineKind {
+    const kind = super.add(file, number, fullText);
     if (fullText !== "") this.lineCounts.set(file, number);
     // The INFO line that says why a connection was closed is matched against the message rows too.
-    const isHandled = isNcclLine &&
-      !(fullText.includes("by localRank") && fullText.includes("NCCL INFO "));
-    if (!isHandled && this.messages.length < MAX_MESSAGES) {
+    const mayBeMessage = kind === "other" || (kind === "info" && fullText.includes("by localRank"));
+    if (mayBeMessage && this.messages.length < MAX_MESSAGES) {
       this.#readMessage(file, number, fullText);
     }
-    return isNcclLine;
+    return kind;
   }
 
   #readMessage(file: string, number: number, fullText: string): void {
@@ -105,7 +104,6 @@ export class JobLogReader extends NcclLogReader implements JobLog {
    * Collects the fields of torchrun's summary, and returns an entry as one line at its last field.
    */
   #summaryEntry(text: string): string | undefined {
-    if (!text.includes(" : ")) return undefined;
     const [, field, value, inBrackets] = SUMMARY_FIELD.exec(text) ?? [];
     if (!field) return undefined;
     const entry = this.#summaryEntries.get(taskOf(text)) ?? {};

@@ -35,13 +35,17 @@ export function decoderFor(start: Uint8Array): TextDecoder {
 // deno-lint-ignore no-control-regex
 const ESCAPES = /(?:\x1b|\^\[|␛|\\u001b)\[[\d;?]{0,32}[A-Za-z]|\ufffd?\[[04]m|[\u200b\ufeff]/g;
 
+/** Searching for each of these is several times faster than a pattern that matches them all. */
+const NO_BREAK_SPACES = ["\u00a0", "\u2007", "\u202f"];
+
 /** The prompts of more, less and systemd's pager. */
 const PAGER_PROMPT =
   /--More--(?:\(\d+%\))?|^(?:-- More --|(?:lines \d+-\d+\S*(?: \d+%)? ?)?\(END\)|lines \d+-\d+\S*(?: \d+%)?|:$)/gm;
 
 export function linesOf(text: string): string[] {
-  const clean = text.replace(ESCAPES, "").replace(/[\u00a0\u2007\u202f]/g, " ")
-    .replace(PAGER_PROMPT, "");
+  let clean = text.replace(ESCAPES, "");
+  for (const space of NO_BREAK_SPACES) clean = clean.replaceAll(space, " ");
+  clean = clean.replace(PAGER_PROMPT, "");
   return clean.split(clean.includes("\r") ? /\r{0,2}\n|\r/ : "\n");
 }
 

@@ -25,6 +25,9 @@ const MAX_HOSTS_PER_PID = 64;
 
 const INFO = "NCCL INFO ";
 
+/** A `repeat` is an INFO line that was read a moment ago. An `other` line is not from NCCL. */
+export type LineKind = "info" | "repeat" | "warning" | "other";
+
 interface LineParts {
   /** The text before `NCCL WARN`. */
   readonly prefix: string;
@@ -45,16 +48,15 @@ export class NcclLogReader implements NcclLog {
   readonly #lastWarnings = new Map<NcclProcess, Map<number, Warning>>();
   #warningCount = 0;
 
-  /** Returns whether the line is one of NCCL's own. */
-  add(file: string, number: number, text: string): boolean {
+  add(file: string, number: number, text: string): LineKind {
     const info = text.indexOf(INFO);
-    if (this.#recent.repeats(text, info < 0 ? null : info + INFO.length)) return true;
+    if (this.#recent.repeats(text, info < 0 ? null : info + INFO.length)) return "repeat";
     // When two lines have run together, the first one was cut, so the last one is read.
     const at = info >= 0 ? lastInfoOffset(text, info) : text.indexOf("NCCL WARN ");
     if (at < 0 && !text.includes("CCL version")) {
       const rank = /# +Rank +(\d{1,7}) (?:Group|Pid)/.exec(text)?.[1];
       if (rank) this.listedRanks = Math.max(this.listedRanks, Number(rank) + 1);
-      return false;
+      return "other";
     }
     const prefix = text.slice(Math.max(0, at - MAX_PREFIX), Math.max(0, at));
     const label = PROCESS_LABEL.exec(prefix);
@@ -67,7 +69,7 @@ export class NcclLogReader implements NcclLog {
       if (version && this.unattributedVersions.size < MAX_WARNINGS) {
         this.unattributedVersions.set(version, this.unattributedVersions.get(version) ?? line());
       }
-      return false;
+      return "other";
     }
     const process = this.#processOf(label?.[1] ?? ":");
     const message = text.slice(at + INFO.length, at + MAX_MESSAGE);
@@ -75,7 +77,7 @@ export class NcclLogReader implements NcclLog {
       if (process.warnings.size > 0) this.#readOutcome(process, Number(label?.[2]), message);
       readInfo(process, message, line);
     } else this.#readWarning(process, { prefix, label, message }, line);
-    return true;
+    return info >= 0 ? "info" : "warning";
   }
 
   #readWarning(process: NcclProcess, parts: LineParts, line: () => LogLine): void {

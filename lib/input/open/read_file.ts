@@ -5,7 +5,8 @@ export type Pieces = AsyncIterable<Uint8Array>;
 
 export const nameOfPath = (path: string): string => path === "-" ? "stdin" : path;
 
-const buffer = new Uint8Array(256 * 1024);
+/** Above 128 KiB, V8 gives each string memory pages of its own, which slows the reading of a log. */
+const buffer = new Uint8Array(120 * 1024);
 
 export async function* piecesOf(path: string): AsyncGenerator<Uint8Array> {
   const file = path === "-"
