@@ -1,5 +1,6 @@
 /** The NICs that jobs use. The checks, the exports and the speed limits all start from these. */
 import { minBy, present, unique } from "../base/lists.ts";
+import { VENDOR } from "../base/pci_ids.ts";
 import { cardKey } from "../model/devices.ts";
 import { type Device, type NicDevice, PCIE_CLASSES } from "../model/machine.ts";
 import { isUp, wentDown } from "./nic_state.ts";
@@ -7,6 +8,15 @@ import { computeNics, type Topology } from "./topology.ts";
 
 const isUsable = (nic: NicDevice) => isUp(nic) !== false;
 const countCards = (nics: readonly NicDevice[]) => unique(nics.map(cardKey)).length;
+
+/**
+ * Whether the NIC is an AWS EFA; by its name where the input has no PCI ids. `NCCL_IB_HCA` is read
+ * only by NCCL's InfiniBand transport, which skips EFA ports; NCCL reaches those through the plugin
+ * aws-ofi-nccl. UCX does accept an EFA port by name. Sources: NCCL's net_ib/init.cc and UCX's
+ * contrib/test_efa.sh.
+ */
+export const isEfa = ({ vendorId, name }: NicDevice): boolean =>
+  vendorId === null ? /^(?:rdmap|efa_)\d/.test(name) : vendorId === VENDOR.amazon;
 
 /**
  * The compute NICs that carry the GPUs' traffic by design. These are the paired ones and, on a

@@ -23,6 +23,9 @@ const sockets = (text) =>
     .replaceAll("network IB", "network Socket").replace(/NET\/IB\/\d\/GDRDMA/g, "NET/Socket/0");
 const shm = (text) => text.replaceAll("P2P/CUMEM", "SHM/direct/direct");
 const noGdr = (text) => text.replaceAll("/GDRDMA", "");
+const efa = (text) =>
+  text.replace(/NET\/IB : Using.*/g, "NET/OFI Selected Provider is efa (found 8 nics)")
+    .replaceAll("network IB", "network AWS Libfabric").replaceAll("NET/IB/", "NET/AWS Libfabric/");
 const roce = TWO.replaceAll(":1/IB", ":1/RoCE");
 const TIMED_OUT = "NET/IB: Got completion from peer 192.0.2.2<4000> with status=12 opcode=0";
 const CLOSED = "Connection closed by remote peer n1<4000>";
@@ -54,6 +57,7 @@ const JOBS = [
   ["both link layers in use", TWO.replaceAll("mlx5_3:1/IB", "mlx5_3:1/RoCE"), "fail nccl-nics"],
   ["an unused RoCE port", TWO.replaceAll(" [RO]", " [8]mlx5_8:1/RoCE [RO]"), ""],
   ["NCCL_IB_HCA for each rank", TWO + info("NCCL_IB_HCA set to mlx5_0") + info("NCCL_IB_HCA set to mlx5_1", "n1:4101"), "fail nccl-env"],
+  ["NCCL_IB_HCA for each rank on EFA, which ignores it", efa(TWO) + info("NCCL_IB_HCA set to mlx5_0") + info("NCCL_IB_HCA set to mlx5_1", "n1:4101"), ""],
   ["NCCL_IB_HCA for each host", TWO + info("NCCL_IB_HCA set to mlx5") + info("NCCL_IB_HCA set to ^ibp", "n2:4100"), ""],
   ["two ranks on one GPU", TWO + warn("Duplicate GPU detected : rank 1 and rank 0 both on CUDA device 19000"), "fail nccl-ranks"],
   ["two versions", onN2(TWO, (line) => line.replace("2.26.2", "2.21.5")), "fail nccl-version"],
@@ -83,6 +87,14 @@ Deno.test("shared memory is no fault between GPUs that have no P2P", async () =>
     (it) => it.gpus.forEach(({ gpu }) => gpu.noPeerAccess = true),
   );
   equal(alarms(shm(jobLog(machine, 1)), [{ name: "n1", topology: await topology(machine) }]), "");
+});
+
+Deno.test("sockets on a machine with EFA call for its plugin, and not for NCCL_IB_HCA", async () => {
+  const fixWith = (machines) => explain(readLog(sockets(TWO)), machines).findings[0].fix;
+  const machine = demo("hgx-h100", (it) => it.nics.forEach((nic) => nic.ids = [0x1d0f, 0xefa1]));
+  const fix = fixWith([{ name: "n1", topology: await topology(machine) }]);
+  deepEqual([/aws-ofi-nccl/.test(fix), /NCCL_IB_HCA/.test(fix)], [true, false]);
+  match(fixWith(WIRING), /NCCL_IB_HCA/);
 });
 
 Deno.test("a machine with other bus ids is not used", async () => {

@@ -6,11 +6,17 @@ import { namesOf, nicsOf } from "../../model/devices.ts";
 import type { Device, NicDevice } from "../../model/machine.ts";
 import { isUp, usablePorts } from "../nic_state.ts";
 import type { Topology } from "../topology.ts";
-import { nicsOfGpus, usableNics } from "../usable_nics.ts";
+import { isEfa, nicsOfGpus, usableNics } from "../usable_nics.ts";
 import { blameSetting, type Cause, LOCAL_ONLY, ON, signOn } from "./cause.ts";
 import { type Job, type JobHost, networkOf, type PlacedHop } from "./job.ts";
 
 const LOCAL_INTERFACE = /^(?:docker\d|lo$|veth|br-|virbr)/;
+
+/** The names that aws-ofi-nccl has had as NCCL's network. It does not read `NCCL_IB_HCA`. */
+const LIBFABRIC = /Libfabric|^OFI$/;
+
+const usesLibfabric = ({ processes }: JobHost) =>
+  processes.some((it) => LIBFABRIC.test(networkOf(it)?.value ?? ""));
 
 export function causesBetweenNodes(job: Job): Cause[] {
   if (!job.spansNodes) return [];
@@ -47,8 +53,10 @@ function sockets(host: JobHost, othersHaveRdma: boolean): Cause | null {
     status: up.length > 0 || othersHaveRdma ? "fail" : "warn",
     key: "sockets",
     message: describeSockets(up, othersHaveRdma),
-    fix: "give the job /dev/infiniband and the verbs libraries, or its network's plugin; " +
-      "check NCCL_IB_HCA, and that NCCL_NET is not Socket",
+    fix: up.some(isEfa)
+      ? "give the job /dev/infiniband, libfabric and the plugin aws-ofi-nccl"
+      : "give the job /dev/infiniband and the verbs libraries, or its network's plugin; " +
+        "check NCCL_IB_HCA, and that NCCL_NET is not Socket",
     host,
     devices: up,
     lines,
@@ -136,8 +144,9 @@ function missingNics(host: JobHost, usualCount: number): Cause | null {
   const isLogged = (nic: NicDevice) => nic.nic.ports.some(({ device }) => loggedNames.has(device));
   const setting = present(processes.map(({ settings }) => settings.get("IB_HCA")))[0];
   const common = { check: "nccl-nics", key: "missing", host } as const;
-  const fix =
-    "check the port with `topo check`, NCCL_IB_HCA, and the devices that the job may open";
+  const fix = usesLibfabric(host)
+    ? "check the port with `topo check`, and the devices that the job may open"
+    : "check the port with `topo check`, NCCL_IB_HCA, and the devices that the job may open";
   // If no name matches, the job just names its NICs differently, and none can be called missing.
   if (wiring && nicsOf(wiring.machine).some(isLogged)) {
     const absent = unique(host.gpus.flatMap(nicsOfGpus(wiring)))
@@ -198,7 +207,7 @@ function mixedLinkLayers(host: JobHost): Cause | null {
 function unevenHcaSettings(host: JobHost): Cause | null {
   const settings = present(host.processes.map(({ settings }) => settings.get("IB_HCA")));
   const values = Map.groupBy(settings, ({ value }) => value);
-  return values.size < 2 ? null : {
+  return values.size < 2 || usesLibfabric(host) ? null : {
     check: "nccl-env",
     status: "fail",
     message: "NCCL_IB_HCA differs among the ranks of one host, which slows or hangs a job",

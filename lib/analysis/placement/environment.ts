@@ -6,20 +6,12 @@ import { parseCount } from "../../base/units.ts";
 import { computeGpus, productKey } from "../../model/devices.ts";
 import type { GpuDevice, Machine, NicDevice } from "../../model/machine.ts";
 import { usablePorts } from "../nic_state.ts";
+import { isEfa } from "../usable_nics.ts";
 
 export type Environment = Readonly<Record<string, string>>;
 
 /** NCCL reads at most this many entries of `NCCL_IB_HCA`. */
 const MAX_NCCL_DEVICES = 32;
-
-/**
- * Whether the NIC is an AWS EFA; by its name where the input has no PCI ids. `NCCL_IB_HCA` is read
- * only by NCCL's InfiniBand transport, which skips EFA ports; NCCL reaches those through the plugin
- * aws-ofi-nccl. UCX does accept an EFA port by name. Sources: NCCL's net_ib/init.cc and UCX's
- * contrib/test_efa.sh.
- */
-export const isEfa = ({ vendorId, name }: NicDevice): boolean =>
-  vendorId === null ? /^(?:rdmap|efa_)\d/.test(name) : vendorId === VENDOR.amazon;
 
 /** Lists `nics` for NCCL and `forUcx` for UCX. A variable that would be empty is left out. */
 export function nicVariables(nics: readonly NicDevice[], forUcx = nics): Environment {

@@ -2,9 +2,8 @@
 import { InputError } from "../../base/errors.ts";
 import { parseAge } from "../../base/units.ts";
 import { runChecks } from "../../analysis/checks/run.ts";
-import { isEfa } from "../../analysis/placement/environment.ts";
 import type { Topology } from "../../analysis/topology.ts";
-import { deadNics, usableNics } from "../../analysis/usable_nics.ts";
+import { deadNics, isEfa, usableNics } from "../../analysis/usable_nics.ts";
 import { ansibleExport } from "../../report/exports/ansible.ts";
 import { envExport } from "../../report/exports/env.ts";
 import { gresExport, hasSplitSockets } from "../../report/exports/gres.ts";
