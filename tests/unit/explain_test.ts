@@ -97,6 +97,12 @@ Deno.test("sockets on a machine with EFA call for its plugin, and not for NCCL_I
   match(fixWith(WIRING), /NCCL_IB_HCA/);
 });
 
+Deno.test("uneven numbers of NICs are put down to NCCL_IB_HCA, except on EFA", () => {
+  const uneven = info("Detected mixed local Net device counts across ranks (min 7, max 8)");
+  const fixOf = (text) => explain(readLog(text + uneven), []).findings[0].fix;
+  deepEqual([TWO, efa(TWO)].map((text) => /NCCL_IB_HCA/.test(fixOf(text))), [true, false]);
+});
+
 Deno.test("a machine with other bus ids is not used", async () => {
   const other = [{ name: "n1", topology: await topology(demo("dgx-a100")) }];
   const { findings, notChecked } = explain(readLog(shm(ONE)), other);
